@@ -1,0 +1,255 @@
+"""The pool of states for compiled rules, and the censored copies that observations read."""
+import numpy as np
+
+cimport cython
+from cython.operator cimport dereference
+from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+from libcpp.unordered_map cimport unordered_map
+from libcpp.utility cimport pair
+from libcpp.vector cimport vector
+
+from arena_kernels.rules cimport CHANCE, MAX_SIGNALS, Rules
+from arena_kernels.states cimport Sights, States
+
+from arena_kernels.errors import ArenaError
+
+ctypedef uint64_t Word  # states are stored in words, which keeps them aligned
+
+
+cdef inline Py_ssize_t words_in(Rules rules) noexcept:
+    return rules.state_size // sizeof(Word) + (rules.state_size % sizeof(Word) > 0)
+
+
+@cython.final
+@cython.internal
+cdef class Recall:
+    """A trie of all the signal sequences met so far. Node s is seat s's empty sequence."""
+
+    cdef vector[int] parents, signals
+    cdef unordered_map[uint64_t, int] children
+
+    cdef int extend(self, int node, int signal) except -1:
+        cdef pair[uint64_t, int] edge
+        edge.first = <uint64_t>node << 32 | <uint32_t>signal
+        edge.second = self.parents.size()
+        entry = self.children.insert(edge)
+        if entry.second:
+            self.parents.push_back(node)
+            self.signals.push_back(signal)
+        return dereference(entry.first).second
+
+    cdef str key(self, Rules rules, int node):
+        words = []
+        while node >= rules.num_players:
+            words.append(rules.word(self.signals[node]))
+            node = self.parents[node]
+        words.append(f"p{node}")
+        return " ".join(reversed(words))
+
+
+@cython.final
+@cython.internal
+cdef class Sight:
+    """One seat's knowledge at one moment: the source of an observation's lazy fields."""
+
+    cdef Rules rules
+    cdef Recall recall
+    cdef vector[Word] state
+    cdef int seat, node
+
+    def key(self):
+        return self.recall.key(self.rules, self.node)
+
+    def features(self):
+        row = np.zeros(self.rules.num_features, np.float32)
+        cdef float[::1] out = row
+        self.rules.features(self.state.data(), self.seat, &out[0])
+        return row
+
+    def view(self):
+        return self.rules.view(self.state.data(), self.seat)
+
+
+@cython.final
+@cython.internal
+cdef class CompiledSights(Sights):
+    cdef CompiledStates pool
+    cdef vector[Word] states
+    cdef vector[int] seats, nodes
+
+    def __len__(self):
+        return self.seats.size()
+
+    def __getitem__(self, index):
+        cdef Py_ssize_t k = range(len(self))[index]
+        cdef Word* state = &self.states[k * self.pool.words]
+        return self.pool.observation(state, self.seats[k], self.nodes[k])
+
+    def features(self):
+        rows = np.zeros((len(self), self.pool.num_features), np.float32)
+        cdef float[:, ::1] out = rows
+        cdef Py_ssize_t k
+        for k in range(out.shape[0]):
+            self.pool.rules.features(&self.states[k * self.pool.words], self.seats[k], &out[k, 0])
+        return rows
+
+
+@cython.final
+cdef class CompiledStates(States):
+    """`observation_type(seat, legal_actions, num_actions, sight)` makes an observation.
+
+    Without `keys`, signals are not tracked: memory stays flat, and every key is just the seat.
+    """
+
+    cdef Rules rules
+    cdef object observation_type
+    cdef Recall recall
+    cdef bint tracking
+    cdef Py_ssize_t words
+    cdef vector[Word] buffer, scratch
+    cdef vector[int] nodes  # [slot, seat] into `recall`
+
+    def __cinit__(self, Rules rules not None, observation_type, *, keys=True):
+        States.__init__(self, None, rules.num_players, rules.num_actions, rules.num_features)
+        self.rules = rules
+        self.observation_type = observation_type
+        self.tracking = keys
+        self.recall = Recall()
+        self.recall.parents.resize(rules.num_players)
+        self.recall.signals.resize(rules.num_players)
+        self.words = words_in(rules)
+        self.scratch.resize(self.words)
+        self.moves.resize(max(rules.num_actions, rules.num_outcomes))
+        self.chances.resize(rules.num_outcomes)
+
+    def __init__(self, *args, **kwargs):
+        pass
+
+    cdef inline Word* at(self, Py_ssize_t slot) noexcept:
+        return &self.buffer[slot * self.words]
+
+    cdef int reserve(self, Py_ssize_t slots) except -1:
+        if slots * self.words > <Py_ssize_t>self.buffer.size():
+            self.buffer.resize(slots * self.words)
+            self.nodes.resize(slots * self.num_players)
+
+    cdef int reset(self, Py_ssize_t slot, uint64_t seed) except -1:
+        cdef int seat
+        memset(self.at(slot), 0, self.words * sizeof(Word))
+        self.rules.start(self.at(slot))
+        for seat in range(self.num_players):
+            self.nodes[slot * self.num_players + seat] = seat
+
+    cdef int copy(self, Py_ssize_t slot, Py_ssize_t source) except -1:
+        cdef Py_ssize_t seat, players = self.num_players
+        memcpy(self.at(slot), self.at(source), self.words * sizeof(Word))
+        for seat in range(players):
+            self.nodes[slot * players + seat] = self.nodes[source * players + seat]
+
+    cdef int player(self, Py_ssize_t slot) except -3:
+        return self.rules.player(self.at(slot))
+
+    cdef Py_ssize_t legal(self, Py_ssize_t slot) except -1:
+        return self.rules.legal(self.at(slot), self.moves.data())
+
+    cdef Py_ssize_t chance(self, Py_ssize_t slot) except -1:
+        return self.rules.chance(self.at(slot), self.moves.data(), self.chances.data())
+
+    cdef int apply(self, Py_ssize_t slot, int move) except -1:
+        cdef int signals[MAX_SIGNALS]
+        cdef int* nodes = &self.nodes[slot * self.num_players]
+        cdef int seat, k
+        if self.tracking:
+            for seat in range(self.num_players):
+                for k in range(self.rules.signals(self.at(slot), move, seat, signals)):
+                    nodes[seat] = self.recall.extend(nodes[seat], signals[k])
+        self.rules.apply(self.at(slot), move)
+
+    cdef int returns(self, Py_ssize_t slot, double* out) except -1:
+        self.rules.returns(self.at(slot), out)
+
+    cdef Word* censored(self, Py_ssize_t slot, int seat) noexcept:
+        memcpy(self.scratch.data(), self.at(slot), self.words * sizeof(Word))
+        self.rules.censor(self.scratch.data(), seat)
+        return self.scratch.data()
+
+    cdef int features(self, Py_ssize_t slot, int seat, float* out) except -1:
+        self.rules.features(self.censored(slot, seat), seat, out)
+
+    cdef Py_ssize_t information(self, Py_ssize_t slot, int seat) except -1:
+        return self.nodes[slot * self.num_players + seat]
+
+    cdef object observation(self, Word* censored, int seat, int node):
+        cdef Sight sight = Sight.__new__(Sight)
+        cdef Py_ssize_t k, count = 0
+        sight.rules = self.rules
+        sight.recall = self.recall
+        sight.state.assign(censored, censored + self.words)
+        sight.seat = seat
+        sight.node = node
+        if self.rules.player(censored) == seat:
+            count = self.rules.legal(censored, self.moves.data())
+        legal_actions = tuple([self.moves[k] for k in range(count)])
+        return self.observation_type(seat, legal_actions, self.num_actions, sight)
+
+    cdef object observe(self, Py_ssize_t slot, int seat):
+        return self.observation(self.censored(slot, seat), seat, self.information(slot, seat))
+
+    cdef Sights new_sights(self):
+        cdef CompiledSights sights = CompiledSights()
+        sights.pool = self
+        return sights
+
+    cdef int record(self, Sights sights, Py_ssize_t slot, int seat) except -1:
+        cdef CompiledSights seen = <CompiledSights>sights
+        cdef Word* censored = self.censored(slot, seat)
+        seen.states.insert(seen.states.end(), censored, censored + self.words)
+        seen.seats.push_back(seat)
+        seen.nodes.push_back(self.information(slot, seat))
+
+
+cdef class SingleState:
+    """One state of a compiled game, with every argument checked, for use from Python."""
+
+    cdef CompiledStates pool
+
+    def __cinit__(self, Rules rules not None, observation_type):
+        self.pool = CompiledStates(rules, observation_type)
+        self.pool.reserve(1)
+        self.pool.reset(0, 0)
+
+    def clone(self):
+        cdef SingleState twin = SingleState(self.pool.rules, self.pool.observation_type)
+        twin.pool.buffer = self.pool.buffer
+        twin.pool.nodes = self.pool.nodes
+        twin.pool.recall = self.pool.recall
+        return twin
+
+    def current_player(self):
+        return self.pool.player(0)
+
+    def legal_actions(self):
+        cdef Py_ssize_t k, count = self.pool.legal(0) if self.pool.player(0) >= 0 else 0
+        return tuple([self.pool.moves[k] for k in range(count)])
+
+    def chance_outcomes(self):
+        cdef Py_ssize_t k, count = self.pool.chance(0) if self.pool.player(0) == CHANCE else 0
+        return [(self.pool.moves[k], self.pool.chances[k]) for k in range(count)]
+
+    def apply(self, move):
+        possible = self.legal_actions() or tuple(dict(self.chance_outcomes()))
+        if move not in possible:
+            raise ArenaError(f"{move!r} is not a legal move here; the legal ones are {possible}")
+        self.pool.apply(0, move)
+
+    def returns(self):
+        cdef vector[double] out
+        out.resize(self.pool.num_players)
+        self.pool.returns(0, out.data())
+        return tuple(out)
+
+    def observe(self, seat):
+        if not 0 <= seat < self.pool.num_players:
+            raise ArenaError(f"there is no seat {seat} among {self.pool.num_players} players")
+        return self.pool.observe(0, seat)

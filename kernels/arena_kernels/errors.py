@@ -1,0 +1,19 @@
+"""The errors that a user can put right. They live here so that every layer can raise them."""
+
+import numbers
+
+
+class ArenaError(ValueError):
+    """A mistake in what the user gave us. The message names the cause and the way out."""
+
+
+class NoTreeError(ArenaError):
+    """The game cannot be compiled to a tree: it is too large, a black box, or forgets moves."""
+
+
+def whole_number(name: str, value: object, low: int, high: int) -> int:
+    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
+        number = int(value)
+        if low <= number <= high:
+            return number
+    raise ArenaError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")

@@ -1,0 +1,11 @@
+from typing import Any
+
+from arena_kernels.states import States
+
+class FlatTree:
+    arrays: dict[str, Any]
+    num_players: int
+    num_slots: int
+    depth: int
+    widest: int
+    def __init__(self, states: States, max_nodes: int, max_infosets: int) -> None: ...

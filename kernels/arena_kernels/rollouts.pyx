@@ -1,0 +1,251 @@
+"""Play numbered deals: many at once, one at a time, or straight through a compiled tree.
+
+All three draw alike, so a deal is the same game in each. `streams[0]` is chance's, and
+`streams[1 + seat]` that seat's; a deal's own streams are derived from these and its number.
+"""
+import numpy as np
+
+cimport cython
+from libc.stdint cimport uint64_t
+from libcpp.vector cimport vector
+
+from arena_kernels.arrays cimport to_array
+from arena_kernels.draws cimport derive, next_uniform, pick
+from arena_kernels.flat_tree cimport FlatTree, Node
+from arena_kernels.rules cimport CHANCE, TERMINAL
+from arena_kernels.states cimport Sights, States
+
+from arena_kernels.errors import ArenaError
+
+cdef enum:
+    UNDEALT = -3
+
+
+cdef class Rollouts:
+    """`size` games side by side. `players` has the seat to act in each, or TERMINAL."""
+
+    cdef States states
+    cdef Py_ssize_t size, width
+    cdef vector[uint64_t] roots, streams
+    cdef vector[int] turn  # UNDEALT until a game is started
+    cdef vector[vector[int]] histories
+
+    def __init__(self, States states not None, Py_ssize_t size, streams):
+        self.states = states
+        self.width = states.num_players + 1
+        self.roots = streams
+        if size < 1 or <Py_ssize_t>self.roots.size() != self.width:
+            raise ValueError("rollouts need a game, and a stream for chance and for each seat")
+        states.reserve(size)
+        self.streams.resize(size * self.width)
+        self.turn.resize(size, UNDEALT)
+        self.histories.resize(size)
+        self.size = size
+
+    cdef int begin(self, Py_ssize_t game, uint64_t deal) except -1:
+        cdef Py_ssize_t k
+        if not 0 <= game < self.size:
+            raise ValueError(f"there is no game {game}")
+        for k in range(self.width):
+            self.streams[game * self.width + k] = derive(self.roots[k], deal)
+        self.histories[game].clear()
+        self.states.reset(game, self.streams[game * self.width])
+        self.settle(game)
+
+    cdef int apply(self, Py_ssize_t game, int move) except -1:
+        self.histories[game].push_back(move)
+        self.states.apply(game, move)
+
+    cdef int settle(self, Py_ssize_t game) except -1:
+        cdef Py_ssize_t count
+        cdef double draw
+        self.turn[game] = self.states.player(game)
+        while self.turn[game] == CHANCE:
+            count = self.states.chance(game)
+            draw = next_uniform(&self.streams[game * self.width])
+            self.apply(game, self.states.moves[pick(self.states.chances.data(), count, draw)])
+            self.turn[game] = self.states.player(game)
+
+    cdef int seat_in(self, Py_ssize_t game) except -1:
+        if not 0 <= game < self.size or self.turn[game] < 0:
+            raise ValueError(f"nobody is to act in game {game}")
+        return self.turn[game]
+
+    cdef Py_ssize_t checked(self, Py_ssize_t game) except -1:
+        if not 0 <= game < self.size or self.turn[game] == UNDEALT:
+            raise ValueError(f"game {game} has not been started")
+        return game
+
+    @property
+    def players(self):
+        return to_array(self.turn, "i4")
+
+    def start(self, games, deals):
+        for game, deal in zip(games, deals, strict=True):
+            self.begin(game, deal)
+
+    def legal(self, const Py_ssize_t[::1] games not None):
+        mask = np.zeros((games.shape[0], self.states.num_actions), np.bool_)
+        cdef unsigned char[:, ::1] out = mask
+        cdef Py_ssize_t row, k
+        for row in range(games.shape[0]):
+            self.seat_in(games[row])
+            for k in range(self.states.legal(games[row])):
+                out[row, self.states.moves[k]] = True
+        return mask
+
+    def features(self, const Py_ssize_t[::1] games not None):
+        rows = np.zeros((games.shape[0], self.states.num_features), np.float32)
+        cdef float[:, ::1] out = rows
+        cdef Py_ssize_t row
+        for row in range(games.shape[0]):
+            self.states.features(games[row], self.seat_in(games[row]), &out[row, 0])
+        return rows
+
+    def sights(self, const Py_ssize_t[::1] games not None):
+        cdef Sights sights = self.states.new_sights()
+        cdef Py_ssize_t row
+        for row in range(games.shape[0]):
+            self.states.record(sights, games[row], self.seat_in(games[row]))
+        return sights
+
+    def draws(self, const Py_ssize_t[::1] games not None):
+        """The next uniform draw of the seat to act in each game."""
+        draws = np.empty(games.shape[0])
+        cdef double[::1] out = draws
+        cdef Py_ssize_t row, stream
+        for row in range(games.shape[0]):
+            stream = games[row] * self.width + 1 + self.seat_in(games[row])
+            out[row] = next_uniform(&self.streams[stream])
+        return draws
+
+    cdef int move(self, Py_ssize_t game, Py_ssize_t action) except -1:
+        cdef Py_ssize_t k
+        self.seat_in(game)
+        for k in range(self.states.legal(game)):
+            if self.states.moves[k] == action:
+                self.apply(game, action)
+                return self.settle(game)
+        raise ArenaError(f"action {action} is not legal here")
+
+    def step(self, const Py_ssize_t[::1] games not None, const Py_ssize_t[::1] actions not None):
+        cdef Py_ssize_t row
+        if games.shape[0] != actions.shape[0]:
+            raise ValueError("expected one action for each game")
+        for row in range(games.shape[0]):
+            self.move(games[row], actions[row])
+
+    def returns(self, const Py_ssize_t[::1] games not None):
+        """What each seat has earned so far. [B] -> [B, seats]."""
+        earned = np.empty((games.shape[0], self.states.num_players))
+        cdef double[:, ::1] out = earned
+        cdef Py_ssize_t row
+        for row in range(games.shape[0]):
+            self.states.returns(self.checked(games[row]), &out[row, 0])
+        return earned
+
+    def history(self, Py_ssize_t game):
+        """The moves so far, chance's included."""
+        return self.histories[self.checked(game)]
+
+
+@cython.final
+cdef class Match(Rollouts):
+    """One game at a time, for agents. The seats in `tabulated` play `strategy` by themselves."""
+
+    cdef FlatTree tree
+    cdef const double[::1] strategy
+    cdef vector[char] tabulated
+    cdef const Node* node
+
+    def __init__(self, states, streams, FlatTree tree, strategy, tabulated):
+        Rollouts.__init__(self, states, 1, streams)
+        if tree is not None:
+            tree.check(strategy)
+            self.strategy = strategy
+            self.tabulated = [seat in tabulated for seat in range(self.states.num_players)]
+            self.tree = tree
+
+    cdef int apply(self, Py_ssize_t game, int move) except -1:
+        cdef const int* moves
+        cdef Py_ssize_t k
+        Rollouts.apply(self, game, move)
+        if self.tree is None:
+            return 0
+        moves = self.tree.outcomes if self.node.player == CHANCE else self.tree.actions
+        for k in range(self.node.count):
+            if moves[self.node.index + k] == move:
+                self.node = self.tree.nodes + self.node.first + k
+                return 0
+        raise ArenaError("the game's rules gave different moves for one history")
+
+    cdef int settle(self, Py_ssize_t game) except -1:
+        cdef double draw
+        cdef Py_ssize_t k
+        Rollouts.settle(self, game)
+        while self.tree is not None and self.node.player >= 0 and self.tabulated[self.node.player]:
+            draw = next_uniform(&self.streams[1 + self.node.player])
+            k = pick(&self.strategy[self.node.index], self.node.count, draw)
+            self.apply(game, self.tree.actions[self.node.index + k])
+            Rollouts.settle(self, game)
+
+    cdef int begin(self, Py_ssize_t game, uint64_t deal) except -1:
+        if self.tree is not None:
+            self.node = self.tree.nodes
+        Rollouts.begin(self, game, deal)
+
+    def deal(self, uint64_t deal):
+        """Start a deal, and return the first seat to be asked, or TERMINAL."""
+        self.begin(0, deal)
+        return self.turn[0]
+
+    def play(self, Py_ssize_t action):
+        """Return the next seat to be asked, or TERMINAL."""
+        self.move(0, action)
+        return self.turn[0]
+
+    def observe(self, int seat):
+        if not 0 <= seat < self.states.num_players:
+            raise ValueError(f"there is no seat {seat}")
+        return self.states.observe(self.checked(0), seat)
+
+    def earned(self):
+        cdef vector[double] out
+        out.resize(self.states.num_players)
+        self.states.returns(self.checked(0), out.data())
+        return out
+
+
+def play_tree(
+    FlatTree tree not None, const double[::1] strategy not None, vector[uint64_t] roots,
+    uint64_t first_deal, Py_ssize_t count,
+):
+    """Play deals with every seat tabulated. Returns [deals, seats], all moves, and game lengths."""
+    cdef Py_ssize_t game, k, players = tree.num_players, length = 0, start
+    tree.check(strategy)
+    if <Py_ssize_t>roots.size() != players + 1:
+        raise ValueError("expected a stream for chance and for each seat")
+    cdef double[:, ::1] returns = np.empty((count, players))
+    cdef int[::1] moves = np.empty(count * tree.depth, np.int32)
+    cdef int[::1] lengths = np.empty(count, np.int32)
+    cdef vector[uint64_t] streams = roots
+    cdef const double* chances
+    cdef const int* options
+    cdef const Node* node
+    with nogil:
+        for game in range(count):
+            for k in range(players + 1):
+                streams[k] = derive(roots[k], first_deal + game)
+            node = tree.nodes
+            start = length
+            while node.player != TERMINAL:
+                chances = tree.chances if node.player == CHANCE else &strategy[0]
+                options = tree.outcomes if node.player == CHANCE else tree.actions
+                k = pick(chances + node.index, node.count, next_uniform(&streams[1 + node.player]))
+                moves[length] = options[node.index + k]
+                length += 1
+                node = tree.nodes + node.first + k
+            lengths[game] = length - start
+            for k in range(players):
+                returns[game, k] = tree.payoffs[node.index * players + k]
+    return np.asarray(returns), np.asarray(moves)[:length], np.asarray(lengths)

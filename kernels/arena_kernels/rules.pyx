@@ -1,0 +1,38 @@
+"""The interface that compiled games implement. `rules.pxd` states the contract."""
+
+
+cdef class Rules:
+    """On its own, the game that is over before it starts."""
+
+    cdef void start(self, void* state) noexcept nogil:
+        pass
+
+    cdef int player(self, const void* state) noexcept nogil:
+        return TERMINAL
+
+    cdef int legal(self, const void* state, int* actions) noexcept nogil:
+        return 0
+
+    cdef int chance(self, const void* state, int* outcomes, double* chances) noexcept nogil:
+        return 0
+
+    cdef void apply(self, void* state, int move) noexcept nogil:
+        pass
+
+    cdef void returns(self, const void* state, double* out) noexcept nogil:
+        pass
+
+    cdef int signals(self, const void* state, int move, int seat, int* out) noexcept nogil:
+        return 0
+
+    cdef void censor(self, void* state, int seat) noexcept nogil:
+        pass
+
+    cdef void features(self, const void* state, int seat, float* out) noexcept nogil:
+        pass
+
+    cdef object view(self, const void* state, int seat):
+        return None
+
+    cdef str word(self, int signal):
+        return str(signal)

@@ -1,0 +1,35 @@
+"""Lists the Cython extensions. Everything else is in pyproject.toml."""
+
+import os
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+# No fused multiply-add, so that every processor gives the same bits.
+FLAGS = [] if sys.platform == "win32" else ["-ffp-contract=off", "-g0"]
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "initializedcheck": False,
+    "cdivision": True,
+    "auto_pickle": False,
+}
+
+extensions = [
+    Extension(
+        ".".join(source.with_suffix("").parts[1:]),
+        [source.as_posix()],
+        language="c++",
+        extra_compile_args=FLAGS,
+    )
+    for source in sorted(Path("kernels").rglob("*.pyx"))
+]
+setup(
+    ext_modules=cythonize(
+        extensions, include_path=["kernels"], build_dir="build", compiler_directives=DIRECTIVES
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)
