@@ -1,0 +1,51 @@
+"""The commands, and how failures reach the user."""
+
+import logging
+import sqlite3
+import sys
+
+import typer
+
+from arena.cli.exploit import exploit
+from arena.cli.listing import list_plugins
+from arena.cli.run import run
+from arena.cli.train import train
+from arena.errors import one_line
+from arena.progress import log
+from arena_kernels.errors import ArenaError
+
+app = typer.Typer(
+    help="Round robins and exact exploitability for game-playing agents.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("list")(list_plugins)
+app.command()(run)
+app.command()(train)
+app.command()(exploit)
+
+
+class _Notices(logging.Handler):
+    """Looks standard error up each time, since a progress bar stands in for it while it shows."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)
+
+
+def main() -> None:
+    log.addHandler(_Notices())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        sys.exit(app(prog_name="arena", standalone_mode=False))
+    except typer.TyperException as error:
+        print(error.format_message(), file=sys.stderr)
+        sys.exit(2)
+    except ArenaError as error:
+        print(" ".join(str(error).splitlines()), file=sys.stderr)
+        sys.exit(2)
+    except (OSError, sqlite3.OperationalError) as error:
+        print(one_line(error), file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,114 @@
+"""`arena run`."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from arena.cli import options
+from arena.progress import log
+from arena_kernels.errors import ArenaError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from arena.tables.results import Results
+
+
+def run(
+    arguments: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[FILE.toml] [AGENT]...", help="A tournament file, agents, or both."
+        ),
+    ] = None,
+    game: Annotated[str | None, typer.Option(help=options.GAME_HELP)] = None,
+    deals: Annotated[
+        int | None, typer.Option(help="Deals at each table, each played in every seating.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="[default: 0]")] = None,
+    workers: Annotated[int | None, typer.Option(help="Processes. [default: all cores]")] = None,
+    out: Annotated[Path | None, typer.Option(help="The folder. [default: runs/NAME]")] = None,
+    questions: Annotated[
+        int | None, typer.Option(help="The budget for sampling exploitability; 0 skips it.")
+    ] = None,
+    kernels: options.Kernels = "cython",
+) -> None:
+    """Play a round robin, and write its leaderboard as CSV."""
+    from arena.loading.games import game_in
+    from arena.tournament.entries import entries_of
+    from arena.tournament.file import TournamentFile
+    from arena.tournament.round_robin import DEFAULT_DEALS, Options, run_tournament
+
+    specs = list(arguments or ())
+    paths = [Path(spec) for spec in specs if spec.casefold().endswith(".toml")]
+    if len(paths) > 1:
+        raise ArenaError(f"give one tournament file, not both {paths[0]} and {paths[1]}")
+    path = paths[0] if paths else None
+    file = TournamentFile.read(path) if path else TournamentFile()
+    entries = file.entries(path) if path else []
+    entries += entries_of([spec for spec in specs if Path(spec) != path])
+    if game is not None:
+        chosen = game_in(Path(), game)
+    elif path and file.game is not None:
+        try:
+            chosen = game_in(path.parent, file.game)
+        except ArenaError as error:
+            raise ArenaError(f"{path}: game: {error}") from error
+    else:
+        raise ArenaError('name the game, with --game or with game = "..." in a tournament file')
+
+    seed = file.seed if seed is None else seed
+    name = path.stem if path and game is None else re.sub(r"\W+", "-", chosen.spec).strip("-")
+    out = out or Path("runs", f"{name}-seed-{seed}" if seed else name)
+    deals = next(each for each in (deals, file.deals, DEFAULT_DEALS) if each is not None)
+    questions = file.questions if questions is None else questions
+    results = run_tournament(
+        chosen, entries, Options(deals, seed or 0, workers, out, questions, kernels)
+    )
+    print_leaderboard(results)
+    log.info("Wrote leaderboard.csv, head_to_head.csv and faults.csv in %s", out)
+
+
+def print_leaderboard(results: Results) -> None:
+    from arena.cli.display import print_table, printable
+
+    board = results.leaderboard()
+    halved = board["exploitability"].notna().any()
+    gain, share = ("exploitability", 0.5) if halved else ("NashConv", 1)
+    margin = (board["nash_conv_ci_high"] - board["nash_conv_ci_low"]) * share / 2
+    sampled = board["exploitability_method"] == "sampled"
+    columns = {
+        "rank": _cells(board["rank"], "{}"),
+        "agent": list(board["agent"]),
+        "return": _cells(board["mean_return"], "{:+.3f}"),
+        "±95%": _cells((board["ci_high"] - board["ci_low"]) / 2, "{:.3f}"),
+        "win rate": _cells(board["win_rate"], "{:.1%}"),
+        "Elo": _cells(board["elo"], "{:.0f}"),
+        "welfare": _cells(board["welfare"], "{:+.3f}"),
+        gain: [
+            ("~" if approximate else "") + cell
+            for cell, approximate in zip(
+                _cells(board["nash_conv"] * share, "{:.4f}"), sampled, strict=True
+            )
+        ],
+        "faults": _cells(board["faults"].where(board["faults"] > 0), "{:.0f}"),
+    }
+    shown = {heading: cells for heading, cells in columns.items() if any(cells)}
+    print_table(list(shown), zip(*shown.values(), strict=True), text_columns=["agent"])
+    if sampled.any():
+        print(f"~ sampled, to about ±{margin.max():.3f}; leaderboard.csv has the intervals")
+    first_faults = results.faults().drop_duplicates("agent").set_index("agent")["cause"]
+    for label, count, note in zip(board["agent"], board["faults"], board["note"], strict=True):
+        if count:
+            what = note if isinstance(note, str) and note.startswith("dis") else first_faults[label]
+            log.warning("%s", printable(f"{label} forfeited {count:,} of its games; {what}"))
+        elif isinstance(note, str):
+            log.warning("%s", printable(f"{label} has {note}"))
+
+
+def _cells(values: pd.Series, form: str) -> list[str]:
+    return [form.format(value) if value == value else "" for value in values]

@@ -1,0 +1,61 @@
+"""`arena train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import arena
+from arena.cli import options
+from arena_kernels.errors import ArenaError
+
+
+def train(
+    trainer: Annotated[str, typer.Argument(help="A trainer's spec, such as 'rtcfr(rounds=10)'.")],
+    game: options.Game,
+    out: Annotated[Path, typer.Option(help="The folder for the checkpoint and the metrics.")],
+    preset: Annotated[str | None, typer.Option(help="A named group of settings.")] = None,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting.")
+    ] = None,
+    iterations: Annotated[int | None, typer.Option(help="Stop at this many in all.")] = None,
+    minutes: Annotated[float | None, typer.Option(help="Stop after this much more time.")] = None,
+    seed: Annotated[int | None, typer.Option(help="[default: 0]")] = None,
+    threads: Annotated[int, typer.Option(help="Threads for the networks.")] = 1,
+    device: Annotated[str, typer.Option(help="cpu, or cuda for the networks.")] = "cpu",
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint.")] = False,
+    kernels: options.Kernels = "cython",
+) -> None:
+    """Train an agent, and save it as a checkpoint folder."""
+    from arena.loading.specs import parse_value
+    from arena.settings import SettingsError, read_toml, tidy_keys
+    from arena.training.metrics import summary
+
+    from_file = tidy_keys(read_toml(config), str(config)) if config else {}
+    settings = dict(from_file)
+    for assignment in assignments or ():
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise ArenaError(f'--set takes KEY=VALUE, not "{assignment}"')
+        settings |= tidy_keys({key: parse_value(value)}, "--set")
+    try:
+        arena.train(
+            trainer,
+            game,
+            config=settings,
+            preset=preset,
+            seed=seed,
+            iterations=iterations,
+            minutes=minutes,
+            out=out,
+            resume=resume,
+            threads=threads,
+            device=device,
+            kernels=kernels,
+        )
+    except SettingsError as error:
+        if error.key not in from_file:
+            raise
+        raise ArenaError(f"{config}: {error}") from error
+    print(f"{out}: {summary(out)}")

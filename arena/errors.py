@@ -1,0 +1,22 @@
+"""The wording that error messages share."""
+
+import difflib
+from collections.abc import Iterable
+
+from arena_kernels.errors import ArenaError
+
+# What somebody else's code may raise without stopping us. Ctrl-C still does.
+FOREIGN_FAILURES = (Exception, SystemExit)
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence with the nearest choice, led by a space, or nothing."""
+    nearest = difflib.get_close_matches(word.casefold(), list(choices), n=1)
+    return f' Did you mean "{nearest[0]}"?' if nearest else ""
+
+
+def one_line(error: BaseException) -> str:
+    text = " ".join(str(error).split())[:500]
+    if isinstance(error, ArenaError):
+        return text
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__

@@ -1,0 +1,1 @@
+"""How exploitable a player is: exactly for a policy, and by sampling for an agent."""

@@ -1,0 +1,34 @@
+"""The result of measuring exploitability."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from arena.arrays import FloatArray
+from arena.games import Game
+
+
+@dataclass(frozen=True)
+class Exploitability:
+    """What best responses gain when one player takes every seat."""
+
+    nash_conv: float  # the sum of `gains`
+    exploitability: float | None  # half of it, in two-player constant-sum games only
+    gains: tuple[float, ...]
+    returns: tuple[float, ...]  # each seat's expected return in self-play
+    method: str  # "exact" or "sampled"
+    ci_low: float | None  # a 95% interval for `nash_conv`; an exact figure has none
+    ci_high: float | None
+
+    @classmethod
+    def of(
+        cls,
+        game: Game,
+        gains: FloatArray,
+        returns: FloatArray,
+        method: str,
+        interval: tuple[float, float] | tuple[None, None] = (None, None),
+    ) -> Self:
+        gains = gains.clip(min=0)  # only rounding can take a gain below zero
+        total = float(gains.sum())
+        halved = total / 2 if game.num_players == 2 and game.constant_sum is not None else None
+        return cls(total, halved, tuple(gains.tolist()), tuple(returns.tolist()), method, *interval)

@@ -1,0 +1,62 @@
+"""Exploitability for any player, by the best method that applies."""
+
+from typing import Any
+
+import numpy as np
+
+from arena.evaluation.exact import exact_figures
+from arena.evaluation.figures import Exploitability
+from arena.evaluation.interview import Interview
+from arena.evaluation.sampled import sampled_figures
+from arena.games import Game
+from arena.kernel_set import DEFAULT_KERNELS, KernelSet, load_kernels
+from arena.loading.agents import read_candidate
+from arena.loading.games import load_game
+from arena.players import Fault, Host, agent_seeds, guest_conditions
+from arena.seeds import MAX_SEED, stream
+from arena.tree import Tree
+from arena_kernels.errors import ArenaError, whole_number
+
+DEFAULT_QUESTIONS = 500_000
+MAX_QUESTIONS = 10**9
+
+
+def exploitability(
+    game: Game | str,
+    agent: Any,
+    *,
+    questions: int = DEFAULT_QUESTIONS,
+    seed: int = 0,
+    kernels: str = DEFAULT_KERNELS,
+) -> Exploitability:
+    """What best responses gain against `agent`, which is any spec, class or object.
+
+    A `Policy` gets an exact figure. An `Agent` is asked what it would do, about `questions` times
+    if it plays at random, and gets a sampled one.
+    """
+    game = load_game(game)
+    questions = whole_number("questions", questions, 1, MAX_QUESTIONS)
+    seed = whole_number("seed", seed, 0, MAX_SEED)
+    kernel_set = load_kernels(kernels)
+    candidate = read_candidate(agent, game)
+    tree = game.tree()
+    host = Host(candidate.source(game, kernels=kernels), game)
+    try:
+        with guest_conditions():
+            if host.is_policy():
+                return exact_figures(tree, host.strategy(tree), kernel_set)
+            return sample(tree, host, questions, seed, kernel_set)
+    except Fault as fault:
+        raise ArenaError(f"{candidate.label}: {fault.cause}") from fault.__cause__
+
+
+def sample(tree: Tree, host: Host, questions: int, seed: int, kernels: KernelSet) -> Exploitability:
+    """Raises the agent's first `Fault`."""
+
+    def hire(seat: int, block: int) -> Any:
+        return host.player(seat, agent_seeds("interview", seed, block, seat))
+
+    with Interview(tree, hire) as interview:
+        counts = interview.counts(questions)
+    rng = np.random.default_rng(stream("splits", seed))
+    return sampled_figures(tree, counts, interview.varied, kernels, rng)

@@ -1,0 +1,61 @@
+"""Exploitability from counted answers, with the bias of sampling taken into account.
+
+A best response to the counted strategy also exploits the noise in the counts, so its gain is too
+high on average. A response fitted to half of the answers and scored on the other half is too low on
+average, since it is not quite the best. The interval spans both.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from arena.arrays import FloatArray, IntArray
+from arena.evaluation.exact import exact_figures
+from arena.evaluation.figures import Exploitability
+from arena.kernel_set import KernelSet
+from arena.tree import Tree
+
+SPLITS = 24
+Z = 2.07  # Student's 97.5th percentile, for a spread that is estimated from the splits
+
+
+def sampled_figures(
+    tree: Tree, counts: IntArray, varied: bool, kernels: KernelSet, rng: np.random.Generator
+) -> Exploitability:
+    whole = tree.normalised(counts.astype(float))
+    plain = exact_figures(tree, whole, kernels)
+    if not varied:
+        return replace(plain, method="sampled", ci_low=plain.nash_conv, ci_high=plain.nash_conv)
+
+    fitted, crossed = [], []  # [split, half, seat]
+    for _ in range(SPLITS):
+        first = rng.binomial(counts, 0.5)
+        # Where a half has no answers, the tiny weight fills in the whole's.
+        halves = [tree.normalised(part + 1e-9 * whole) for part in (first, counts - first)]
+        returns = [kernels.expected_returns(tree, half) for half in halves]
+        best, responses = zip(*(kernels.best_responses(tree, half) for half in halves), strict=True)
+        scores = [_scores(tree, responses[k], halves[1 - k], kernels) for k in (0, 1)]
+        fitted.append(np.subtract(best, returns))
+        crossed.append(np.subtract(scores, returns[::-1]))
+
+    high = np.array(plain.gains)
+    low = np.mean(crossed, axis=(0, 1))
+    # Near a tie the bias goes as one over the root of the sample size, so halving shows its size.
+    bias = (np.mean(fitted, axis=(0, 1)) - high) / (np.sqrt(2) - 1)
+    gains = np.clip(high - bias, np.minimum(low, high), high)
+    # A half strays from the whole as far as the whole does from the truth.
+    spread = max(np.sum(fitted, axis=2).std(), np.sum(crossed, axis=2).std())
+    interval = max(0.0, float(low.sum() - Z * spread)), float(high.sum() + Z * spread)
+    return Exploitability.of(tree.game, gains, np.array(plain.returns), "sampled", interval)
+
+
+def _scores(
+    tree: Tree, response: FloatArray, strategy: FloatArray, kernels: KernelSet
+) -> list[float]:
+    """What `response` earns in each seat against `strategy` in the others."""
+    scores = []
+    for seat in range(tree.game.num_players):
+        profile = strategy.copy()
+        profile[tree.slots(seat)] = response[tree.slots(seat)]
+        scores.append(kernels.expected_returns(tree, profile)[seat])
+    return scores

@@ -1,0 +1,175 @@
+"""What a game must provide: `Game` to be played, and `TreeGame` to be solved."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from arena.loading.specs import call_text
+from arena.observation import Observation, Snapshot
+from arena_kernels.errors import ArenaError, NoTreeError
+from arena_kernels.states import States
+
+if TYPE_CHECKING:
+    from pettingzoo import AECEnv
+
+    from arena.tree import Tree
+
+CHANCE = -1
+TERMINAL = -2
+
+
+class Game(ABC):
+    """An immutable description of a game. A frozen dataclass's fields are its parameters."""
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 1  # raise it whenever the rules, keys or features change
+    num_players: int
+    num_actions: int
+    num_features: int
+    min_return: float
+    max_return: float
+    constant_sum: float | None = None  # what the returns always add up to, if they do
+
+    _loaded_from: str | None = None  # the spec that `load_game` was given, in its one spelling
+
+    @abstractmethod
+    def env(self, render_mode: str | None = None) -> AECEnv:
+        """A new PettingZoo environment for this game."""
+
+    @property
+    def parameters(self) -> Mapping[str, Any]:
+        if not dataclasses.is_dataclass(self):
+            return {}
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    @property
+    def spec(self) -> str:
+        """The name, with the parameters that differ from their defaults."""
+        if self._loaded_from:
+            return self._loaded_from
+        changed = {
+            name: value
+            for name, value in self.parameters.items()
+            if value != getattr(type(self), name, dataclasses.MISSING)
+        }
+        return call_text(self.name, changed)
+
+    def action_name(self, action: int) -> str:
+        return str(action)
+
+    def tree(self) -> Tree:
+        """The whole game in flat arrays, compiled on first use. Raises `NoTreeError`."""
+        raise NoTreeError(
+            f"{self.spec} is a black-box environment, whose positions cannot be copied: exact "
+            "figures and CFR need an arena.TreeGame"
+        )
+
+    def states(self, *, keys: bool = True) -> States:
+        """A pool of this game's states for the compiled loops. `keys=False` may skip the keys."""
+        from arena.environments.black_box import black_box_states
+
+        return black_box_states(self)
+
+
+class State(ABC):
+    """A position of a `TreeGame`, hidden parts included. Agents never get one."""
+
+    game: TreeGame
+
+    def __init__(self, game: TreeGame) -> None:
+        self.game = game
+
+    @abstractmethod
+    def current_player(self) -> int:
+        """The seat to act, or `CHANCE`, or `TERMINAL`."""
+
+    @abstractmethod
+    def legal_actions(self) -> Sequence[int]:
+        """What the seat to act may do."""
+
+    def chance_outcomes(self) -> Sequence[tuple[int, float]]:
+        """(outcome, probability) pairs, when chance is to act."""
+        raise ArenaError(f"{type(self).__name__} has chance moves but no chance_outcomes()")
+
+    @abstractmethod
+    def apply(self, move: int) -> None:
+        """Make an action or a chance outcome, in place."""
+
+    @abstractmethod
+    def returns(self) -> Sequence[float]:
+        """What each seat has earned so far."""
+
+    @abstractmethod
+    def key(self, seat: int) -> str:
+        """All that `seat` has seen and done, in order: its information state."""
+
+    @abstractmethod
+    def features(self, seat: int) -> ArrayLike:
+        """`num_features` numbers that depend on the key alone."""
+
+    def view(self, seat: int) -> Any:
+        """What `seat` knows, in a form for people. It must not share mutable parts with us."""
+        return self.key(seat)
+
+    def observe(self, seat: int) -> Observation:
+        acting = self.current_player() == seat
+        legal = tuple(sorted(set(map(int, self.legal_actions())))) if acting else ()
+        features = np.array(self.features(seat), np.float32).ravel()
+        sight = Snapshot(self.key(seat), features, self.view(seat))
+        return Observation(seat, legal, self.game.num_actions, sight)
+
+    def clone(self) -> Self:
+        return copy.deepcopy(self, {id(self.game): self.game})
+
+    def __str__(self) -> str:
+        seats = range(self.game.num_players)
+        return "\n".join(f"seat {seat}: {self.view(seat)}" for seat in seats)
+
+
+class TreeGame(Game):
+    """A game with explicit chance and perfect recall. Its environment follows from its states."""
+
+    max_tree_nodes: ClassVar[int] = 2_000_000
+
+    @abstractmethod
+    def initial_state(self) -> State: ...
+
+    def env(self, render_mode: str | None = None) -> AECEnv:
+        from arena.environments.tree_env import TreeEnv
+
+        return TreeEnv(self, render_mode)
+
+    def states(self, *, keys: bool = True) -> States:
+        return States(
+            lambda seed: self.initial_state(), self.num_players, self.num_actions, self.num_features
+        )
+
+    def tree(self) -> Tree:
+        if isinstance(self._compiled, str):
+            raise NoTreeError(self._compiled)
+        return self._compiled
+
+    @cached_property
+    def _compiled(self) -> Tree | str:
+        """The tree, or why there is none: a refusal is not worked out twice either."""
+        from arena.tree import Tree
+
+        try:
+            return Tree(self)
+        except NoTreeError as error:
+            return f"{self.spec} cannot be compiled for exact figures or tabular CFR: {error}"
+
+
+def tree_or_none(game: Game) -> Tree | None:
+    try:
+        return game.tree()
+    except NoTreeError:
+        return None

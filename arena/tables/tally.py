@@ -1,0 +1,156 @@
+"""Add the games up, a stretch of deals at a time, so that memory does not grow with their number.
+
+The deal is the unit of the intervals: its seatings are not independent, and neither are the tables,
+which all meet the same deals. So each deal's deviations are summed first, and only then squared.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from math import nan
+
+import numpy as np
+from scipy.special import stdtrit
+
+from arena.arrays import FloatArray
+from arena.tables.record import CountedTable, Games, Record
+
+Pair = tuple[str, str]
+
+
+@dataclass
+class Sums:
+    """An entrant's games at some tables. Where it has copies, each of its seats is a row."""
+
+    games: int = 0
+    rows: int = 0
+    total: float = 0
+    clean_rows: int = 0  # in games without a fault
+    clean_total: float = 0
+    welfare: float = 0
+    exact_total: float = 0  # NaN once any table has no exact figure
+
+    def add(self, other: "Sums") -> None:
+        for field in fields(self):
+            setattr(self, field.name, getattr(self, field.name) + getattr(other, field.name))
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.rows if self.rows else nan
+
+
+@dataclass
+class Spread:
+    squares: float = 0
+    deals: int = 0
+
+    def add(self, deviations: FloatArray) -> None:
+        self.squares += float(np.square(deviations).sum())
+        self.deals += len(deviations)
+
+    @property
+    def margin(self) -> float:
+        """Half the width of Student's 95% interval."""
+        if self.deals < 2:
+            return nan
+        variance = self.squares * self.deals / (self.deals - 1)
+        return float(stdtrit(self.deals - 1, 0.975) * np.sqrt(variance))
+
+
+class Tally:
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self.overall: defaultdict[str, Sums] = defaultdict(Sums)
+        self.pairs: defaultdict[Pair, Sums] = defaultdict(Sums)
+        self.wins: defaultdict[Pair, int] = defaultdict(int)
+        self.draws: defaultdict[Pair, int] = defaultdict(int)
+        self.pair_spreads: defaultdict[Pair, Spread] = defaultdict(Spread)
+        self.spreads: defaultdict[str, Spread] = defaultdict(Spread)
+        # The largest arrays are a table's games, and every pair's deviations.
+        width = max(len(t.seatings) * record.info.num_players for t in record.tables)
+        stretch = min(200_000 // width, 4_000_000 // len(record.labels) ** 2)
+        for deals, tables in record.stretches(stretch):
+            for table in tables:
+                self._add(table, table.games(deals))
+        self.opponents = {
+            label: [
+                other
+                for other in record.labels
+                if (label, other) in self.pairs and self._counts_for(label, {other})
+            ]
+            for label in record.labels
+        }
+        for deals, tables in record.stretches(stretch):
+            self._add_deviations(deals, tables)
+
+    def _counts_for(self, label: str, company: set[str]) -> bool:
+        """A disqualified entrant's tables are left out of the others' figures."""
+        out = self._record.disqualified
+        return label in out or not company & out
+
+    def _pairs_at(self, table: CountedTable, label: str) -> Iterator[Pair]:
+        for other in table.members:
+            if other != label and self._counts_for(label, set(table.members) - {other}):
+                yield label, other
+
+    def _add(self, table: CountedTable, games: Games) -> None:
+        count = int(np.count_nonzero(games.played))
+        clean = games.played & ~games.faulted.any(axis=1)
+        welfare = float(games.returns.sum())
+        scores = {}
+        for label in table.members:
+            own = table.own(label, games.returns)
+            copies, totals = own.shape[1], own.sum(axis=1)
+            exact = table.own(label, np.array(table.exact)).mean() if table.exact else nan
+            sums = Sums(
+                count,
+                count * copies,
+                float(totals.sum()),
+                int(np.count_nonzero(clean)) * copies,
+                float((totals * clean).sum()),
+                welfare,
+                float(exact) * count * copies,
+            )
+            if self._counts_for(label, set(table.members)):
+                self.overall[label].add(sums)
+            for pair in self._pairs_at(table, label):
+                self.pairs[pair].add(sums)
+            # An offender loses to everyone, other offenders included; NaN neither wins nor draws.
+            offended = table.own(label, games.faulted).any(axis=1) | ~games.played
+            scores[label] = np.where(offended, -np.inf, totals / copies)
+        for label in table.members:
+            for pair in self._pairs_at(table, label):
+                with np.errstate(invalid="ignore"):
+                    lead = scores[label] - scores[pair[1]]
+                self.wins[pair] += int(np.count_nonzero(lead > 1e-9))
+                self.draws[pair] += int(np.count_nonzero(np.abs(lead) <= 1e-9))
+
+    def _add_deviations(self, deals: range, tables: list[CountedTable]) -> None:
+        by_pair: dict[Pair, FloatArray] = {}
+        for table in tables:
+            games = table.games(deals)
+            for label in table.members:
+                own = table.own(label, games.returns)
+                totals, rows = own.sum(axis=(0, 1)), games.played.sum(axis=0) * own.shape[1]
+                for pair in self._pairs_at(table, label):
+                    sums = self.pairs[pair]
+                    deviations = (totals - sums.mean * rows) / sums.rows
+                    by_pair[pair] = _padded_sum(by_pair.get(pair), deviations)
+        for pair, deviations in by_pair.items():
+            self.pair_spreads[pair].add(deviations)
+        for label, opponents in self.opponents.items():
+            overall = None
+            for other in opponents:
+                if (label, other) in by_pair:
+                    overall = _padded_sum(overall, by_pair[label, other] / len(opponents))
+            if overall is not None:
+                self.spreads[label].add(overall)
+
+
+def _padded_sum(total: FloatArray | None, more: FloatArray) -> FloatArray:
+    """Adds in place, into the longer of the two."""
+    if total is None:
+        return more
+    short, long = sorted((total, more), key=len)
+    long[: len(short)] += short
+    return long

@@ -1,0 +1,1 @@
+"""The round robin: spec, then schedule, then referee, then store."""

@@ -1,0 +1,61 @@
+"""Read and check the list of entrants, before anything is trained or played."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from arena.games import Game
+from arena.loading.agents import Candidate, read_candidate
+from arena_kernels.errors import ArenaError
+
+MAX_ENTRANTS = 500
+MAX_LABEL = 200
+
+
+class Entry(NamedTuple):
+    """An entrant as the user gave it."""
+
+    thing: Any
+    label: str | None = None
+    folder: Path = Path()  # what its paths are relative to
+    place: str = ""  # the file that it is written in, for errors
+
+
+def entries_of(agents: Mapping[str, Any] | Iterable[Any]) -> list[Entry]:
+    if isinstance(agents, Mapping):
+        return [Entry(thing, label) for label, thing in agents.items()]
+    if isinstance(agents, str | os.PathLike):
+        agents = [agents]
+    return [Entry(thing) for thing in agents]
+
+
+def read_entries(entries: list[Entry], game: Game) -> list[Candidate]:
+    """The candidates, in order of label."""
+    if not 2 <= len(entries) <= MAX_ENTRANTS:
+        raise ArenaError(
+            f"a tournament takes from 2 to {MAX_ENTRANTS} entrants, not {len(entries):,}"
+        )
+    candidates = [_read(entry, game) for entry in entries]
+    label, count = Counter(each.label for each in candidates).most_common(1)[0]
+    if count > 1:
+        specs = " and ".join([each.spec for each in candidates if each.label == label][:2])
+        raise ArenaError(
+            f'two entrants are labelled "{label}": {specs}. Give one its own label, as NAME=SPEC.'
+        )
+    return sorted(candidates, key=lambda candidate: candidate.label)
+
+
+def _read(entry: Entry, game: Game) -> Candidate:
+    try:
+        candidate = read_candidate(entry.thing, game, entry.folder)
+        label = candidate.label if entry.label is None else entry.label
+        if not (isinstance(label, str) and label.strip() and len(label) <= MAX_LABEL):
+            raise ArenaError(f"a label is text of 1 to {MAX_LABEL} characters, not {label!r}")
+        return replace(candidate, label=label)
+    except ArenaError as error:
+        if not entry.place:
+            raise
+        raise ArenaError(f"{entry.place}: {error}") from error

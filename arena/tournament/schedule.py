@@ -1,0 +1,80 @@
+"""Who sits with whom, and in which seats. It depends on the labels, never on their order."""
+
+import itertools
+import math
+import random
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from arena.seeds import stream
+
+MAX_TABLES = 2_000  # with more than two seats; every pair always meets
+MAX_SEATINGS = 120
+
+Seating = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Table:
+    seatings: tuple[Seating, ...]
+
+    @property
+    def members(self) -> tuple[str, ...]:
+        """The different entrants here."""
+        return tuple(sorted(set(self.seatings[0])))
+
+
+def schedule(labels: Iterable[str], seats: int, seed: int) -> list[Table]:
+    return [Table(_seatings(group, seed)) for group in _groups(sorted(labels), seats, seed)]
+
+
+def _groups(labels: list[str], seats: int, seed: int) -> list[Seating]:
+    size = len(labels)
+    copies = size < seats
+    count = math.comb(size + seats - 1, seats) - size if copies else math.comb(size, seats)
+    if seats == 2 or count <= MAX_TABLES:
+        choose = itertools.combinations_with_replacement if copies else itertools.combinations
+        return [group for group in choose(labels, seats) if len(set(group)) > 1]
+
+    rng = random.Random(stream("tables", seed))
+    ring = rng.sample(labels, size)
+
+    def rotations() -> set[Seating]:
+        places = rng.choices(range(size), k=seats) if copies else rng.sample(range(size), seats)
+        groups = (sorted(ring[(place + turn) % size] for place in places) for turn in range(size))
+        return {tuple(group) for group in groups if len(set(group)) > 1}
+
+    return _balanced_sample(rotations, MAX_TABLES)
+
+
+def _seatings(group: Seating, seed: int) -> tuple[Seating, ...]:
+    repeats = math.prod(map(math.factorial, Counter(group).values()))
+    if math.factorial(len(group)) // repeats <= MAX_SEATINGS:
+        return tuple(_orders(group))
+
+    rng = random.Random(stream("seatings", seed, group))
+
+    def rotations() -> set[Seating]:
+        order = rng.sample(group, len(group))
+        return {tuple(order[turn:] + order[:turn]) for turn in range(len(order))}
+
+    return tuple(_balanced_sample(rotations, MAX_SEATINGS))
+
+
+def _orders(group: Sequence[str]) -> Iterator[Seating]:
+    """The distinct permutations."""
+    if not group:
+        yield ()
+    for first in sorted(set(group)):
+        rest = list(group)
+        rest.remove(first)
+        yield from ((first, *order) for order in _orders(rest))
+
+
+def _balanced_sample(rotations: Callable[[], set[Seating]], cap: int) -> list[Seating]:
+    """Take whole sets of rotations, each of which treats everyone alike, while they fit."""
+    sample: set[Seating] = set()
+    while len(grown := sample | rotations()) <= cap:
+        sample = grown
+    return sorted(sample)

@@ -1,0 +1,1 @@
+"""The trainer contract, and what every trainer gets: presets, the loop and checkpoints."""

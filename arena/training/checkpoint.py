@@ -1,0 +1,165 @@
+"""Checkpoint folders: a JSON manifest that names two safetensors files.
+
+The tensors are written under new names first and the manifest is replaced last, so a crash at any
+moment leaves a whole checkpoint.
+"""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import safetensors.numpy
+
+from arena.agents import Policy
+from arena.arrays import Tensors
+from arena.errors import one_line
+from arena.files import write_atomically
+from arena.games import Game
+from arena.settings import Settings, validate
+from arena.training.recipe import Recipe, trainer_class
+from arena_kernels.errors import ArenaError
+
+FORMAT = 1
+MANIFEST = "checkpoint.json"
+
+
+@dataclass(frozen=True)
+class SavedPolicy:
+    """A trained policy as plain data."""
+
+    trainer: str
+    config: dict[str, Any]
+    tensors: Tensors
+
+    @classmethod
+    def of(cls, recipe: Recipe, game: Game, policy: Policy) -> Self:
+        tensors = trainer_class(recipe.trainer).save_policy(game, policy)
+        return cls(recipe.trainer, recipe.config.model_dump(mode="json"), tensors)
+
+    def policy(self, game: Game) -> Policy:
+        trainer = trainer_class(self.trainer)
+        config = validate(trainer.Config, self.config, self.trainer)
+        return trainer.load_policy(game, config, self.tensors)
+
+    def fingerprint(self) -> str:
+        return f"{self.trainer} {hashlib.sha256(_encoded(self.tensors)).hexdigest()}"
+
+
+class TensorFile(Settings):
+    file: str
+    sha256: str
+
+
+class Manifest(Settings):
+    format: int
+    game: str
+    game_version: int
+    trainer: str
+    preset: str
+    config: dict[str, Any]
+    seed: int
+    iterations: int
+    seconds: float
+    target_iterations: int | None
+    target_minutes: float | None
+    policy: TensorFile
+    state: TensorFile
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    folder: Path
+    manifest: Manifest
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / MANIFEST
+        if not folder.is_dir():
+            raise ArenaError(f"there is no folder {folder}")
+        try:
+            values = json.loads(path.read_bytes())
+            newer = values["format"] > FORMAT
+        except FileNotFoundError:
+            raise ArenaError(f"{folder} is not a checkpoint: it has no {MANIFEST}") from None
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise ArenaError(f"{path} is damaged: {one_line(error)}") from None
+        if newer:
+            raise ArenaError(
+                f"{folder} has checkpoint format {values['format']}, and this agent-arena reads "
+                f"up to {FORMAT}. Upgrade agent-arena."
+            )
+        return cls(folder, validate(Manifest, values, str(path)))
+
+    def require_game(self, game: Game) -> None:
+        saved = self.manifest
+        if (saved.game, saved.game_version) != (game.spec, game.version):
+            raise ArenaError(
+                f"{self.folder} was trained on {saved.game} (version {saved.game_version}), and "
+                f"cannot play {game.spec} (version {game.version})"
+            )
+
+    def recipe(self) -> Recipe:
+        saved = self.manifest
+        config = validate(trainer_class(saved.trainer).Config, saved.config, str(self.folder))
+        budget = saved.target_iterations, saved.target_minutes
+        return Recipe(saved.trainer, saved.preset, config, saved.seed, *budget)
+
+    def saved_policy(self) -> SavedPolicy:
+        saved = self.manifest
+        return SavedPolicy(saved.trainer, saved.config, self.tensors(saved.policy))
+
+    def tensors(self, entry: TensorFile) -> Tensors:
+        path = self.folder / Path(entry.file).name
+        try:
+            data = path.read_bytes()
+        except OSError as error:
+            raise ArenaError(f"{path}: {error.strerror}") from None
+        if hashlib.sha256(data).hexdigest() != entry.sha256:
+            raise ArenaError(f"{path} is damaged: it does not match its hash in {MANIFEST}")
+        return safetensors.numpy.load(data)
+
+
+def write_checkpoint(
+    folder: Path,
+    game: Game,
+    recipe: Recipe,
+    *,
+    policy: SavedPolicy,
+    state: Tensors,
+    iterations: int,
+    seconds: float,
+) -> None:
+    old = Checkpoint.read(folder).manifest if (folder / MANIFEST).exists() else None
+    new = Manifest(
+        format=FORMAT,
+        game=game.spec,
+        game_version=game.version,
+        trainer=recipe.trainer,
+        preset=recipe.preset,
+        config=policy.config,
+        seed=recipe.seed,
+        iterations=iterations,
+        seconds=seconds,
+        target_iterations=recipe.iterations,
+        target_minutes=recipe.minutes,
+        policy=_write_tensors(folder / f"policy-{iterations}.safetensors", policy.tensors),
+        state=_write_tensors(folder / f"state-{iterations}.safetensors", state),
+    )
+    write_atomically(folder / MANIFEST, new.model_dump_json(indent=2).encode() + b"\n")
+    if old and old.iterations != iterations:
+        for entry in (old.policy, old.state):
+            (folder / Path(entry.file).name).unlink(missing_ok=True)
+
+
+def _encoded(tensors: Tensors) -> bytes:
+    # safetensors takes an array's memory as it lies, whatever its strides.
+    return safetensors.numpy.save({k: np.asarray(v, order="C") for k, v in tensors.items()})
+
+
+def _write_tensors(path: Path, tensors: Tensors) -> TensorFile:
+    data = _encoded(tensors)
+    write_atomically(path, data)
+    return TensorFile(file=path.name, sha256=hashlib.sha256(data).hexdigest())

@@ -1,0 +1,137 @@
+"""A game compiled to flat arrays, and policies as tables over it."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from arena.agents import Policy, ask
+from arena.arrays import BoolArray, Features, FloatArray, IntArray
+from arena.observation import ObservationBatch
+from arena_kernels.errors import ArenaError
+from arena_kernels.flat_tree import FlatTree
+
+if TYPE_CHECKING:
+    from arena.games import Game, TreeGame
+
+MAX_INFOSETS = 1_000_000
+
+
+class Tree:
+    """A game's sequence form. All its arrays are read-only.
+
+    A *slot* is an information set with one of its legal actions, and so also the sequence of a
+    seat's own moves that ends there; slot 0 is the empty sequence. A *strategy* is a float array
+    with each slot's probability, for all seats at once, and 1 in slot 0. Information sets are
+    ordered by seat, and a parent comes before its children.
+    """
+
+    def __init__(self, game: TreeGame) -> None:
+        self.game = game
+        self.flat = FlatTree(game.states(), game.max_tree_nodes, MAX_INFOSETS)
+        arrays = self.flat.arrays
+        self.num_slots = self.flat.num_slots
+        self.seat_starts: IntArray = arrays["seat_starts"]  # [seats + 1] into information sets
+        self.starts: IntArray = arrays["starts"]  # [information sets + 1] into slots
+        self.parents: IntArray = arrays["parents"]  # [information sets] the slot before each
+        self.actions: IntArray = arrays["actions"]  # [slots]
+        self.terminal_slots: IntArray = arrays["terminal_slots"]  # [terminals, seats] last slots
+        self.payoffs: FloatArray = arrays["payoffs"]  # [terminals, seats]
+        self.reaches: FloatArray = arrays["reaches"]  # [terminals] chance's part
+        self.seats: IntArray = np.repeat(np.arange(game.num_players), np.diff(self.seat_starts))
+        self.legal: BoolArray = np.zeros((len(self.seats), game.num_actions), np.bool_)
+        self.legal[self._spread(np.arange(len(self.seats))), self.actions[1:]] = True
+        for array in (self.terminal_slots, self.reaches, self.seats, self.legal):
+            array.setflags(write=False)
+        self._check_returns()
+
+    def _check_returns(self) -> None:
+        """Forfeits and exploitability rest on what the game declares, so hold it to its word."""
+        game, low, high = self.game, self.payoffs.min(), self.payoffs.max()
+        if low < game.min_return - 1e-9 or high > game.max_return + 1e-9:
+            raise ArenaError(
+                f"{game.spec} pays from {low:g} to {high:g}, outside its min_return and "
+                f"max_return of {game.min_return:g} and {game.max_return:g}"
+            )
+        if game.constant_sum is not None:
+            sums = np.einsum("ts->t", self.payoffs)
+            worst = sums[np.abs(sums - game.constant_sum).argmax()]
+            if abs(worst - game.constant_sum) > 1e-6:
+                raise ArenaError(
+                    f"{game.spec} has constant_sum = {game.constant_sum:g}, but one game's "
+                    f"returns add up to {worst:g}"
+                )
+
+    def _spread(self, per_infoset: np.ndarray) -> np.ndarray:
+        return np.repeat(per_infoset, np.diff(self.starts))
+
+    def slots(self, seat: int) -> slice:
+        first, end = self.starts[self.seat_starts[seat : seat + 2]]
+        return slice(first, end)
+
+    def batch(self) -> ObservationBatch:
+        """Every information set's observation, in order."""
+        return _TreeBatch(self)
+
+    @cached_property
+    def features(self) -> Features:
+        arrays = self.flat.arrays
+        rows: Features = arrays["sights"].features()[arrays["sight_order"]]
+        rows.setflags(write=False)
+        return rows
+
+    @cached_property
+    def infosets(self) -> dict[tuple[int, str], int]:
+        """The number of each (seat, key)."""
+        return {(obs.seat, obs.key): number for number, obs in enumerate(self.batch())}
+
+    def normalised(self, weights: np.ndarray) -> FloatArray:
+        """The strategy that plays in proportion to each slot's weight; uniform where all are 0."""
+        totals = self._spread(np.add.reduceat(weights, self.starts[:-1]))
+        strategy = np.ones(self.num_slots)
+        strategy[1:] = self._spread(1 / np.diff(self.starts))
+        np.divide(weights[1:], totals, out=strategy[1:], where=totals > 0)
+        return strategy
+
+    def strategy(self, policy: Policy) -> FloatArray:
+        """Ask a policy, in one batch, what it does everywhere."""
+        return np.concatenate(([1.0], ask(policy, self.batch())))
+
+    def policy(self, strategy: FloatArray) -> Policy:
+        """A frozen policy that looks its answers up."""
+        table = np.zeros(self.legal.shape)
+        table[self.legal] = strategy[1:]
+        return _TabularPolicy(self, table)
+
+
+class _TreeBatch(ObservationBatch):
+    def __init__(self, tree: Tree) -> None:
+        arrays = tree.flat.arrays
+        super().__init__(
+            arrays["sights"], tree.legal.copy(), tree.seats.copy(), arrays["sight_order"]
+        )
+        self._tree = tree
+
+    @cached_property
+    def features(self) -> Features:
+        return self._tree.features.copy()
+
+
+class _TabularPolicy(Policy):
+    def __init__(self, tree: Tree, table: FloatArray) -> None:
+        self._tree = tree
+        self._table = table
+
+    def setup(self, game: Game) -> None:
+        if game.spec != self._tree.game.spec:
+            raise ArenaError(f"this policy is for {self._tree.game.spec}, not for {game.spec}")
+
+    def probabilities(self, batch: ObservationBatch) -> FloatArray:
+        if isinstance(batch, _TreeBatch) and batch._tree is self._tree:
+            return self._table.copy()
+        return self._table[[self._tree.infosets[obs.seat, obs.key] for obs in batch]]
+
+    def __deepcopy__(self, memo: object) -> Policy:
+        return _TabularPolicy(self._tree, self._table)

@@ -1,0 +1,96 @@
+"""The Python face of a game whose rules are compiled."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+import arena
+from arena_kernels.compiled_states import CompiledStates, SingleState
+from arena_kernels.rules import Rules
+from arena_kernels.states import States
+
+
+class CompiledGame(arena.TreeGame):
+    """Subclasses are frozen dataclasses of their parameters. All are zero-sum."""
+
+    constant_sum = 0.0
+    max_tree_nodes = 20_000_000
+    rules: Rules
+
+    @abstractmethod
+    def compile(self) -> tuple[Rules, float, float]:
+        """The rules, the lowest return and the highest."""
+
+    def __post_init__(self) -> None:
+        rules, lowest, highest = self.compile()
+        vars(self).update(
+            rules=rules,
+            num_players=rules.num_players,
+            num_actions=rules.num_actions,
+            num_features=rules.num_features,
+            min_return=float(lowest),
+            max_return=float(highest),
+        )
+
+    def initial_state(self) -> CompiledState:
+        return CompiledState(self, SingleState(self.rules, arena.Observation))
+
+    def states(self, *, keys: bool = True) -> States:
+        return CompiledStates(self.rules, arena.Observation, keys=keys)
+
+    def describe(self, view: Any) -> str:
+        """One seat's view, as text."""
+        return ", ".join(f"{name} {value}" for name, value in view._asdict().items())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(self.parameters.values())
+
+
+class CompiledState(arena.State):
+    game: CompiledGame
+
+    def __init__(self, game: CompiledGame, state: SingleState) -> None:
+        super().__init__(game)
+        self._state = state
+
+    def current_player(self) -> int:
+        return self._state.current_player()
+
+    def legal_actions(self) -> Sequence[int]:
+        return self._state.legal_actions()
+
+    def chance_outcomes(self) -> Sequence[tuple[int, float]]:
+        return self._state.chance_outcomes()
+
+    def apply(self, move: int) -> None:
+        self._state.apply(move)
+
+    def returns(self) -> Sequence[float]:
+        return self._state.returns()
+
+    def observe(self, seat: int) -> arena.Observation:
+        observation: arena.Observation = self._state.observe(seat)
+        return observation
+
+    def key(self, seat: int) -> str:
+        return self.observe(seat).key
+
+    def features(self, seat: int) -> ArrayLike:
+        return self.observe(seat).features
+
+    def view(self, seat: int) -> Any:
+        return self.observe(seat).view
+
+    def clone(self) -> CompiledState:
+        return CompiledState(self.game, self._state.clone())
+
+    def __deepcopy__(self, memo: object) -> CompiledState:
+        return self.clone()
+
+    def __str__(self) -> str:
+        seats = range(self.game.num_players)
+        return "\n".join(f"seat {seat}: {self.game.describe(self.view(seat))}" for seat in seats)

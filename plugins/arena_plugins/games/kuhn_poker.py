@@ -1,0 +1,28 @@
+"""Kuhn poker."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import arena
+from arena_kernels.games.kuhn import KuhnRules
+from arena_kernels.rules import Rules
+from arena_plugins.games.compiled import CompiledGame
+
+
+@dataclass(frozen=True)
+class KuhnPoker(CompiledGame):
+    """One card each and one bet: the smallest poker. (players=2)"""
+
+    name = "kuhn_poker"
+    players: int = 2
+
+    def compile(self) -> tuple[Rules, float, float]:
+        return KuhnRules(self.players), -2, 2 * (self.players - 1)
+
+    def action_name(self, action: int) -> str:
+        return ("pass", "bet")[action]
+
+
+@arena.hookimpl
+def arena_register_games(register: Callable[..., None]) -> None:
+    register("kuhn_poker", KuhnPoker)

@@ -1,0 +1,146 @@
+"""A simultaneous-move game, played for some rounds. Seats move in turn and unseen."""
+
+from __future__ import annotations
+
+import copy
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+import arena
+from arena_kernels.errors import whole_number
+
+if TYPE_CHECKING:
+    from pettingzoo import ParallelEnv
+
+MAX_PLAYERS = 16
+MAX_ROUNDS = 10_000
+REMEMBERED_ROUNDS = 8  # in the features; keys and views have them all
+
+History = tuple[tuple[int, ...], ...]
+
+
+class RepeatedView(NamedTuple):
+    history: History  # each finished round's actions, by seat
+    rounds: int
+
+
+class RepeatedGame(arena.TreeGame):
+    """Subclasses are frozen dataclasses. A round pays each seat from −1 to 1."""
+
+    actions: ClassVar[tuple[str, ...]]
+    players: int
+    rounds: int
+
+    @abstractmethod
+    def payoffs(self, actions: tuple[int, ...]) -> Sequence[int]: ...
+
+    def __post_init__(self) -> None:
+        players = whole_number("players", self.players, 2, MAX_PLAYERS)
+        rounds = whole_number("rounds", self.rounds, 1, MAX_ROUNDS)
+        remembered = min(rounds - 1, REMEMBERED_ROUNDS)
+        vars(self).update(
+            num_players=players,
+            num_actions=len(self.actions),
+            num_features=players + 1 + remembered * players * len(self.actions),
+            min_return=-float(rounds),
+            max_return=float(rounds),
+        )
+
+    def initial_state(self) -> RepeatedState:
+        return RepeatedState(self)
+
+    def action_name(self, action: int) -> str:
+        return self.actions[action]
+
+    def parallel_env(self, render_mode: str | None = None) -> ParallelEnv:
+        """A PettingZoo Parallel environment, in which one step is one round."""
+        from pettingzoo.utils.conversions import aec_to_parallel
+
+        env = self.env(render_mode)
+        env.metadata["is_parallelizable"] = True
+        return aec_to_parallel(env)
+
+
+class RepeatedSight(NamedTuple):
+    """The source of an observation. It holds no pending move."""
+
+    game: RepeatedGame
+    seat: int
+    history: History
+
+    def key(self) -> str:
+        return " ".join([f"p{self.seat}", *("".join(map(str, row)) for row in self.history)])
+
+    def features(self) -> NDArray[np.float32]:
+        """The seat, the share of rounds played, then the last rounds' actions, latest first."""
+        game = self.game
+        row = np.zeros(game.num_features, np.float32)
+        row[self.seat] = 1
+        row[game.players] = len(self.history) / game.rounds
+        recent = row[game.players + 1 :].reshape(-1, game.players, game.num_actions)
+        for block, actions in zip(recent, reversed(self.history), strict=False):
+            block[range(game.players), actions] = 1
+        return row
+
+    def view(self) -> RepeatedView:
+        return RepeatedView(self.history, self.game.rounds)
+
+
+class RepeatedState(arena.State):
+    game: RepeatedGame
+
+    def __init__(self, game: RepeatedGame) -> None:
+        super().__init__(game)
+        self._history: History = ()
+        self._pending: tuple[int, ...] = ()
+        self._returns = (0.0,) * game.players
+        self._actions = tuple(range(game.num_actions))
+
+    def current_player(self) -> int:
+        return arena.TERMINAL if len(self._history) == self.game.rounds else len(self._pending)
+
+    def legal_actions(self) -> tuple[int, ...]:
+        return () if self.current_player() == arena.TERMINAL else self._actions
+
+    def apply(self, move: int) -> None:
+        if move not in self.legal_actions():
+            raise arena.ArenaError(
+                f"{move!r} is not a legal move here; the legal ones are {self.legal_actions()}"
+            )
+        self._pending += (int(move),)
+        if len(self._pending) == self.game.players:
+            paid = zip(self._returns, self.game.payoffs(self._pending), strict=True)
+            self._returns = tuple([before + more for before, more in paid])
+            self._history += (self._pending,)
+            self._pending = ()
+
+    def returns(self) -> Sequence[float]:
+        return self._returns
+
+    def _sight(self, seat: int) -> RepeatedSight:
+        return RepeatedSight(self.game, seat, self._history)
+
+    def key(self, seat: int) -> str:
+        return self._sight(seat).key()
+
+    def features(self, seat: int) -> NDArray[np.float32]:
+        return self._sight(seat).features()
+
+    def view(self, seat: int) -> RepeatedView:
+        return self._sight(seat).view()
+
+    def observe(self, seat: int) -> arena.Observation:
+        legal = self._actions if seat == self.current_player() else ()
+        return arena.Observation(seat, legal, self.game.num_actions, self._sight(seat))
+
+    def clone(self) -> RepeatedState:
+        return copy.copy(self)
+
+    def __str__(self) -> str:
+        last = ", ".join(map(self.game.action_name, self._history[-1])) if self._history else "none"
+        played = f"{len(self._history)} of {self.game.rounds} rounds played"
+        return f"{played}; last: {last}; returns: {self._returns}"
