@@ -4,6 +4,7 @@ The names in `__all__` are the public surface. Each is imported on first use, so
 line starts at once and a plugin pays only for what it touches.
 """
 
+import time
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -60,6 +61,7 @@ __all__ = [
     "train",
 ]
 
+_IMPORTED_AT = time.time()
 _HOMES = {
     "arena.agents": ["Agent", "Policy"],
     "arena.environments.registration": ["register_envs"],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ from arena_kernels.errors import ArenaError
 
 if TYPE_CHECKING:
     from arena.games import Game
+    from arena.seeds import GameGenerators
 
 
 class Agent:
@@ -23,11 +25,14 @@ class Agent:
 
     game: Game
     seat: int
+    _generators: GameGenerators | None = None
 
     @cached_property
     def rng(self) -> np.random.Generator:
         """Draw all randomness from this, and results repeat."""
-        return np.random.default_rng()
+        if self._generators:
+            return self._generators.open()
+        return np.random.default_rng(random.getrandbits(128))  # seeded during `__init__` too
 
     def setup(self, game: Game) -> None:
         """Called once, before the first game."""

@@ -44,6 +44,8 @@ class Snapshot(NamedTuple):
 class Observation:
     """One seat's knowledge. It is the receiver's own copy: editing it affects nobody else."""
 
+    __slots__ = ("__dict__", "_num_actions", "_sight", "legal_actions", "seat")
+
     def __init__(
         self, seat: int, legal_actions: tuple[int, ...], num_actions: int, sight: Sight
     ) -> None:

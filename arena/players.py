@@ -1,7 +1,6 @@
 """Run entrants' code on the referee's behalf. Whatever goes wrong in it comes out as a `Fault`."""
 
 import contextlib
-import operator
 import random
 import reprlib
 import sys
@@ -16,11 +15,9 @@ from arena.errors import FOREIGN_FAILURES, one_line
 from arena.games import Game
 from arena.loading.sources import Source, start
 from arena.observation import Observation, ObservationBatch
-from arena.seeds import BLOCK, entropy
+from arena.seeds import GameGenerators
 from arena.tree import Tree
 from arena_kernels.errors import ArenaError
-
-SEED_BYTES = 16
 
 
 class Fault(Exception):
@@ -31,10 +28,19 @@ class Fault(Exception):
         self.status = status
         self.cause = cause
 
+    @classmethod
+    def of(cls, error: BaseException) -> "Fault":
+        """The fault for what an entrant raised in play."""
+        if isinstance(error, Fault):
+            return error
+        status = "illegal" if isinstance(error, InvalidProbabilitiesError) else "error"
+        fault = cls(status, one_line(error))
+        fault.__cause__ = error
+        return fault
 
-def agent_seeds(*identity: object) -> bytes:
-    """A seed for each game of a block, and one before them for `setup`."""
-    return entropy(SEED_BYTES * (BLOCK + 1), *identity)
+    @classmethod
+    def illegal(cls, answer: object, legal: Sequence[int]) -> "Fault":
+        return cls("illegal", f"played {reprlib.repr(answer)}; the legal actions were {legal}")
 
 
 @contextlib.contextmanager
@@ -50,56 +56,35 @@ def guest_conditions() -> Iterator[None]:
 
 
 class Player:
-    """One agent in one seat, for one block of games."""
+    """One agent in one seat, for one block of games. `act` is the agent's own, unchecked."""
 
-    def __init__(self, factory: Callable[[], Any], game: Game, seat: int, seeds: bytes) -> None:
-        self._seat, self._seeds = seat, seeds
-        self._rng = np.random.Generator(np.random.PCG64(0))
-        self._state: Any = self._rng.bit_generator.state
-        self._reseed(BLOCK)
+    def __init__(self, factory: Callable[[], Any], game: Game, seat: int, seed: int) -> None:
+        self._generators = GameGenerators(seed)
         # Agents that draw from the global generators then repeat too.
-        random.seed(seeds[-SEED_BYTES:])
-        np.random.seed(int.from_bytes(seeds[-4:], "little"))  # noqa: NPY002
+        random.seed(seed)
+        np.random.seed(seed >> 32)  # noqa: NPY002
         try:
-            self._agent = start(factory, game, seat=seat, rng=self._rng)
+            self._agent = start(factory, game, seat, self._generators)
         except FOREIGN_FAILURES as error:
             raise Fault("startup", one_line(error)) from error
+        self.act: Callable[[Observation], Any] = self._agent.act
+        self._resets = type(self._agent).reset is not Agent.reset
         self.finishes = type(self._agent).finish is not Agent.finish
-
-    def _reseed(self, game: int) -> None:
-        seed = self._seeds[SEED_BYTES * game : SEED_BYTES * (game + 1)]
-        self._state["state"]["state"] = int.from_bytes(seed, "little")
-        self._rng.bit_generator.state = self._state
 
     def reset(self, game: int) -> None:
         """`game` counts from 0 within the block."""
-        self._reseed(game)
+        self._generators.begin(game)
         try:
-            self._agent.seat, self._agent.rng = self._seat, self._rng
-            self._agent.reset()
+            if self._resets:
+                self._agent.reset()
         except FOREIGN_FAILURES as error:
-            raise Fault("error", one_line(error)) from error
-
-    def act(self, observation: Observation) -> int:
-        """A legal action."""
-        legal = observation.legal_actions
-        try:
-            answer = self._agent.act(observation)
-        except FOREIGN_FAILURES as error:
-            raise Fault("error", one_line(error)) from error
-        try:
-            action = operator.index(answer)
-        except FOREIGN_FAILURES:
-            action = -1
-        if action not in legal:
-            raise Fault("illegal", f"played {reprlib.repr(answer)}; the legal actions were {legal}")
-        return action
+            raise Fault.of(error) from error
 
     def finish(self, observation: Observation, returns: Sequence[float]) -> None:
         try:
             self._agent.finish(observation, returns)
         except FOREIGN_FAILURES as error:
-            raise Fault("error", one_line(error)) from error
+            raise Fault.of(error) from error
 
     def close(self) -> None:
         pass
@@ -123,14 +108,14 @@ class Host:
         """Starts the entrant once to see. One that fails to start is left to fail as an agent."""
         if self._policy is None:
             with contextlib.suppress(Fault):
-                agent = self.player(0, agent_seeds("first start"))._agent
+                agent = self.player(0, 0)._agent
                 self._policy = agent if isinstance(agent, Policy) else None
         return self._policy is not None
 
-    def player(self, seat: int, seeds: bytes) -> Player:
+    def player(self, seat: int, seed: int) -> Player:
         if self._failure:
             raise Fault("startup", self._failure)
-        return Player(self._factory, self._game, seat, seeds)
+        return Player(self._factory, self._game, seat, seed)
 
     def ask(self, batch: ObservationBatch) -> FloatArray:
         """A policy's probabilities for the legal actions, row after row."""
@@ -138,10 +123,8 @@ class Host:
             raise Fault("startup", self._failure or "it failed to start as a policy")
         try:
             return ask(self._policy, batch)
-        except InvalidProbabilitiesError as error:
-            raise Fault("illegal", one_line(error)) from error
         except FOREIGN_FAILURES as error:
-            raise Fault("error", one_line(error)) from error
+            raise Fault.of(error) from error
 
     def strategy(self, tree: Tree) -> FloatArray:
         return np.concatenate(([1.0], self.ask(tree.batch())))

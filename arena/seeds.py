@@ -2,7 +2,11 @@
 
 import hashlib
 import json
+from typing import Any
 
+import numpy as np
+
+SEED_BYTES = 16
 MAX_SEED = 2**63 - 1
 BLOCK = 100  # deals in the unit of repeatability: an agent is made afresh for each block
 
@@ -14,3 +18,27 @@ def entropy(size: int, *identity: object) -> bytes:
 
 def stream(*identity: object) -> int:
     return int.from_bytes(entropy(8, *identity), "little")
+
+
+class GameGenerators:
+    """An agent's `rng`, seeded anew for each game. One that never looks at it pays nothing."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+        self._game = BLOCK  # until the first game
+        self._rng: np.random.Generator | None = None
+
+    def open(self) -> np.random.Generator:
+        if self._rng is None:
+            self._seeds = entropy(SEED_BYTES * (BLOCK + 1), "games", self._seed)
+            self._rng = np.random.Generator(np.random.PCG64(self._seed))
+            self._state: Any = self._rng.bit_generator.state
+            self.begin(self._game)
+        return self._rng
+
+    def begin(self, game: int) -> None:
+        self._game = game
+        if self._rng is not None:
+            seed = self._seeds[SEED_BYTES * game : SEED_BYTES * (game + 1)]
+            self._state["state"]["state"] = int.from_bytes(seed, "little")
+            self._rng.bit_generator.state = self._state

@@ -3,6 +3,7 @@
 import logging
 import sqlite3
 import sys
+import traceback
 
 import typer
 
@@ -49,3 +50,19 @@ def main() -> None:
     except (OSError, sqlite3.OperationalError) as error:
         print(one_line(error), file=sys.stderr)
         sys.exit(1)
+    except Exception as error:
+        place = _place_in_users_code(error)
+        if place is None:
+            raise
+        print(f"{place}: {one_line(error)}", file=sys.stderr)
+        sys.exit(2)
+
+
+def _place_in_users_code(error: Exception) -> str | None:
+    """The last line of a game or trainer in a file that the error passed through."""
+    places = [
+        f"{frame.f_code.co_filename}:{line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").startswith("arena_file_")
+    ]
+    return places[-1] if places else None

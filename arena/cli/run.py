@@ -100,7 +100,8 @@ def print_leaderboard(results: Results) -> None:
     shown = {heading: cells for heading, cells in columns.items() if any(cells)}
     print_table(list(shown), zip(*shown.values(), strict=True), text_columns=["agent"])
     if sampled.any():
-        print(f"~ sampled, to about ±{margin.max():.3f}; leaderboard.csv has the intervals")
+        spread = f", to about ±{margin.max():.3f}" if margin.max() > 0 else ""
+        print(f"~ sampled by asking the agent{spread}; leaderboard.csv has the intervals")
     first_faults = results.faults().drop_duplicates("agent").set_index("agent")["cause"]
     for label, count, note in zip(board["agent"], board["faults"], board["note"], strict=True):
         if count:

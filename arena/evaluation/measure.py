@@ -1,5 +1,6 @@
 """Exploitability for any player, by the best method that applies."""
 
+import random
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from arena.games import Game
 from arena.kernel_set import DEFAULT_KERNELS, KernelSet, load_kernels
 from arena.loading.agents import read_candidate
 from arena.loading.games import load_game
-from arena.players import Fault, Host, agent_seeds, guest_conditions
+from arena.players import Fault, Host, Player, guest_conditions
 from arena.seeds import MAX_SEED, stream
 from arena.tree import Tree
 from arena_kernels.errors import ArenaError, whole_number
@@ -53,10 +54,10 @@ def exploitability(
 def sample(tree: Tree, host: Host, questions: int, seed: int, kernels: KernelSet) -> Exploitability:
     """Raises the agent's first `Fault`."""
 
-    def hire(seat: int, block: int) -> Any:
-        return host.player(seat, agent_seeds("interview", seed, block, seat))
+    def hire(seat: int, number: int) -> Player:
+        return host.player(seat, stream("interview", seed, number, seat))
 
-    with Interview(tree, hire) as interview:
+    with Interview(tree, hire, random.Random(stream("order", seed))) as interview:
         counts = interview.counts(questions)
     rng = np.random.default_rng(stream("splits", seed))
     return sampled_figures(tree, counts, interview.varied, kernels, rng)

@@ -22,16 +22,18 @@ Z = 2.07  # Student's 97.5th percentile, for a spread that is estimated from the
 def sampled_figures(
     tree: Tree, counts: IntArray, varied: bool, kernels: KernelSet, rng: np.random.Generator
 ) -> Exploitability:
-    whole = tree.normalised(counts.astype(float))
+    """`counts` is [groups, slots]. No two groups have answers of one and the same agent."""
+    total = counts.sum(axis=0)
+    whole = tree.normalised(total.astype(float))
     plain = exact_figures(tree, whole, kernels)
     if not varied:
         return replace(plain, method="sampled", ci_low=plain.nash_conv, ci_high=plain.nash_conv)
 
     fitted, crossed = [], []  # [split, half, seat]
     for _ in range(SPLITS):
-        first = rng.binomial(counts, 0.5)
+        first = counts[rng.permutation(len(counts))[::2]].sum(axis=0)
         # Where a half has no answers, the tiny weight fills in the whole's.
-        halves = [tree.normalised(part + 1e-9 * whole) for part in (first, counts - first)]
+        halves = [tree.normalised(part + 1e-9 * whole) for part in (first, total - first)]
         returns = [kernels.expected_returns(tree, half) for half in halves]
         best, responses = zip(*(kernels.best_responses(tree, half) for half in halves), strict=True)
         scores = [_scores(tree, responses[k], halves[1 - k], kernels) for k in (0, 1)]

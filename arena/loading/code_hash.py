@@ -3,14 +3,52 @@
 import ast
 import hashlib
 import importlib.util
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+import arena
+from arena.loading.specs import exists
+
+LIVE = "live"  # the fingerprint of what cannot be hashed: its stored games are never reused
 MAX_NEIGHBOURS = 2_000
+
+
+def combined(*fingerprints: str) -> str:
+    return LIVE if LIVE in fingerprints else " ".join(fingerprints)
 
 
 def hash_sources(path: Path) -> str:
     """Hash a file with the modules it imports from its folder, and the data files it names."""
+    return _hash_files(_with_neighbours(path))
+
+
+def hash_package(module: str) -> str:
+    """Hash every file of the top-level package that holds `module`, without importing it."""
+    top = module.partition(".")[0]
+    spec = None if top == "__main__" else importlib.util.find_spec(top)
+    if spec is None or not (spec.submodule_search_locations or spec.has_location):
+        return LIVE
+    files = [p for root in spec.submodule_search_locations or () for p in _files_in(Path(root))]
+    files = files or _with_neighbours(Path(str(spec.origin)))
+    edited = any(p.suffix == ".py" and p.stat().st_mtime > arena._IMPORTED_AT for p in files)
+    # After an edit, the code in memory may not be the code on disk.
+    return LIVE if edited and top in sys.modules else _hash_files(files)
+
+
+def hash_arguments(arguments: Mapping[str, object], folder: Path = Path()) -> str:
+    """Hash the files that arguments name, such as weights."""
+    texts = [text for _, text in sorted(arguments.items()) if isinstance(text, str)]
+    paths = [base / text for text in texts if text.strip("./~") for base in (Path(), folder)]
+    return _hash_files(file for path in paths if exists(path) for file in _files_in(path))
+
+
+def _files_in(path: Path) -> list[Path]:
+    found = sorted(path.rglob("*")) if path.is_dir() else [path]
+    return [each for each in found if each.is_file() and "__pycache__" not in each.parts]
+
+
+def _with_neighbours(path: Path) -> list[Path]:
     found, pending = {path}, [path]
     while pending and len(found) < MAX_NEIGHBOURS:
         source = pending.pop()
@@ -18,18 +56,7 @@ def hash_sources(path: Path) -> str:
             new = set(_mentioned_files(source, path.parent)) - found
             found |= new
             pending += new
-    return _hash_files(sorted(found))
-
-
-def hash_package(module: str) -> str:
-    """Hash every file of the top-level package that holds `module`, without importing it."""
-    spec = importlib.util.find_spec(module.partition(".")[0])
-    if spec is None or not (spec.submodule_search_locations or spec.has_location):
-        return ""
-    if not spec.submodule_search_locations:
-        return hash_sources(Path(str(spec.origin)))
-    files = (path for root in spec.submodule_search_locations for path in Path(root).rglob("*"))
-    return _hash_files(sorted(p for p in files if p.is_file() and "__pycache__" not in p.parts))
+    return sorted(found)
 
 
 def _hash_files(paths: Iterable[Path]) -> str:
@@ -37,7 +64,7 @@ def _hash_files(paths: Iterable[Path]) -> str:
     for path in paths:
         with path.open("rb") as file:
             total.update(hashlib.file_digest(file, "sha256").digest())
-    return total.hexdigest()
+    return total.hexdigest()[:32]
 
 
 def _mentioned_files(source: Path, folder: Path) -> Iterator[Path]:
@@ -58,7 +85,11 @@ def _mentioned_files(source: Path, folder: Path) -> Iterator[Path]:
 
 
 def _data_files(text: str, folder: Path) -> Iterator[Path]:
-    """A string such as "weights.npy" counts if that file is beside the code or one level down."""
+    """A string such as "weights.npy" counts if that file is here, beside the code or just below."""
     if len(text) < 200 and "." in text and text.isprintable():
-        places = [folder / text, *(each / text for each in folder.iterdir() if each.is_dir())]
-        yield from (place for place in places if place.is_file())
+        places = [
+            folder / text,
+            Path(text).absolute(),
+            *(each / text for each in folder.iterdir() if each.is_dir()),
+        ]
+        yield from (place for place in places if exists(place) and place.is_file())

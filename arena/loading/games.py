@@ -5,9 +5,10 @@ from pathlib import Path
 
 from arena.errors import FOREIGN_FAILURES, one_line
 from arena.games import Game
+from arena.loading.code_hash import LIVE, hash_package
 from arena.loading.specs import call_text, check_arguments, parse_spec
 from arena.loading.user_code import locate
-from arena.registry import plugins
+from arena.registry import DISTRIBUTION, plugins
 from arena_kernels.errors import ArenaError
 
 REQUIRED = ("name", "num_players", "num_actions", "num_features", "min_return", "max_return")
@@ -29,10 +30,11 @@ def game_in(folder: Path, text: str | Game) -> Game:
         if location := locate(spec.target, folder):
             factory = location.load(Game)
             address = f"{location.path or location.module}:{factory.__name__}"
-            name = getattr(factory, "name", location.name)
+            name, code = getattr(factory, "name", location.name), location.fingerprint()
         else:
             entry = plugins().get("game", spec.target)
             factory, address, name = entry.load(), entry.name, entry.name
+            code = "" if entry.distribution == DISTRIBUTION else hash_package(entry.module)
         check_arguments(name, factory, spec.arguments)
         try:
             game = _checked(factory(**spec.arguments))
@@ -48,13 +50,22 @@ def game_in(folder: Path, text: str | Game) -> Game:
         for key, value in spec.arguments.items()
         if key not in defaults or value != defaults[key]
     }
-    vars(game).update(_loaded_from=call_text(name, changed), _address=call_text(address, changed))
+    vars(game).update(
+        _loaded_from=call_text(name, changed),
+        _address=call_text(address, changed),
+        _code=code,
+    )
     return game
 
 
 def address_of(game: Game) -> str | None:
     """A spec that loads this game in any process, unless it was made by hand."""
     return vars(game).get("_address")
+
+
+def fingerprint_of(game: Game) -> str:
+    """Changes with the game's code. For a built-in game, its version is enough."""
+    return str(vars(game).get("_code", LIVE))
 
 
 def _checked(game: object) -> Game:

@@ -5,19 +5,18 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from arena.agents import Agent, Policy
 from arena.games import Game
-from arena.loading.code_hash import hash_package, hash_sources
+from arena.loading.code_hash import LIVE, combined, hash_arguments, hash_package
 from arena.loading.specs import call_text, check_arguments
 from arena.loading.user_code import CodeLocation
 from arena.registry import plugins
+from arena.seeds import GameGenerators
 from arena.training.checkpoint import SavedPolicy
 from arena_kernels.errors import ArenaError
-
-LIVE = "live"  # the fingerprint of what cannot be hashed: its stored games are never reused
 
 
 class Source(ABC):
@@ -30,12 +29,18 @@ class Source(ABC):
         """Changes whenever the player's code, arguments or weights do."""
 
 
-def start(factory: Callable[[], Any], game: Game, **attributes: Any) -> Agent:
-    """A new player, given `game` and the other attributes, and set up."""
+def start(
+    factory: Callable[[], Any], game: Game, seat: int = 0, generators: GameGenerators | None = None
+) -> Agent:
+    """A new player, set up for `game`."""
     player = factory()
     if not isinstance(player, Agent):
         raise ArenaError(f"{type(player).__name__} must be a subclass of arena.Agent or Policy")
-    vars(player).update(attributes, game=game)
+    vars(player).update(game=game, _generators=generators)
+    if not isinstance(player, Policy):  # which answers for all seats at once
+        vars(player)["seat"] = seat
+    if generators and ("rng" in vars(player) or type(player).rng is not Agent.rng):
+        vars(player)["rng"] = generators.open()
     player.setup(game)
     return player
 
@@ -57,8 +62,11 @@ class RegisteredSource(Source):
 
     def fingerprint(self) -> str:
         entry = plugins().get("agent", self.name)
-        code = hash_package(entry.module)
-        return f"{call_text(self.name, self.arguments)} {version(entry.distribution)} {code}"
+        return combined(
+            call_text(self.name, self.arguments),
+            hash_package(entry.module),
+            hash_arguments(self.arguments),
+        )
 
 
 @dataclass(frozen=True)
@@ -71,8 +79,11 @@ class CodeSource(Source):
 
     def fingerprint(self) -> str:
         where = self.location
-        code = hash_sources(where.path) if where.path else hash_package(where.module)
-        return f"{call_text(where.attribute, self.arguments)} {code}"
+        return combined(
+            call_text(where.attribute, self.arguments),
+            where.fingerprint(),
+            hash_arguments(self.arguments, where.path.parent if where.path else Path()),
+        )
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """Import unpackaged code: `bots/mine.py`, `bots/mine.py:Mine` or `my_package.bots:Mine`."""
 
+import builtins
 import contextlib
 import hashlib
 import importlib.util
 import inspect
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -14,7 +16,7 @@ from types import ModuleType
 from typing import Any
 
 from arena.errors import did_you_mean
-from arena.loading.code_hash import hash_sources
+from arena.loading.code_hash import hash_package, hash_sources
 from arena.loading.specs import exists
 from arena_kernels.errors import ArenaError
 
@@ -29,6 +31,9 @@ class CodeLocation:
     def name(self) -> str:
         """The default label."""
         return self.path.stem if self.path else self.attribute
+
+    def fingerprint(self) -> str:
+        return hash_sources(self.path) if self.path else hash_package(self.module)
 
     def load(self, base: type) -> Any:
         """The attribute, or else the one subclass of `base` that the file defines."""
@@ -77,8 +82,8 @@ def locate(target: str, folder: Path) -> CodeLocation | None:
 
 def find_path(text: str, folder: Path) -> Path:
     """A path as typed, or with the backslashes of a file that was written on Windows."""
-    typed = folder / Path(text).expanduser()
-    return typed if exists(typed) else folder / Path(text.replace("\\", "/")).expanduser()
+    typed = folder / os.path.expanduser(text)  # noqa: PTH111 (it never raises)
+    return typed if exists(typed) else folder / text.replace("\\", "/")
 
 
 @cache
@@ -87,24 +92,42 @@ def _import_file(path: Path, sources: str) -> ModuleType:
     module = ModuleType("arena_file_" + hashlib.sha256(bytes(path)).hexdigest()[:16])
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    with _neighbours_importable(path.parent):
+    neighbours = _Neighbours(path.parent)
+    vars(module)["__builtins__"] = vars(builtins) | {"__import__": neighbours.import_later}
+    with neighbours.importable():
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     return module
 
 
-@contextlib.contextmanager
-def _neighbours_importable(folder: Path) -> Iterator[None]:
-    """Let a file import the modules beside it, then forget them: another may have its own."""
-    before = set(sys.modules)
-    sys.path.insert(0, str(folder))
-    importlib.invalidate_caches()
-    try:
-        yield
-    finally:
-        local = [name for name in set(sys.modules) - before if _is_from(folder, name)]
-        sys.path.remove(str(folder))
-        for name in local:
-            del sys.modules[name]
+class _Neighbours:
+    """The modules beside one file. They are its own: another file may have some of their names."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._names = {path.stem for path in folder.iterdir()}
+        self._modules: dict[str, ModuleType] = {}
+        self._open = False
+
+    @contextlib.contextmanager
+    def importable(self) -> Iterator[None]:
+        before = set(sys.modules)
+        sys.modules.update({k: v for k, v in self._modules.items() if k not in before})
+        sys.path.insert(0, str(self._folder))
+        importlib.invalidate_caches()
+        self._open = True
+        try:
+            yield
+        finally:
+            self._open = False
+            local = [name for name in set(sys.modules) - before if _is_from(self._folder, name)]
+            sys.path.remove(str(self._folder))
+            self._modules |= {name: sys.modules.pop(name) for name in local}
+
+    def import_later(self, name: str, *arguments: Any, **options: Any) -> ModuleType:
+        """The file's `__import__`, for the import statements inside its functions."""
+        local = not self._open and name.partition(".")[0] in self._names
+        with self.importable() if local else contextlib.nullcontext():
+            return builtins.__import__(name, *arguments, **options)
 
 
 def _is_from(folder: Path, name: str) -> bool:

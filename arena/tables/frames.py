@@ -41,6 +41,8 @@ def leaderboard(record: Record, tally: Tally) -> pd.DataFrame:
         measured = record.measurements.get(label)
         figures = measured if isinstance(measured, Exploitability) else None
         note = f"no exploitability: {measured}" if isinstance(measured, str) else None
+        if not pairs:
+            note = "no games that count: it has met nobody who is not disqualified"
         if label in record.disqualified:
             note = f"disqualified: {own_faults['cause'].iloc[0]}"
         rows.append(
@@ -143,6 +145,8 @@ def faults(record: Record) -> pd.DataFrame:
 def games(record: Record) -> pd.DataFrame:
     firsts, parts = _first_game_ids(record), []
     for number, table in enumerate(record.tables):
+        if not table.deals:
+            continue
         played = table.games(range(table.deals))
         status = np.empty(played.returns.shape, object)
         status.fill("ok")

@@ -7,7 +7,7 @@ import numpy as np
 
 from arena.arrays import BoolArray, FloatArray
 from arena.seeds import BLOCK
-from arena.tournament.blocks import FaultRecord, find_stop
+from arena.tournament.blocks import FaultRecord, find_stop, read_returns
 from arena.tournament.store import Store, StoredTable
 
 
@@ -38,7 +38,7 @@ class CountedTable:
         count = min(deals.stop, self.deals) - deals.start
         blocks = range(deals.start // BLOCK, -(-(deals.start + count) // BLOCK))
         shape = len(self.seatings), len(self.seatings[0])
-        stored = np.frombuffer(b"".join(self._store.returns(self._id, blocks)), "<f8")
+        stored = read_returns(self._store.returns(self._id, blocks), shape[0] * shape[1] * BLOCK)
         returns = np.moveaxis(stored.reshape(-1, *shape, BLOCK), 0, 2).reshape(*shape, -1)
         returns = returns[:, :, :count]
         played = np.ones((shape[0], count), np.bool_)

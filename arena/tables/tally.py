@@ -10,9 +10,10 @@ from dataclasses import dataclass, fields
 from math import nan
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import fdtri, stdtrit
 
 from arena.arrays import FloatArray
+from arena.seeds import BLOCK
 from arena.tables.record import CountedTable, Games, Record
 
 Pair = tuple[str, str]
@@ -41,20 +42,43 @@ class Sums:
 
 @dataclass
 class Spread:
+    """The deals' parts in the error of one mean."""
+
     squares: float = 0
     deals: int = 0
+    block_squares: float = 0  # of each block's sum
+    between: float = 0  # the part of `squares` that the blocks' means account for
+    blocks: int = 0
 
     def add(self, deviations: FloatArray) -> None:
+        firsts = np.arange(0, len(deviations), BLOCK)
+        block_squares = np.square(np.add.reduceat(deviations, firsts))
         self.squares += float(np.square(deviations).sum())
         self.deals += len(deviations)
+        self.block_squares += float(block_squares.sum())
+        self.between += float((block_squares / np.minimum(len(deviations) - firsts, BLOCK)).sum())
+        self.blocks += len(firsts)
 
     @property
     def margin(self) -> float:
-        """Half the width of Student's 95% interval."""
+        """Half the width of Student's 95% interval.
+
+        An agent lives for a block, so what it learns or picks at the start ties its deals together.
+        Where an analysis of variance shows that beyond doubt, the block is the unit instead.
+        """
         if self.deals < 2:
             return nan
-        variance = self.squares * self.deals / (self.deals - 1)
-        return float(stdtrit(self.deals - 1, 0.975) * np.sqrt(variance))
+        by_deal = _margin(self.squares, self.deals)
+        among, within = self.blocks - 1, self.deals - self.blocks
+        if among and within:
+            limit = fdtri(among, within, 0.999) * (self.squares - self.between) / within
+            if self.between / among > limit:
+                return max(by_deal, _margin(self.block_squares, self.blocks))
+        return by_deal
+
+
+def _margin(squares: float, units: int) -> float:
+    return float(stdtrit(units - 1, 0.975) * np.sqrt(squares * units / (units - 1)))
 
 
 class Tally:

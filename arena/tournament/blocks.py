@@ -2,15 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from arena.arrays import IntArray
+from arena.arrays import FloatArray, IntArray
+from arena.seeds import BLOCK
 from arena.tournament.schedule import Seating
 
 MAX_FAULTS = 10
+
+# Some games: their returns [game, seat], their moves end to end, and the number of moves in each.
+Sheet = tuple[FloatArray, IntArray, IntArray]
 
 
 class FaultRecord(NamedTuple):
@@ -22,23 +26,57 @@ class FaultRecord(NamedTuple):
 
 
 class Block(NamedTuple):
+    """Each array is little-endian, in a type that its size in bytes tells."""
+
     number: int
     deals: int
-    returns: bytes  # little-endian doubles [seating, seat, BLOCK]; NaN where no game was played
-    lengths: bytes  # packed [seating, deals]: the number of moves in each game
-    moves: bytes  # packed: every game's moves, chance's included, end to end
+    returns: bytes  # [seating, seat, BLOCK] int8 or float64; 0 where no game was played
+    lengths: bytes  # [seating, deals] uint8 or uint32: the number of moves in each game
+    moves: bytes  # uint8 or uint32: every game's moves, chance's included, end to end
     faults: Sequence[FaultRecord] = ()
 
 
-def pack(numbers: ArrayLike) -> bytes:
-    """One byte for the width, then unsigned little-endian numbers of that width."""
-    array = np.asarray(numbers)
-    width = 1 if array.size == 0 or array.max() < 256 else 4
-    return bytes([width]) + array.astype(f"<u{width}").tobytes()
+def into_blocks(deals: range, sheets: Sequence[Sheet]) -> list[Block]:
+    """One sheet for each seating. A stop may have left a sheet short of `deals`."""
+    firsts = range(0, len(deals), BLOCK)
+    returns = np.zeros((len(sheets), sheets[0][0].shape[1], len(firsts) * BLOCK))
+    lengths = np.zeros((len(sheets), len(deals)), np.int64)
+    for seating, (paid, _, counts) in enumerate(sheets):
+        returns[seating, :, : len(paid)] = paid.T
+        lengths[seating, : len(counts)] = counts
+    moves = _narrow_counts(np.concatenate([made for _, made, _ in sheets]))
+    data = moves.tobytes()
+    ends = np.add.reduceat(lengths, firsts, axis=1).cumsum() * moves.itemsize
+    pieces = [data[start:end] for start, end in pairwise([0, *ends.tolist()])]
+    returns, lengths = _narrow_returns(returns), _narrow_counts(lengths)
+    return [
+        Block(
+            deals[first] // BLOCK,
+            min(BLOCK, len(deals) - first),
+            returns[:, :, first : first + BLOCK].tobytes(),
+            lengths[:, first : first + BLOCK].tobytes(),
+            b"".join(pieces[number :: len(firsts)]),
+        )
+        for number, first in enumerate(firsts)
+    ]
 
 
-def unpack(data: bytes) -> IntArray:
-    return np.frombuffer(data, f"<u{data[0]}", offset=1)
+def _narrow_counts(numbers: np.ndarray) -> np.ndarray:
+    return numbers.astype("<u1" if numbers.max(initial=0) < 256 else "<u4")
+
+
+def _narrow_returns(returns: FloatArray) -> np.ndarray:
+    small = returns.clip(-128, 127).astype("<i1")
+    return small if np.array_equal(small, returns) else returns.astype("<f8")
+
+
+def read_returns(blocks: Sequence[bytes], size: int) -> FloatArray:
+    """The `returns` of some blocks, each of `size` numbers, end to end."""
+    runs = [
+        np.frombuffer(b"".join(run), "<i1" if length == size else "<f8")
+        for length, run in groupby(blocks, len)
+    ]
+    return np.concatenate(runs, dtype=np.float64)
 
 
 class Stop(NamedTuple):

@@ -1,8 +1,9 @@
 """Play blocks of deals, by the fastest means that the players allow. All give the same games."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -10,23 +11,22 @@ from arena.arrays import FloatArray
 from arena.evaluation.exact import seated
 from arena.games import TERMINAL, Game
 from arena.observation import ObservationBatch
-from arena.players import Fault, Host, Player, agent_seeds
+from arena.players import Fault, Host, Player
 from arena.seeds import BLOCK, stream
-from arena.tournament.blocks import MAX_FAULTS, Block, FaultRecord, find_stop, pack
+from arena.tournament.blocks import (
+    MAX_FAULTS,
+    Block,
+    FaultRecord,
+    Sheet,
+    find_stop,
+    into_blocks,
+)
 from arena.tournament.schedule import Seating, Table
 from arena_kernels.distributions import draw_actions
 from arena_kernels.errors import ArenaError
 from arena_kernels.rollouts import Match, Rollouts, play_tree
 
 ONLY_GAME = np.zeros(1, np.intp)
-
-
-@dataclass
-class Sheet:
-    """The games of one seating in one block."""
-
-    returns: list[Sequence[float]] = field(default_factory=list)
-    moves: list[list[int]] = field(default_factory=list)
 
 
 class Referee:
@@ -48,60 +48,28 @@ class Referee:
                 break
         return blocks
 
-    def _streams(self, seating: Seating) -> list[int]:
-        seats = (stream("policy", self._seed, label, seat) for seat, label in enumerate(seating))
-        return [stream("chance", self._seed), *seats]
-
     def _play_on_tree(self, table: Table, deals: range) -> list[Block]:
-        tree, firsts = self._game.tree(), range(0, len(deals), BLOCK)
-        shape = len(table.seatings), self._game.num_players, len(firsts) * BLOCK
-        returns = np.full(shape, np.nan, "<f8")
-        lengths = np.empty((len(table.seatings), len(deals)), np.int32)
-        moves = []  # [seating][block]
-        for number, seating in enumerate(table.seatings):
-            strategy = seated(tree, [self._strategies[label] for label in seating])
-            paid, made, lengths[number] = play_tree(
-                tree.flat, strategy, self._streams(seating), deals.start, len(deals)
-            )
-            returns[number, :, : len(deals)] = paid.T
-            ends = np.add.reduceat(lengths[number], firsts).cumsum().tolist()
-            moves.append([made[start:end] for start, end in zip([0, *ends], ends, strict=False)])
-        return [
-            Block(
-                deals[first] // BLOCK,
-                min(BLOCK, len(deals) - first),
-                returns[:, :, first : first + BLOCK].tobytes(),
-                pack(lengths[:, first : first + BLOCK]),
-                pack(np.concatenate(block_moves)),
-            )
-            for first, *block_moves in zip(firsts, *moves, strict=True)
+        tree = self._game.tree()
+        profiles = (seated(tree, [self._strategies[k] for k in row]) for row in table.seatings)
+        sheets = [
+            play_tree(tree.flat, profile, _streams(self._seed, seating), deals.start, len(deals))
+            for seating, profile in zip(table.seatings, profiles, strict=True)
         ]
+        return into_blocks(deals, sheets)
 
     def _play_block(self, table: Table, deals: range) -> Block:
-        returns = np.full((len(table.seatings), self._game.num_players, BLOCK), np.nan, "<f8")
-        lengths = np.zeros((len(table.seatings), len(deals)), np.int64)
-        moves: list[int] = []
         faults: list[FaultRecord] = []
-        for number, seating in enumerate(table.seatings):
-            sheet = self._play_together(seating, deals) or self._play_in_turn(
-                table, number, deals, faults
-            )
-            if sheet.returns:
-                returns[number, :, : len(sheet.returns)] = self._checked(sheet.returns).T
-            lengths[number, : len(sheet.moves)] = list(map(len, sheet.moves))
-            moves += (move for game in sheet.moves for move in game)
-        return Block(
-            deals.start // BLOCK, len(deals), returns.tobytes(), pack(lengths), pack(moves), faults
-        )
-
-    def _checked(self, returns: list[Sequence[float]]) -> FloatArray:
-        game, paid = self._game, np.array(returns)
-        if paid.min() < game.min_return - 1e-9:
+        sheets = [
+            self._play_together(seating, deals) or self._play_in_turn(table, number, deals, faults)
+            for number, seating in enumerate(table.seatings)
+        ]
+        game, lowest = self._game, min(sheet[0].min(initial=np.inf) for sheet in sheets)
+        if lowest < game.min_return - 1e-9:
             raise ArenaError(
-                f"{game.spec} paid {paid.min():g}, below its min_return of {game.min_return:g}, so "
-                "a forfeit could pay better than playing on"
+                f"{game.spec} paid {lowest:g}, below its min_return of {game.min_return:g}, so a "
+                "forfeit could pay better than playing on"
             )
-        return paid
+        return into_blocks(deals, sheets)[0]._replace(faults=faults)
 
     def _play_together(self, seating: Seating, deals: range) -> Sheet | None:
         """Step all the games at once, if only policies play. After a fault, they go one by one."""
@@ -110,7 +78,7 @@ class Referee:
         ):
             return None
         everyone = np.arange(len(deals))
-        games = Rollouts(self._game.states(), len(deals), self._streams(seating))
+        games = Rollouts(self._game.states(), len(deals), _streams(self._seed, seating))
         games.start(everyone, deals)
         while (games.players != TERMINAL).any():
             for seat, label in enumerate(seating):
@@ -120,7 +88,9 @@ class Referee:
                         games.step(waiting, self._ask_policy(label, games, waiting))
                     except Fault:
                         return None
-        return Sheet(games.returns(everyone).tolist(), list(map(games.history, range(len(deals)))))
+        for game in range(len(deals)):
+            games.keep(game)
+        return games.sheet()
 
     def _ask_policy(self, label: str, games: Rollouts, waiting: np.ndarray) -> np.ndarray:
         legal = games.legal(waiting)
@@ -131,13 +101,13 @@ class Referee:
         self, table: Table, number: int, deals: range, faults: list[FaultRecord]
     ) -> Sheet:
         """Play one seating's games one by one, adding to the block's `faults`."""
-        seating, sheet = table.seatings[number], Sheet()
+        seating = table.seatings[number]
         strategies = [self._strategies.get(label) for label in seating]
         tabulated = [seat for seat, strategy in enumerate(strategies) if strategy is not None]
         tree = self._game.tree() if tabulated else None
         match = Match(
             self._game.states(),
-            self._streams(seating),
+            _streams(self._seed, seating),
             tree.flat if tree else None,
             seated(tree, strategies) if tree else None,
             tabulated,
@@ -148,49 +118,57 @@ class Referee:
             if seat not in tabulated and not self._hosts[label].is_policy()
         ]
         players: dict[int, Player] = {}
+        actors: list[Callable[[Any], object]] = [
+            partial(self._policy_action, label, match) for label in seating
+        ]
+        finishing = False
         with ExitStack() as stack:
             for deal in deals:
-                stop = find_stop(table.seatings, faults) if len(faults) >= MAX_FAULTS else None
-                if stop and (deal, number) > stop[:2]:
-                    break
+                if len(faults) >= MAX_FAULTS:
+                    stop = find_stop(table.seatings, faults)
+                    if stop and (deal, number) > stop[:2]:
+                        break
                 failed: dict[int, Fault] = {}
                 for seat in agents:
                     try:
                         if seat not in players:
-                            seeds = agent_seeds(
-                                "agent", self._seed, deal // BLOCK, seating[seat], seat
-                            )
-                            players[seat] = self._hosts[seating[seat]].player(seat, seeds)
+                            players[seat] = self._hire(seating[seat], seat, deal)
                             stack.callback(players[seat].close)
+                            actors[seat] = players[seat].act
+                            finishing |= players[seat].finishes
                         players[seat].reset(deal % BLOCK)
                     except Fault as fault:
                         failed[seat] = fault
-                sheet.returns.append(self._play_game(match, deal, seating, players, failed))
-                sheet.moves.append(match.history(0))
-                for seat, failure in failed.items():
-                    faults.append(FaultRecord(deal, number, seat, failure.status, failure.cause))
-        return sheet
+                if failed:
+                    match.deal(deal)
+                elif mishap := match.play(deal, actors):
+                    failed[mishap[0]] = _fault_of(match, *mishap)
+                if not (failed or finishing):
+                    match.keep(0)
+                    continue
+                match.keep(0, self._settle(match, seating, players, failed))
+                faults += (
+                    FaultRecord(deal, number, seat, failure.status, failure.cause)
+                    for seat, failure in failed.items()
+                )
+        return match.sheet()
 
-    def _play_game(
+    def _hire(self, label: str, seat: int, deal: int) -> Player:
+        seed = stream("agent", self._seed, deal // BLOCK, label, seat)
+        return self._hosts[label].player(seat, seed)
+
+    def _policy_action(self, label: str, match: Match, observation: object) -> object:
+        return self._ask_policy(label, match, ONLY_GAME)[0]
+
+    def _settle(
         self,
         match: Match,
-        deal: int,
         seating: Seating,
         players: Mapping[int, Player],
         failed: dict[int, Fault],
-    ) -> Sequence[float]:
-        """The returns. `failed` has the seats that did not start, and gets any later offender."""
-        seat = match.deal(deal)
-        try:
-            while seat != TERMINAL and not failed:
-                if seat in players:
-                    action = players[seat].act(match.observe(seat))
-                else:
-                    action = self._ask_policy(seating[seat], match, ONLY_GAME)[0]
-                seat = match.play(action)
-        except Fault as fault:
-            failed[seat] = fault
-        returns = forfeit(self._game, match.earned(), failed) if failed else match.earned()
+    ) -> list[float]:
+        """Tell the agents the returns. A first fault in doing so is added to `failed`."""
+        returns = forfeit(self._game, seating, match.earned(), failed) if failed else match.earned()
         for seat, player in players.items():
             if player.finishes and seat not in failed:
                 try:
@@ -198,12 +176,31 @@ class Referee:
                 except Fault as fault:
                     if not failed:
                         failed[seat] = fault
-                        returns = forfeit(self._game, returns, failed)
+                        returns = forfeit(self._game, seating, returns, failed)
         return returns
 
 
-def forfeit(game: Game, earned: Sequence[float], offenders: Mapping[int, Fault]) -> list[float]:
-    """Offenders get the worst return. The others share the rest of a constant sum, if any."""
+@lru_cache(maxsize=1_024)
+def _streams(seed: int, seating: Seating) -> list[int]:
+    seats = (stream("policy", seed, label, seat) for seat, label in enumerate(seating))
+    return [stream("chance", seed), *seats]
+
+
+def _fault_of(match: Match, seat: int, error: BaseException | None, answer: object) -> Fault:
+    if error is None:
+        return Fault.illegal(answer, match.observe(seat).legal_actions)
+    return Fault.of(error)
+
+
+def forfeit(
+    game: Game, seating: Seating, earned: list[float], failed: Iterable[int]
+) -> list[float]:
+    """Offenders get the worst return. The others share the rest of a constant sum, if any.
+
+    An offender's copies lose with it, or a forfeit could pay an entrant better than a fold.
+    """
+    labels = {seating[seat] for seat in failed}
+    offenders = [seat for seat, label in enumerate(seating) if label in labels]
     others = game.num_players - len(offenders)
     if game.constant_sum is not None and others:
         earned = [(game.constant_sum - game.min_return * len(offenders)) / others] * len(earned)

@@ -17,7 +17,8 @@ from arena.files import claim_folder
 from arena.games import Game, tree_or_none
 from arena.kernel_set import DEFAULT_KERNELS, load_kernels
 from arena.loading.agents import Candidate
-from arena.loading.games import load_game
+from arena.loading.code_hash import combined
+from arena.loading.games import fingerprint_of, load_game
 from arena.loading.sources import Source
 from arena.players import Fault, Host, guest_conditions
 from arena.progress import log, progress_bar
@@ -118,8 +119,10 @@ class _Tournament:
             self.sources[each.label] = each.source(
                 game, cache=out / "trained" if out else None, kernels=self.options.kernels
             )
+        rules = fingerprint_of(game)
         entrants = [
-            Entrant(c.label, c.spec, self.sources[c.label].fingerprint()) for c in candidates
+            Entrant(each.label, each.spec, combined(self.sources[each.label].fingerprint(), rules))
+            for each in candidates
         ]
         with guest_conditions():
             flaws = self._tabulate()
@@ -189,6 +192,8 @@ class _Tournament:
             if starts[table.id] < self.deals and table.id not in stopped
         }
         done, total = 0, sum(len(deals) * len(table.seatings) for table, deals in missing.items())
+        if reused := sum(min(starts[each.id], self.deals) * len(each.seatings) for each in tables):
+            log.info("%s of the games are already in %s.", f"{reused:,}", self.options.out)
         with progress_bar("Playing", total) as show:
             for task, blocks in workers.run(self._tasks(missing, stopped)):
                 table = task.table
@@ -212,7 +217,7 @@ class _Tournament:
             if self._is_tabulated(table):
                 size = BLOCK * max(1, TREE_GAMES_A_TASK // BLOCK // len(table.seatings))
             else:
-                size = BLOCK * min(max(1, blocks // 200), 10)
+                size = BLOCK * min(max(1, blocks // 64), 10)
             queues[table] = deals, size
         while queues:
             for table, (deals, size) in list(queues.items()):

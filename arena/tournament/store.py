@@ -7,13 +7,13 @@ code's. The `entrants` and `current` rows say which of them make up the tourname
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from arena.evaluation.figures import Exploitability
-from arena.loading.sources import LIVE
+from arena.loading.code_hash import LIVE
 from arena.seeds import BLOCK
 from arena.tournament.blocks import Block, FaultRecord
 from arena.tournament.schedule import Table
@@ -216,13 +216,13 @@ class Store:
             found[table_id].append(FaultRecord(*fault))
         return found
 
-    def returns(self, table_id: int, blocks: range) -> Iterator[bytes]:
+    def returns(self, table_id: int, blocks: range) -> list[bytes]:
         rows = self._db.execute(
             "SELECT returns FROM blocks WHERE table_id = ? AND block >= ? AND block < ? "
             "ORDER BY block",
             (table_id, blocks.start, blocks.stop),
         )
-        return (data for (data,) in rows)
+        return [data for (data,) in rows]
 
 
 def _figures(value: Any) -> Exploitability | str:

@@ -18,8 +18,8 @@ from arena.agents import Policy
 from arena.files import claim_folder
 from arena.games import Game
 from arena.kernel_set import DEFAULT_KERNELS
-from arena.loading.code_hash import hash_package
-from arena.loading.games import load_game
+from arena.loading.code_hash import LIVE, combined, hash_package
+from arena.loading.games import fingerprint_of, load_game
 from arena.loading.specs import call_text
 from arena.progress import log, progress_bar
 from arena.registry import plugins
@@ -75,8 +75,9 @@ def train(
 def trained(recipe: Recipe, game: Game, cache: Path | None, kernels: str) -> SavedPolicy:
     """The policy for a trainer that entered a tournament. `cache` keeps it, even half trained."""
     folder = None
-    if cache is not None:
-        code = hash_package(plugins().get("trainer", recipe.trainer).module)
+    module = plugins().get("trainer", recipe.trainer).module
+    code = combined(hash_package(module), fingerprint_of(game)) if cache else LIVE
+    if cache and code != LIVE:
         identity = repr((recipe, game.spec, game.version, kernels, code)).encode()
         folder = cache / f"{recipe.trainer}-{hashlib.sha256(identity).hexdigest()[:12]}"
         if (folder / MANIFEST).exists():

@@ -1,5 +1,6 @@
 # Hand the contents of C++ vectors over to NumPy.
 from cpython.bytearray cimport PyByteArray_FromStringAndSize
+from cpython.module cimport PyImport_ImportModule
 from libc.stdint cimport uint8_t
 from libcpp.vector cimport vector
 
@@ -11,6 +12,5 @@ ctypedef fused Number:
 
 
 cdef inline object to_array(vector[Number]& values, str dtype):
-    import numpy
     data = PyByteArray_FromStringAndSize(<char*>values.data(), values.size() * sizeof(Number))
-    return numpy.frombuffer(data, dtype)
+    return PyImport_ImportModule("numpy").frombuffer(data, dtype)

@@ -16,6 +16,9 @@ from arena_kernels.errors import ArenaError
 
 ctypedef uint64_t Word  # states are stored in words, which keeps them aligned
 
+cdef enum:
+    MAX_WORDS = 32
+
 
 cdef inline Py_ssize_t words_in(Rules rules) noexcept:
     return rules.state_size // sizeof(Word) + (rules.state_size % sizeof(Word) > 0)
@@ -24,20 +27,23 @@ cdef inline Py_ssize_t words_in(Rules rules) noexcept:
 @cython.final
 @cython.internal
 cdef class Recall:
-    """A trie of all the signal sequences met so far. Node s is seat s's empty sequence."""
+    """Signal sequences, linked backwards. Node s is seat s's empty sequence."""
 
     cdef vector[int] parents, signals
     cdef unordered_map[uint64_t, int] children
 
-    cdef int extend(self, int node, int signal) except -1:
+    cdef int extend(self, int node, int signal, bint merge) except -1:
+        """With `merge`, equal sequences are one node."""
         cdef pair[uint64_t, int] edge
         edge.first = <uint64_t>node << 32 | <uint32_t>signal
         edge.second = self.parents.size()
-        entry = self.children.insert(edge)
-        if entry.second:
-            self.parents.push_back(node)
-            self.signals.push_back(signal)
-        return dereference(entry.first).second
+        if merge:
+            entry = self.children.insert(edge)
+            if not entry.second:
+                return dereference(entry.first).second
+        self.parents.push_back(node)
+        self.signals.push_back(signal)
+        return edge.second
 
     cdef str key(self, Rules rules, int node):
         words = []
@@ -50,12 +56,14 @@ cdef class Recall:
 
 @cython.final
 @cython.internal
+@cython.no_gc
+@cython.freelist(8)
 cdef class Sight:
     """One seat's knowledge at one moment: the source of an observation's lazy fields."""
 
     cdef Rules rules
     cdef Recall recall
-    cdef vector[Word] state
+    cdef Word state[MAX_WORDS]
     cdef int seat, node
 
     def key(self):
@@ -64,11 +72,11 @@ cdef class Sight:
     def features(self):
         row = np.zeros(self.rules.num_features, np.float32)
         cdef float[::1] out = row
-        self.rules.features(self.state.data(), self.seat, &out[0])
+        self.rules.features(self.state, self.seat, &out[0])
         return row
 
     def view(self):
-        return self.rules.view(self.state.data(), self.seat)
+        return self.rules.view(self.state, self.seat)
 
 
 @cython.final
@@ -119,6 +127,8 @@ cdef class CompiledStates(States):
         self.recall.parents.resize(rules.num_players)
         self.recall.signals.resize(rules.num_players)
         self.words = words_in(rules)
+        if self.words > MAX_WORDS:
+            raise ValueError("these rules have a larger state than an observation can hold")
         self.scratch.resize(self.words)
         self.moves.resize(max(rules.num_actions, rules.num_outcomes))
         self.chances.resize(rules.num_outcomes)
@@ -163,7 +173,7 @@ cdef class CompiledStates(States):
         if self.tracking:
             for seat in range(self.num_players):
                 for k in range(self.rules.signals(self.at(slot), move, seat, signals)):
-                    nodes[seat] = self.recall.extend(nodes[seat], signals[k])
+                    nodes[seat] = self.recall.extend(nodes[seat], signals[k], self.identifying)
         self.rules.apply(self.at(slot), move)
 
     cdef int returns(self, Py_ssize_t slot, double* out) except -1:
@@ -185,7 +195,7 @@ cdef class CompiledStates(States):
         cdef Py_ssize_t k, count = 0
         sight.rules = self.rules
         sight.recall = self.recall
-        sight.state.assign(censored, censored + self.words)
+        memcpy(sight.state, censored, self.words * sizeof(Word))
         sight.seat = seat
         sight.node = node
         if self.rules.player(censored) == seat:

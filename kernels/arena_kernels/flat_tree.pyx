@@ -74,6 +74,7 @@ cdef class Walk:
         self.max_nodes = min(max_nodes, 1 << 28)
         self.max_infosets = max_infosets
         states.reserve(MAX_DEPTH + 1)
+        states.identifying = True
 
     cdef refuse(self, limit):
         raise NoTreeError(f"its tree is past the limit of {limit}")

@@ -6,6 +6,7 @@ All three draw alike, so a deal is the same game in each. `streams[0]` is chance
 import numpy as np
 
 cimport cython
+from cpython.number cimport PyNumber_Index
 from libc.stdint cimport uint64_t
 from libcpp.vector cimport vector
 
@@ -29,6 +30,8 @@ cdef class Rollouts:
     cdef vector[uint64_t] roots, streams
     cdef vector[int] turn  # UNDEALT until a game is started
     cdef vector[vector[int]] histories
+    cdef vector[int] kept_moves, kept_lengths
+    cdef vector[double] kept_returns
 
     def __init__(self, States states not None, Py_ssize_t size, streams):
         self.states = states
@@ -119,21 +122,23 @@ cdef class Rollouts:
             out[row] = next_uniform(&self.streams[stream])
         return draws
 
-    cdef int move(self, Py_ssize_t game, Py_ssize_t action) except -1:
+    cdef bint is_legal(self, Py_ssize_t game, Py_ssize_t action) except -1:
         cdef Py_ssize_t k
-        self.seat_in(game)
         for k in range(self.states.legal(game)):
             if self.states.moves[k] == action:
-                self.apply(game, action)
-                return self.settle(game)
-        raise ArenaError(f"action {action} is not legal here")
+                return True
+        return False
 
     def step(self, const Py_ssize_t[::1] games not None, const Py_ssize_t[::1] actions not None):
         cdef Py_ssize_t row
         if games.shape[0] != actions.shape[0]:
             raise ValueError("expected one action for each game")
         for row in range(games.shape[0]):
-            self.move(games[row], actions[row])
+            self.seat_in(games[row])
+            if not self.is_legal(games[row], actions[row]):
+                raise ValueError(f"action {actions[row]} is not legal in game {games[row]}")
+            self.apply(games[row], actions[row])
+            self.settle(games[row])
 
     def returns(self, const Py_ssize_t[::1] games not None):
         """What each seat has earned so far. [B] -> [B, seats]."""
@@ -144,9 +149,23 @@ cdef class Rollouts:
             self.states.returns(self.checked(games[row]), &out[row, 0])
         return earned
 
-    def history(self, Py_ssize_t game):
-        """The moves so far, chance's included."""
-        return self.histories[self.checked(game)]
+    def keep(self, Py_ssize_t game, paid=None):
+        """Add a game to the sheet, with what it earned, or else with the returns `paid`."""
+        cdef vector[int]* moves = &self.histories[self.checked(game)]
+        cdef Py_ssize_t seat, first = self.kept_returns.size()
+        self.kept_returns.resize(first + self.states.num_players)
+        if paid is None:
+            self.states.returns(game, &self.kept_returns[first])
+        else:
+            for seat in range(self.states.num_players):
+                self.kept_returns[first + seat] = paid[seat]
+        self.kept_moves.insert(self.kept_moves.end(), moves.begin(), moves.end())
+        self.kept_lengths.push_back(moves.size())
+
+    def sheet(self):
+        """The kept games, as `play_tree` returns them."""
+        returns = to_array(self.kept_returns, "f8").reshape(-1, self.states.num_players)
+        return returns, to_array(self.kept_moves, "i4"), to_array(self.kept_lengths, "i4")
 
 
 @cython.final
@@ -195,14 +214,34 @@ cdef class Match(Rollouts):
         Rollouts.begin(self, game, deal)
 
     def deal(self, uint64_t deal):
-        """Start a deal, and return the first seat to be asked, or TERMINAL."""
         self.begin(0, deal)
-        return self.turn[0]
 
-    def play(self, Py_ssize_t action):
-        """Return the next seat to be asked, or TERMINAL."""
-        self.move(0, action)
-        return self.turn[0]
+    def play(self, uint64_t deal, list actors not None):
+        """Play a deal, with `actors[seat](observation)` choosing, and return None.
+
+        An actor's failure stops the game and is returned as (seat, exception, None), and an answer
+        that is no legal action as (seat, None, answer). The game's own failures are raised.
+        """
+        cdef int seat
+        cdef Py_ssize_t action
+        if len(actors) != self.states.num_players:
+            raise ValueError("expected an actor for each seat")
+        self.begin(0, deal)
+        while self.turn[0] != TERMINAL:
+            seat = self.turn[0]
+            observation = self.states.observe(0, seat)
+            try:
+                answer = actors[seat](observation)
+            except (Exception, SystemExit) as error:
+                return seat, error, None
+            try:
+                action = PyNumber_Index(answer)
+            except Exception:
+                return seat, None, answer
+            if not self.is_legal(0, action):
+                return seat, None, answer
+            self.apply(0, action)
+            self.settle(0)
 
     def observe(self, int seat):
         if not 0 <= seat < self.states.num_players:

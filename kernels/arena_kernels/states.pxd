@@ -13,6 +13,7 @@ cdef class States:
     cdef readonly int num_players, num_actions, num_features
     cdef vector[int] moves  # filled by legal() and chance(), in ascending order
     cdef vector[double] chances  # filled by chance()
+    cdef bint identifying  # set this before any move, to use information()
     cdef object start
     cdef list states
     cdef dict keys
