@@ -1,0 +1,20 @@
+from functools import cache
+
+import pytest
+from hypothesis import settings
+
+import arena
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def games():
+    """`load_game`, with each tree compiled only once."""
+    return cache(arena.load_game)
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

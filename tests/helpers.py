@@ -1,0 +1,128 @@
+"""Small players and games with known answers, and a way to run the command."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+import arena
+
+ROOT = Path(__file__).parent.parent
+
+
+def run_arena(*arguments, cwd=None, **environment):
+    return subprocess.run(
+        [sys.executable, "-m", "arena", *map(str, arguments)],
+        cwd=cwd,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=240,
+    )
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(textwrap.dedent(text), encoding="utf-8")
+    return path
+
+
+def write_bot(path, act, before=""):
+    """A file with one agent, whose `act(self, obs)` is the statement `act`."""
+    head = f"import arena\n{textwrap.dedent(before)}\n"
+    return write(path, f"{head}class Bot(arena.Agent):\n    def act(self, obs):\n        {act}\n")
+
+
+class Nth(arena.Policy):
+    """Always the n-th legal action."""
+
+    def __init__(self, n):
+        self.n = n
+
+    def probabilities(self, batch):
+        rows = np.zeros(batch.legal.shape)
+        for row, legal in zip(rows, batch.legal, strict=True):
+            row[np.flatnonzero(legal)[self.n]] = 1
+        return rows
+
+
+class NthAgent(arena.Agent):
+    def __init__(self, n):
+        self.n = n
+
+    def act(self, obs):
+        return obs.legal_actions[self.n]
+
+
+class RandomAgent(arena.Agent):
+    def act(self, obs):
+        return obs.legal_actions[int(self.rng.random() * len(obs.legal_actions))]
+
+
+def random_strategy(tree, seed):
+    return tree.normalised(np.random.default_rng(seed).exponential(size=tree.num_slots))
+
+
+def advance(state, rng):
+    """Make one random move, and return it."""
+    if state.current_player() == arena.CHANCE:
+        move = rng.choices(*zip(*state.chance_outcomes(), strict=True))[0]
+    else:
+        move = rng.choice(state.legal_actions())
+    state.apply(move)
+    return move
+
+
+@dataclass(frozen=True)
+class TwoSteps(arena.TreeGame):
+    """Seat 0 adds two hidden bits; seat 1 guesses their sum. Two orders reach the sum 1."""
+
+    name = "two_steps"
+    num_players, num_actions, num_features = 2, 3, 3
+    min_return, max_return, constant_sum = -3, 3, 0
+    forgetful: bool = False
+
+    def initial_state(self):
+        return TwoStepsState(self)
+
+
+class TwoStepsState(arena.State):
+    moves = ()
+
+    def current_player(self):
+        return (0, 0, 1, arena.TERMINAL)[len(self.moves)]
+
+    def legal_actions(self):
+        return (0, 1, 2) if len(self.moves) == 2 else (0, 1)
+
+    def apply(self, move):
+        self.moves += (move,)
+
+    def returns(self):
+        if len(self.moves) < 3:
+            return 0, 0
+        paid = -1 - self.moves[2] if sum(self.moves[:2]) == self.moves[2] else 1
+        return paid, -paid
+
+    def key(self, seat):
+        if seat == 1:
+            return "guess"
+        return str(len(self.moves)) if self.game.forgetful else str(self.moves[:2])
+
+    def features(self, seat):
+        return [seat, *(seat == 0 and self.moves[:1] == (bit,) for bit in (0, 1))]
+
+
+class Boxed(arena.Game):
+    """Kuhn poker, with only its environment showing."""
+
+    name = "boxed"
+    num_players, num_actions, num_features = 2, 2, 11
+    min_return, max_return, constant_sum = -2, 2, 0
+
+    def env(self, render_mode=None):
+        return arena.load_game("kuhn_poker").env(render_mode)
