@@ -24,7 +24,7 @@ class Metrics:
         self.remark = ""
         self.due = learner.iterations + 1  # the iteration of the next evaluation
         if learner.iterations and (folder / FILE).exists():
-            table = pd.read_csv(folder / FILE, index_col="iteration", float_precision="round_trip")
+            table = pd.read_csv(folder / FILE, index_col="iteration")
             kept = table[table.index <= learner.iterations]
             self._rows = {
                 int(number): {str(name): value for name, value in row.dropna().items()}
