@@ -19,13 +19,14 @@ lint: setup
 	$(BIN)/lint-imports
 
 bench: setup
-	$(PIP) LiteEFG
+	$(PIP) LiteEFG dm-tree
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.neural_speed
 
 setup: .venv/.installed
 
 .venv/.installed: pyproject.toml setup.py constraints.txt $(KERNELS)
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(PIP) Cython setuptools
-	$(PIP) --no-build-isolation --editable '.[dev]'
+	PYTHONWARNINGS=ignore $(PIP) --no-build-isolation --editable '.[dev]'
 	touch $@

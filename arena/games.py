@@ -37,6 +37,7 @@ class Game(ABC):
     min_return: float
     max_return: float
     constant_sum: float | None = None  # what the returns always add up to, if they do
+    baselines: ClassVar[tuple[str, ...]] = ("random",)  # policies that learners are scored against
 
     _loaded_from: str | None = None  # the spec that `load_game` was given, in its one spelling
 
@@ -64,6 +65,10 @@ class Game(ABC):
 
     def action_name(self, action: int) -> str:
         return str(action)
+
+    def statistics(self, last: Observation) -> Mapping[str, float]:
+        """What to log about a learner's play, from its last observation of a game."""
+        return {}
 
     def tree(self) -> Tree:
         """The whole game in flat arrays, compiled on first use. Raises `NoTreeError`."""

@@ -9,10 +9,10 @@ import numpy as np
 
 from arena.arrays import FloatArray
 from arena.evaluation.exact import seated
-from arena.games import TERMINAL, Game
-from arena.observation import ObservationBatch
+from arena.games import Game
 from arena.players import Fault, Host, Player
 from arena.seeds import BLOCK, stream
+from arena.tournament.batches import play_policies, policy_actions
 from arena.tournament.blocks import (
     MAX_FAULTS,
     Block,
@@ -22,9 +22,8 @@ from arena.tournament.blocks import (
     into_blocks,
 )
 from arena.tournament.schedule import Seating, Table
-from arena_kernels.distributions import draw_actions
 from arena_kernels.errors import ArenaError
-from arena_kernels.rollouts import Match, Rollouts, play_tree
+from arena_kernels.rollouts import Match, play_tree
 
 ONLY_GAME = np.zeros(1, np.intp)
 
@@ -77,25 +76,14 @@ class Referee:
             label in self._strategies or not self._hosts[label].is_policy() for label in seating
         ):
             return None
-        everyone = np.arange(len(deals))
-        games = Rollouts(self._game.states(), len(deals), _streams(self._seed, seating))
-        games.start(everyone, deals)
-        while (games.players != TERMINAL).any():
-            for seat, label in enumerate(seating):
-                waiting = np.flatnonzero(games.players == seat)
-                if len(waiting):
-                    try:
-                        games.step(waiting, self._ask_policy(label, games, waiting))
-                    except Fault:
-                        return None
+        policies = [self._hosts[label].ask for label in seating]
+        try:
+            games = play_policies(self._game, policies, _streams(self._seed, seating), deals)
+        except Fault:
+            return None
         for game in range(len(deals)):
             games.keep(game)
         return games.sheet()
-
-    def _ask_policy(self, label: str, games: Rollouts, waiting: np.ndarray) -> np.ndarray:
-        legal = games.legal(waiting)
-        batch = ObservationBatch(games.sights(waiting), legal.copy(), games.players[waiting])
-        return draw_actions(self._hosts[label].ask(batch), legal, games.draws(waiting))
 
     def _play_in_turn(
         self, table: Table, number: int, deals: range, faults: list[FaultRecord]
@@ -158,7 +146,7 @@ class Referee:
         return self._hosts[label].player(seat, seed)
 
     def _policy_action(self, label: str, match: Match, observation: object) -> object:
-        return self._ask_policy(label, match, ONLY_GAME)[0]
+        return policy_actions(self._hosts[label].ask, match, ONLY_GAME)[0]
 
     def _settle(
         self,
@@ -172,7 +160,7 @@ class Referee:
         for seat, player in players.items():
             if player.finishes and seat not in failed:
                 try:
-                    player.finish(match.observe(seat), tuple(returns))
+                    player.finish(match.observe(0, seat), tuple(returns))
                 except Fault as fault:
                     if not failed:
                         failed[seat] = fault
@@ -188,7 +176,7 @@ def _streams(seed: int, seating: Seating) -> list[int]:
 
 def _fault_of(match: Match, seat: int, error: BaseException | None, answer: object) -> Fault:
     if error is None:
-        return Fault.illegal(answer, match.observe(seat).legal_actions)
+        return Fault.illegal(answer, match.observe(0, seat).legal_actions)
     return Fault.of(error)
 
 

@@ -16,7 +16,7 @@ import safetensors.numpy
 from arena.agents import Policy
 from arena.arrays import Tensors
 from arena.errors import one_line
-from arena.files import write_atomically
+from arena.files import replacing, write_atomically
 from arena.games import Game
 from arena.settings import Settings, validate
 from arena.training.recipe import Recipe, trainer_class
@@ -45,7 +45,8 @@ class SavedPolicy:
         return trainer.load_policy(game, config, self.tensors)
 
     def fingerprint(self) -> str:
-        return f"{self.trainer} {hashlib.sha256(_encoded(self.tensors)).hexdigest()}"
+        data = safetensors.numpy.save(_contiguous(self.tensors))
+        return f"{self.trainer} {hashlib.sha256(data).hexdigest()[:32]}"
 
 
 class TensorFile(Settings):
@@ -114,12 +115,12 @@ class Checkpoint:
     def tensors(self, entry: TensorFile) -> Tensors:
         path = self.folder / Path(entry.file).name
         try:
-            data = path.read_bytes()
+            intact = _digest(path) == entry.sha256
         except OSError as error:
             raise ArenaError(f"{path}: {error.strerror}") from None
-        if hashlib.sha256(data).hexdigest() != entry.sha256:
+        if not intact:
             raise ArenaError(f"{path} is damaged: it does not match its hash in {MANIFEST}")
-        return safetensors.numpy.load(data)
+        return safetensors.numpy.load_file(path)
 
 
 def write_checkpoint(
@@ -154,12 +155,20 @@ def write_checkpoint(
             (folder / Path(entry.file).name).unlink(missing_ok=True)
 
 
-def _encoded(tensors: Tensors) -> bytes:
-    # safetensors takes an array's memory as it lies, whatever its strides.
-    return safetensors.numpy.save({k: np.asarray(v, order="C") for k, v in tensors.items()})
+def _contiguous(tensors: Tensors) -> Tensors:
+    """safetensors takes an array's memory as it lies, whatever its strides."""
+    return {name: np.asarray(array, order="C") for name, array in tensors.items()}
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _write_tensors(path: Path, tensors: Tensors) -> TensorFile:
-    data = _encoded(tensors)
-    write_atomically(path, data)
-    return TensorFile(file=path.name, sha256=hashlib.sha256(data).hexdigest())
+    with replacing(path) as partial:
+        try:
+            safetensors.numpy.save_file(_contiguous(tensors), partial)
+        except safetensors.SafetensorError as error:
+            raise OSError(f"cannot write {path}: {error}") from error
+    return TensorFile(file=path.name, sha256=_digest(path))

@@ -69,7 +69,7 @@ def train(
         recipe = make_recipe(name, asked, game)
     learner = recipe.start(game, threads=threads, device=device, kernels=kernels)
     with claim_folder(folder):
-        return _Run(recipe, learner, folder).to_the_end()
+        return _Run(recipe, learner, folder, with_curve=True).to_the_end()
 
 
 def trained(recipe: Recipe, game: Game, cache: Path | None, kernels: str) -> SavedPolicy:
@@ -116,8 +116,11 @@ def _fraction_done(recipe: Recipe, iterations: int, seconds: float) -> float:
 
 
 class _Run:
-    def __init__(self, recipe: Recipe, learner: Trainer, folder: Path | None) -> None:
+    def __init__(
+        self, recipe: Recipe, learner: Trainer, folder: Path | None, *, with_curve: bool = False
+    ) -> None:
         self.recipe, self.learner, self.folder = recipe, learner, folder
+        self.with_curve = with_curve
         self.origin = self.saved_at = time.monotonic()
         if folder and (folder / MANIFEST).exists():
             checkpoint = Checkpoint.read(folder)
@@ -144,8 +147,14 @@ class _Run:
                 f"{learner.iterations:,}",
             )
             return learner.policy()
-        chosen = call_text(recipe.trainer, recipe.config.model_dump())
-        log.info("Training on %s, preset %s: %s", learner.game.spec, recipe.preset, chosen)
+        settings = recipe.config.model_dump()
+        log.info(
+            "Training %s on %s with the %s preset%s",
+            recipe.trainer,
+            learner.game.spec,
+            recipe.preset,
+            call_text(" ", settings).rstrip(),
+        )
         with threadpool_limits(learner.threads), _deferred_interrupt() as interrupted:
             self._iterate(interrupted)
             policy = learner.policy()
@@ -191,6 +200,10 @@ class _Run:
             iterations=learner.iterations,
             seconds=self.seconds,
         )
+        if self.with_curve:
+            from arena.training.curve import draw_curve
+
+            draw_curve(self.folder, f"{self.recipe.trainer} on {learner.game.spec}")
         self.saved_at = time.monotonic()
 
 

@@ -7,13 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from arena.agents import Policy
-from arena.evaluation.exact import exact_figures
 from arena.files import write_atomically
-from arena.games import tree_or_none
+from arena.training.scores import score
 from arena.training.trainer import Trainer
 
 FILE = "metrics.csv"
-SCORES = ("exploitability", "nash_conv", "welfare")
+SCORES = ("exploitability", "nash_conv", "welfare", "win_rate_vs_")
 SPACING = 1.5  # evaluations are this far apart in iterations, so they cost little in a long run
 
 
@@ -42,7 +41,7 @@ class Metrics:
     ) -> None:
         """Record the current iteration, and evaluate `policy` if there is one."""
         iteration = self._learner.iterations
-        scores = self._evaluate(policy()) if policy else {}
+        scores = score(self._learner.game, policy(), self._learner.kernels) if policy else {}
         if scores:
             self.remark = "{} {:.4g}".format(*next(iter(scores.items())))
         if policy:
@@ -51,22 +50,15 @@ class Metrics:
             row = self._rows.setdefault(iteration, {"seconds": round(seconds, 3)})
             row.update({**scores, **(reported or {})})
 
-    def _evaluate(self, policy: Policy) -> dict[str, float]:
-        tree = tree_or_none(self._learner.game)
-        if tree is None:
-            return {}
-        figures = exact_figures(tree, tree.strategy(policy), self._learner.kernels)
-        if figures.exploitability is not None:
-            return {"exploitability": figures.exploitability, "nash_conv": figures.nash_conv}
-        return {"nash_conv": figures.nash_conv, "welfare": sum(figures.returns)}
-
     def write(self) -> None:
         table = pd.DataFrame.from_dict(self._rows, orient="index").rename_axis("iteration")
-        write_atomically(self._folder / FILE, table.to_csv(lineterminator="\n").encode())
+        text = table.to_csv(lineterminator="\n", float_format="%.10g")
+        write_atomically(self._folder / FILE, text.encode())
 
 
 def summary(folder: Path) -> str:
     """The last evaluation, in words."""
     last = pd.read_csv(folder / FILE).iloc[-1]
-    scores = "".join(f", {name} {last[name]:.4g}" for name in last.index if name in SCORES)
+    shown = [name for name in last.index if name.startswith(SCORES) and "_vs_self" not in name]
+    scores = "".join(f", {name} {last[name]:.4g}" for name in shown)
     return f"{int(last['iteration']):,} iterations in {last['seconds']:.1f} s{scores}"

@@ -13,6 +13,7 @@ from libcpp.vector cimport vector
 from arena_kernels.arrays cimport to_array
 from arena_kernels.draws cimport derive, next_uniform, pick
 from arena_kernels.flat_tree cimport FlatTree, Node
+from arena_kernels.frontier cimport Frontier
 from arena_kernels.rules cimport CHANCE, TERMINAL
 from arena_kernels.states cimport Sights, States
 
@@ -22,10 +23,9 @@ cdef enum:
     UNDEALT = -3
 
 
-cdef class Rollouts:
+cdef class Rollouts(Frontier):
     """`size` games side by side. `players` has the seat to act in each, or TERMINAL."""
 
-    cdef States states
     cdef Py_ssize_t size, width
     cdef vector[uint64_t] roots, streams
     cdef vector[int] turn  # UNDEALT until a game is started
@@ -69,12 +69,7 @@ cdef class Rollouts:
             self.apply(game, self.states.moves[pick(self.states.chances.data(), count, draw)])
             self.turn[game] = self.states.player(game)
 
-    cdef int seat_in(self, Py_ssize_t game) except -1:
-        if not 0 <= game < self.size or self.turn[game] < 0:
-            raise ValueError(f"nobody is to act in game {game}")
-        return self.turn[game]
-
-    cdef Py_ssize_t checked(self, Py_ssize_t game) except -1:
+    cdef Py_ssize_t slot_of(self, Py_ssize_t game) except -1:
         if not 0 <= game < self.size or self.turn[game] == UNDEALT:
             raise ValueError(f"game {game} has not been started")
         return game
@@ -87,30 +82,17 @@ cdef class Rollouts:
         for game, deal in zip(games, deals, strict=True):
             self.begin(game, deal)
 
-    def legal(self, const Py_ssize_t[::1] games not None):
-        mask = np.zeros((games.shape[0], self.states.num_actions), np.bool_)
-        cdef unsigned char[:, ::1] out = mask
-        cdef Py_ssize_t row, k
-        for row in range(games.shape[0]):
-            self.seat_in(games[row])
-            for k in range(self.states.legal(games[row])):
-                out[row, self.states.moves[k]] = True
-        return mask
-
-    def features(self, const Py_ssize_t[::1] games not None):
-        rows = np.zeros((games.shape[0], self.states.num_features), np.float32)
-        cdef float[:, ::1] out = rows
-        cdef Py_ssize_t row
-        for row in range(games.shape[0]):
-            self.states.features(games[row], self.seat_in(games[row]), &out[row, 0])
-        return rows
-
     def sights(self, const Py_ssize_t[::1] games not None):
         cdef Sights sights = self.states.new_sights()
         cdef Py_ssize_t row
         for row in range(games.shape[0]):
             self.states.record(sights, games[row], self.seat_in(games[row]))
         return sights
+
+    def observe(self, Py_ssize_t game, int seat):
+        if not 0 <= seat < self.states.num_players:
+            raise ValueError(f"there is no seat {seat}")
+        return self.states.observe(self.slot_of(game), seat)
 
     def draws(self, const Py_ssize_t[::1] games not None):
         """The next uniform draw of the seat to act in each game."""
@@ -146,12 +128,12 @@ cdef class Rollouts:
         cdef double[:, ::1] out = earned
         cdef Py_ssize_t row
         for row in range(games.shape[0]):
-            self.states.returns(self.checked(games[row]), &out[row, 0])
+            self.states.returns(self.slot_of(games[row]), &out[row, 0])
         return earned
 
     def keep(self, Py_ssize_t game, paid=None):
         """Add a game to the sheet, with what it earned, or else with the returns `paid`."""
-        cdef vector[int]* moves = &self.histories[self.checked(game)]
+        cdef vector[int]* moves = &self.histories[self.slot_of(game)]
         cdef Py_ssize_t seat, first = self.kept_returns.size()
         self.kept_returns.resize(first + self.states.num_players)
         if paid is None:
@@ -243,15 +225,10 @@ cdef class Match(Rollouts):
             self.apply(0, action)
             self.settle(0)
 
-    def observe(self, int seat):
-        if not 0 <= seat < self.states.num_players:
-            raise ValueError(f"there is no seat {seat}")
-        return self.states.observe(self.checked(0), seat)
-
     def earned(self):
         cdef vector[double] out
         out.resize(self.states.num_players)
-        self.states.returns(self.checked(0), out.data())
+        self.states.returns(self.slot_of(0), out.data())
         return out
 
 

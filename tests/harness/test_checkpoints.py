@@ -90,4 +90,4 @@ def test_a_tournament_trains_each_trainer_once(caplog):
     caplog.set_level("INFO", "arena")
     for _ in range(2):
         arena.round_robin("kuhn_poker", ["random", "dcfr(iterations=3)"], deals=1, out="run")
-    assert caplog.text.count("Training on") == 1
+    assert caplog.text.count("Training dcfr") == 1

@@ -10,7 +10,24 @@ from arena_plugins.games.compiled import CompiledGame
 
 
 class LostCitiesGame(CompiledGame):
+    baselines = ("random", "lost_cities_heuristic")
     rules: LostCitiesRules
+
+    @property
+    def symmetry(self) -> tuple[int, list[list[int]]]:
+        """The number of features in each colour's block, and each colour's actions."""
+        colours = self.rules.colours
+        actions = [[*range(20 * c, 20 * c + 20), 20 * colours + 1 + c] for c in range(colours)]
+        return self.rules.colour_features, actions
+
+    def statistics(self, last: arena.Observation) -> dict[str, float]:
+        view: LostCitiesView = last.view
+        return {
+            "openings": sum(map(bool, view.expeditions[last.seat])),
+            "score": view.scores[last.seat],
+            "turns": view.turn,
+            "stalled": view.deck_size > 0,
+        }
 
     @staticmethod
     def with_bounds(rules: LostCitiesRules) -> tuple[Rules, float, float]:

@@ -1,0 +1,44 @@
+"""`curve.png`: the evaluations in `metrics.csv`, as a picture."""
+
+import io
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from arena.files import write_atomically
+from arena.training import metrics
+
+FILE = "curve.png"
+# Colours that the colour-blind can tell apart, each with its own marker.
+STYLES = [("#0072b2", "o"), ("#d55e00", "s"), ("#009e73", "^"), ("#cc79a7", "D")]
+
+
+def draw_curve(folder: Path, title: str) -> None:
+    table = pd.read_csv(folder / metrics.FILE, index_col="iteration")
+    panels: dict[str, dict[str, pd.Series]] = {}
+    for column in table.columns:
+        figure, against, opponent = column.partition("_vs_")
+        if against and not (opponent == "self" and figure in ("win_rate", "return")):
+            panels.setdefault(figure, {})[opponent] = table[column].dropna()
+    exact = [name for name in ("exploitability", "nash_conv") if name in table][:1]
+    for name in [*exact, *table.columns.intersection(["welfare"])]:
+        panels[name] = {"": table[name].dropna()}
+
+    across = min(len(panels), 3)
+    down = -(-len(panels) // across)
+    picture = Figure(figsize=(max(6, 4 * across), 3.6 * down), layout="constrained")
+    picture.suptitle(title, parse_math=False)
+    for number, (name, lines) in enumerate(panels.items(), 1):
+        axes = picture.add_subplot(down, across, number)
+        for (opponent, line), (colour, marker) in zip(lines.items(), STYLES, strict=False):
+            axes.plot(line, color=colour, marker=marker, markersize=4, label=f"against {opponent}")
+        axes.set(xlabel="iteration", ylabel=name.replace("_", " "), xscale="log")
+        if name in exact and (lines[""] > 0).all():
+            axes.set_yscale("log")
+        axes.grid(alpha=0.3, which="both")
+        if any(lines):
+            axes.legend(fontsize="small")
+    data = io.BytesIO()
+    picture.savefig(data, format="png", dpi=110)
+    write_atomically(folder / FILE, data.getvalue())

@@ -1,0 +1,9 @@
+import numpy as np
+from numpy.typing import NDArray
+
+_Indices = NDArray[np.intp]
+
+class Frontier:
+    def legal(self, numbers: _Indices) -> NDArray[np.bool_]: ...
+    def features(self, numbers: _Indices, after: int = 0) -> NDArray[np.float32]: ...
+    def information(self, numbers: _Indices) -> _Indices: ...

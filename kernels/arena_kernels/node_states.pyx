@@ -1,0 +1,77 @@
+"""The pool of states for a compiled tree, where a state is a node. It has no observations."""
+cimport cython
+from libc.stdint cimport uint64_t
+from libcpp.vector cimport vector
+
+from arena_kernels.flat_tree cimport FlatTree, Node
+from arena_kernels.rules cimport CHANCE, TERMINAL
+from arena_kernels.states cimport States
+
+ctypedef const Node* NodePointer
+
+
+@cython.final
+cdef class NodeStates(States):
+    """The seat to act has its first slot as its information. Nothing is earned before the end."""
+
+    cdef FlatTree tree
+    cdef vector[NodePointer] at
+
+    def __cinit__(self, FlatTree tree not None, int num_actions):
+        States.__init__(self, None, tree.num_players, num_actions, 0)
+        if tree.arrays["actions"].max() >= num_actions:
+            raise ValueError("the tree has more actions than that")
+        self.tree = tree
+        self.moves.resize(tree.widest)
+        self.chances.resize(tree.widest)
+
+    def __init__(self, *args):
+        pass
+
+    cdef int reserve(self, Py_ssize_t slots) except -1:
+        if slots > <Py_ssize_t>self.at.size():
+            self.at.resize(slots, self.tree.nodes)
+
+    cdef int reset(self, Py_ssize_t slot, uint64_t seed) except -1:
+        self.at[slot] = self.tree.nodes
+
+    cdef int copy(self, Py_ssize_t slot, Py_ssize_t source) except -1:
+        self.at[slot] = self.at[source]
+
+    cdef int player(self, Py_ssize_t slot) except -3:
+        return self.at[slot].player
+
+    cdef Py_ssize_t legal(self, Py_ssize_t slot) except -1:
+        cdef const Node* node = self.at[slot]
+        cdef Py_ssize_t k
+        for k in range(node.count):
+            self.moves[k] = self.tree.actions[node.index + k]
+        return node.count
+
+    cdef Py_ssize_t chance(self, Py_ssize_t slot) except -1:
+        cdef const Node* node = self.at[slot]
+        cdef Py_ssize_t k
+        for k in range(node.count):
+            self.moves[k] = self.tree.outcomes[node.index + k]
+            self.chances[k] = self.tree.chances[node.index + k]
+        return node.count
+
+    cdef int apply(self, Py_ssize_t slot, int move) except -1:
+        cdef const Node* node = self.at[slot]
+        cdef const int* moves = self.tree.outcomes if node.player == CHANCE else self.tree.actions
+        cdef Py_ssize_t k, child = node.first
+        for k in range(node.count - 1):
+            child += moves[node.index + k] < move
+        self.at[slot] = self.tree.nodes + child
+
+    cdef int returns(self, Py_ssize_t slot, double* out) except -1:
+        cdef const Node* node = self.at[slot]
+        cdef Py_ssize_t seat, row = node.index * self.num_players
+        for seat in range(self.num_players):
+            out[seat] = self.tree.payoffs[row + seat] if node.player == TERMINAL else 0
+
+    cdef int features(self, Py_ssize_t slot, int seat, float* out) except -1:
+        return 0
+
+    cdef Py_ssize_t information(self, Py_ssize_t slot, int seat) except -1:
+        return self.at[slot].index

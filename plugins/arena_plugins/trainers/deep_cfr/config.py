@@ -1,0 +1,58 @@
+"""Deep CFR's settings. The defaults are the `base` preset."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from arena_plugins.trainers.neural.config import Count, Fraction, NeuralConfig, Positive
+
+
+class DeepCfrConfig(NeuralConfig):
+    # "external" tries all of the traverser's actions, and "outcome" follows one.
+    sampling_mode: Literal["outcome", "external"] = "outcome"
+    traversals: Count = 1_000  # for each seat, each iteration
+    # Where the average policy's samples are recorded.
+    store_strategy_on_traverser_nodes: bool = True
+    store_strategy_on_opponent_nodes: bool = False
+
+    # Training each seat's advantage network, each iteration.
+    advantage_steps: Count = 32
+    advantage_batch_size: Count = 512
+    advantage_learning_rate: Positive = 0.003
+    warm_start: bool = True  # go on from the last weights; the paper starts afresh
+
+    # The rest is for outcome sampling. The traverser plays uniformly this often.
+    epsilon: float = Field(0.6, gt=0, le=1)
+    # Learn action values from all seats' observations, and sample only their errors (DREAM).
+    baseline: bool = False
+    baseline_steps: Count = 32
+    # These three trade bias for variance, which long games need. As they stand there is no bias.
+    reach_weights: bool = (
+        True  # divide a sample's weight by the chance that the traverser got there
+    )
+    trace_decay: Fraction = 1.0  # the share of each later error that is passed back
+    correct_regrets: bool = True  # without this, regrets come from the baseline alone
+
+    @model_validator(mode="after")
+    def _guard(self) -> Self:
+        on_traverser = self.store_strategy_on_traverser_nodes
+        on_opponent = self.store_strategy_on_opponent_nodes
+        if self.sampling_mode == "external" and (on_traverser or not on_opponent):
+            raise ValueError(
+                "external sampling tries every action of the traverser, so strategy samples from "
+                "its nodes lose the player's own reach, and only those from the opponent's nodes "
+                "give the average strategy. Set store_strategy_on_traverser_nodes = false and "
+                "store_strategy_on_opponent_nodes = true."
+            )
+        if not (on_traverser or on_opponent):
+            raise ValueError(
+                "no strategy samples would be recorded. Set store_strategy_on_traverser_nodes or "
+                "store_strategy_on_opponent_nodes to true."
+            )
+        if self.baseline and self.sampling_mode == "external":
+            raise ValueError('baseline = true needs sampling_mode = "outcome"')
+        if not self.baseline and (self.trace_decay < 1 or not self.correct_regrets):
+            raise ValueError(
+                "trace_decay and correct_regrets lean on a baseline: set baseline = true"
+            )
+        return self

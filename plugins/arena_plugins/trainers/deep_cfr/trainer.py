@@ -1,0 +1,180 @@
+"""Deep CFR (Brown et al. 2019)."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+
+import arena
+from arena_kernels.traversals import Traversals
+from arena_plugins.trainers.deep_cfr.baseline import Baselines
+from arena_plugins.trainers.deep_cfr.config import DeepCfrConfig
+from arena_plugins.trainers.deep_cfr.sampling import (
+    MAX_EXTERNAL_ROWS,
+    match_regrets,
+    rows_in_a_traversal,
+    traverse,
+)
+from arena_plugins.trainers.neural.inputs import Answers, Rows, TreeInputs, take
+from arena_plugins.trainers.neural.learner import Learner
+from arena_plugins.trainers.neural.memories import MergedMemory, Reservoir
+from arena_plugins.trainers.neural.trainer import NeuralTrainer, Part
+
+Memory = MergedMemory | Reservoir
+NUMBERS_AT_ONCE = 20_000_000  # about how many features and values a batch of traversals holds
+SMALLEST_REACH = 1e-30  # keeps weights finite in long games
+
+
+class DeepCfr(NeuralTrainer):
+    Config = DeepCfrConfig
+    config: DeepCfrConfig
+    presets = Path(__file__).with_name("presets")
+
+    @classmethod
+    def check(cls, game: arena.Game, config: Any, device: str) -> None:
+        super().check(game, config, device)
+        if not isinstance(game, arena.TreeGame):
+            raise arena.ArenaError(
+                f"{game.spec} is a black-box environment, and Deep CFR needs an arena.TreeGame. "
+                "nfsp can learn it."
+            )
+        if (
+            config.sampling_mode == "external"
+            and rows_in_a_traversal(game, True) > MAX_EXTERNAL_ROWS
+        ):
+            raise arena.ArenaError(
+                f"{game.spec} is too deep for external sampling: a traversal would pass the limit "
+                f'of {MAX_EXTERNAL_ROWS:,} decisions. Set sampling_mode = "outcome".'
+            )
+
+    @classmethod
+    def default_iterations(cls, config: DeepCfrConfig) -> int:
+        return 200
+
+    def wants_tree(self) -> bool:
+        """A baseline reads all seats' observations, and the tree has only the acting seat's."""
+        return self.config.use_tree and not self.config.baseline
+
+    def setup(self) -> None:
+        super().setup()
+        game, config = self.game, self.config
+        self.advantages = [Learner(self.network(), self.inputs, seat) for seat in self.seats]
+        self.regret_memories = [self._memory(seat) for seat in self.seats]
+        self.strategy_memories = [self._memory(seat) for seat in self.seats]
+        self.baselines = (
+            Baselines(self.inputs, self.scale, self.network) if config.baseline else None
+        )
+        self._states = self.inputs.states()
+        rows = rows_in_a_traversal(game, config.sampling_mode == "external")
+        numbers = rows * (game.num_features + 4 * game.num_actions)
+        self._at_once = int(np.clip(NUMBERS_AT_ONCE / numbers, 1, 5_000))
+
+    def _memory(self, seat: int) -> Memory:
+        if isinstance(self.inputs, TreeInputs):
+            return MergedMemory(*self.inputs.tables[seat]["legal"].shape)
+        return Reservoir(self.config.memory_capacity)
+
+    def iterate(self, iteration: int) -> Mapping[str, float]:
+        metrics = {}
+        for seat in self.seats:
+            self.collect(seat, iteration)
+            metrics[f"advantage_loss_seat_{seat}"] = self.fit_advantages(seat)
+            metrics[f"advantage_samples_seat_{seat}"] = len(self.regret_memories[seat])
+        if self.baselines:
+            config = self.config
+            rate = config.advantage_learning_rate * self.decay
+            metrics["baseline_loss"] = fmean(
+                each.catch_up(config.baseline_steps, config.advantage_batch_size, rate, self.rng)
+                for each in self.baselines.learners.values()
+            )
+        for seat in self.seats:
+            metrics[f"policy_loss_seat_{seat}"] = self.imitate(seat, self.strategy_memories[seat])
+            metrics[f"strategy_samples_seat_{seat}"] = len(self.strategy_memories[seat])
+        return metrics
+
+    def collect(self, traverser: int, iteration: int) -> None:
+        """Traverse for one seat, and store the samples, weighted by `iteration` (linear CFR)."""
+        config = self.config
+        strategies = self.strategies()
+        on_opponent = config.store_strategy_on_opponent_nodes
+        for seat, rows, found in self._sample(traverser, config.sampling_mode, strategies):
+            weights = np.full(len(found["reach"]), float(iteration))
+            corrected = (
+                weights / found["reach"].clip(SMALLEST_REACH) if config.reach_weights else weights
+            )
+            if seat == traverser:
+                regrets = found["regrets"] / self.scale * self.inputs.legal(seat, rows)
+                self._store(self.regret_memories[seat], rows, regrets, corrected)
+                if config.store_strategy_on_traverser_nodes:
+                    self._store(self.strategy_memories[seat], rows, found["strategies"], weights)
+            elif on_opponent and len(self.seats) == 2:
+                self._store(self.strategy_memories[seat], rows, found["strategies"], corrected)
+            if self.baselines:
+                self.baselines.note(traverser, seat, rows, found)
+        # With a third seat, its changing reach would enter the samples from an opponent's nodes.
+        if on_opponent and len(self.seats) != 2:
+            for seat, rows, found in self._sample(traverser, "averaging", strategies):
+                weights = np.full(len(found["reach"]), float(iteration))
+                self._store(self.strategy_memories[seat], rows, found["strategies"], weights)
+
+    def strategies(self) -> list[Answers]:
+        """Each seat's current strategy."""
+        return [
+            self.inputs.frozen(each.network, match_regrets, each.seat) for each in self.advantages
+        ]
+
+    def _sample(
+        self,
+        traverser: int,
+        mode: Literal["external", "outcome", "averaging"],
+        strategies: list[Answers],
+    ) -> Iterator[tuple[int, Rows, Rows]]:
+        """A seat, some of its observations, and what the traversals found at them."""
+        config = self.config
+        learned = self.baselines if mode == "outcome" else None
+        for done in range(0, config.traversals, self._at_once):
+            count = min(self._at_once, config.traversals - done)
+            batch = Traversals(
+                self._states, traverser, count, self.new_seed(), mode, config.epsilon
+            )
+            guess = partial(learned.guess, traverser) if learned else None
+            seen = traverse(batch, self.inputs, strategies, guess)
+            found = batch.finish(config.trace_decay, config.correct_regrets)
+            for seat, rows in seen.items():
+                yield seat, rows, take(found, rows.pop("number"))
+
+    def _store(
+        self, memory: Memory, rows: Rows, target: NDArray[Any], weight: NDArray[Any]
+    ) -> None:
+        observations = {name: rows[name] for name in self.inputs.names}
+        memory.add(observations | {"target": target, "weight": weight}, self.rng)
+
+    def fit_advantages(self, seat: int) -> float:
+        config, memory = self.config, self.regret_memories[seat]
+        if not config.warm_start:
+            self.advantages[seat] = Learner(self.network(), self.inputs, seat)
+        learner = self.advantages[seat]
+
+        def squared_error(batch: Rows) -> Tensor:
+            estimates = learner.apply(lambda outputs, legal: outputs[:, :-1] * legal, batch)
+            return (estimates - self.inputs.tensor(batch["target"])).square().sum(dim=1)
+
+        batches = memory.batches(config.advantage_batch_size, config.advantage_steps, self.rng)
+        rate = config.advantage_learning_rate * (self.decay if config.warm_start else 1)
+        return learner.fit(batches, squared_error, rate)
+
+    def parts(self) -> Mapping[str, Part]:
+        parts: dict[str, Part] = {}
+        for seat in self.seats:
+            parts[f"advantage_{seat}"] = self.advantages[seat]
+            parts[f"average_{seat}"] = self.averages[seat]
+            parts[f"regrets_{seat}"] = self.regret_memories[seat]
+            parts[f"strategies_{seat}"] = self.strategy_memories[seat]
+        for (actor, earner), learner in self.baselines.learners.items() if self.baselines else ():
+            parts[f"baseline_{actor}_{earner}"] = learner
+        return parts

@@ -1,0 +1,1 @@
+"""What the neural trainers share: networks, their inputs, memories, and the average policy."""

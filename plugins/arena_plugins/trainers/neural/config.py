@@ -1,0 +1,33 @@
+"""The settings that both neural trainers have."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+import arena
+
+Count = Annotated[int, Field(gt=0, le=1_000_000)]
+Capacity = Annotated[int, Field(gt=0, le=100_000_000)]
+Positive = Annotated[float, Field(gt=0)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+
+
+class NeuralConfig(arena.TrainerConfig):
+    # The width of each hidden layer.
+    hidden: list[Annotated[int, Field(gt=0, le=8_192)]] = Field(
+        [64, 64], min_length=1, max_length=16
+    )
+    # Share weights among interchangeable parts of the game. Lost Cities' colours are such.
+    symmetric: bool = False
+    # Where the game's tree fits, run each network once for all its information sets.
+    use_tree: bool = True
+    # Returns are divided by this. 0 takes a quarter of their range, or 30 for a range over 120.
+    return_scale: float = Field(0, ge=0)
+    # Iteration t has the learning rates times (1 + t / decay_iterations)^-1/2.
+    decay_iterations: Count = 100
+
+    # The average policy: samples kept for each seat, and the steps taken on them each iteration.
+    memory_capacity: Capacity = 200_000
+    policy_steps: Count = 16
+    policy_batch_size: Count = 512
+    policy_learning_rate: Positive = 0.003

@@ -1,0 +1,68 @@
+"""Play a batch of whole games, and keep some seats' steps for reinforcement learning."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arena_kernels.distributions import draw_actions
+from arena_kernels.rollouts import Rollouts
+from arena_plugins.trainers.neural.inputs import Inputs, Rows, join, take
+
+Indices = NDArray[np.intp]
+# From a seat's observations, and the games that they are in, to a distribution for each and the
+# places of those to keep. It may add facts about them to the rows.
+Actor = Callable[[Rows, Indices], tuple[NDArray[np.float32], Indices]]
+
+
+@dataclass(frozen=True)
+class Steps:
+    """One seat's kept steps, in order of time.
+
+    Besides the observation, `rows` has the `action`, and the `reward` up to the `next` kept step of
+    that game, which is −1 after the last. Steps in between count as part of the environment.
+    """
+
+    rows: Rows
+    turns: list[slice]  # each holds at most one step of a game
+
+    def __len__(self) -> int:
+        return self.turns[-1].stop
+
+
+def play_episodes(
+    games: Rollouts, deals: range, inputs: Inputs, actors: Sequence[Actor]
+) -> list[Steps]:
+    """Each seat's steps. A seat that never moved has none."""
+    everyone = np.arange(len(deals))
+    games.start(range(len(deals)), deals)
+    kept: list[list[Rows]] = [[] for _ in actors]
+    while (games.players >= 0).any():
+        for seat, actor in enumerate(actors):
+            waiting = np.flatnonzero(games.players == seat)
+            if not len(waiting):
+                continue
+            rows = inputs.read(games, waiting)
+            chances, keep = actor(rows, waiting)
+            legal = inputs.legal(seat, rows)
+            actions = draw_actions(chances[legal].astype(np.float64), legal, games.draws(waiting))
+            step = take(rows | {"action": actions, "game": waiting}, keep)
+            kept[seat].append(step | {"earned": games.returns(step["game"])[:, seat]})
+            games.step(waiting, actions)
+    returns = games.returns(everyone)
+    return [_linked(turns, returns[:, seat].copy()) for seat, turns in enumerate(kept)]
+
+
+def _linked(turns: list[Rows], earned_later: NDArray[np.float64]) -> Steps:
+    if not turns:
+        return Steps({}, [slice(0, 0)])
+    ends = np.cumsum([len(turn["game"]) for turn in turns]).tolist()
+    spans = list(map(slice, [0, *ends], ends))
+    later = np.full(len(earned_later), -1)
+    for turn, span in zip(reversed(turns), reversed(spans), strict=True):
+        games, earned = turn.pop("game"), turn.pop("earned")
+        turn["reward"] = (earned_later[games] - earned).astype(np.float32)
+        turn["next"] = later[games]
+        earned_later[games], later[games] = earned, np.arange(span.start, span.stop)
+    return Steps(join(turns), spans)

@@ -1,0 +1,105 @@
+"""How states reach a network. Learners are written once, against either kind."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+import arena
+from arena_kernels.frontier import Frontier
+from arena_kernels.node_states import NodeStates
+from arena_kernels.states import States
+from arena_plugins.trainers.neural.networks import Network
+
+Rows = dict[str, NDArray[Any]]  # arrays of one length: some observations, and facts about them
+Head = Callable[[Tensor, Tensor], Tensor]  # from a network's outputs and the legal mask
+Answers = Callable[[Rows], NDArray[np.float32]]
+
+
+def take(rows: Rows, chosen: NDArray[np.integer]) -> Rows:
+    return {name: array.take(chosen, axis=0) for name, array in rows.items()}
+
+
+def join(parts: list[Rows]) -> Rows:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+class Inputs:
+    """Observations are their `features` and `legal` mask."""
+
+    names: tuple[str, ...] = ("features", "legal")
+
+    def __init__(self, game: arena.Game, device: str) -> None:
+        self.game, self.device = game, device
+
+    def states(self) -> States:
+        return self.game.states(keys=False)
+
+    def read(self, frontier: Frontier, numbers: NDArray[np.intp]) -> Rows:
+        return {"features": frontier.features(numbers), "legal": frontier.legal(numbers)}
+
+    def tensor(self, array: NDArray[Any]) -> Tensor:
+        return torch.as_tensor(array, device=self.device)
+
+    def legal(self, seat: int, rows: Rows) -> NDArray[np.bool_]:
+        return rows["legal"]
+
+    def apply(self, network: Network, head: Head, seat: int, rows: Rows) -> Tensor:
+        return head(network(self.tensor(rows["features"])), self.tensor(rows["legal"]))
+
+    def frozen(self, network: Network, head: Head, seat: int) -> Answers:
+        """`apply` without gradients, good until the network is next trained."""
+
+        def answers(rows: Rows) -> NDArray[np.float32]:
+            with torch.inference_mode():
+                return self.apply(network, head, seat, rows).cpu().numpy()
+
+        return answers
+
+
+class TreeInputs(Inputs):
+    """On a compiled tree, an observation is a `row` of its seat's table of all different ones.
+
+    The network then runs once for the table, however often each row comes up.
+    """
+
+    names = ("row",)
+
+    def __init__(self, tree: arena.Tree, device: str) -> None:
+        super().__init__(tree.game, device)
+        self._tree = tree
+        self._row_at_slot = np.zeros(tree.num_slots, np.intp)
+        self.tables: list[Rows] = []
+        for seat in range(tree.game.num_players):
+            own = np.flatnonzero(tree.seats == seat)
+            numbers: dict[bytes, int] = {}
+            inputs = np.hstack([tree.features[own], tree.legal[own]])
+            rows = [numbers.setdefault(each.tobytes(), len(numbers)) for each in inputs]
+            self._row_at_slot[tree.starts[own]] = rows
+            first = own[np.unique(rows, return_index=True)[1]]
+            self.tables.append({"features": tree.features[first], "legal": tree.legal[first]})
+
+    def states(self) -> States:
+        return NodeStates(self._tree.flat, self.game.num_actions)
+
+    def read(self, frontier: Frontier, numbers: NDArray[np.intp]) -> Rows:
+        return {"row": self._row_at_slot[frontier.information(numbers)]}
+
+    def legal(self, seat: int, rows: Rows) -> NDArray[np.bool_]:
+        return self.tables[seat]["legal"].take(rows["row"], axis=0)
+
+    def apply(self, network: Network, head: Head, seat: int, rows: Rows) -> Tensor:
+        table = self.tables[seat]
+        if len(rows["row"]) <= len(table["legal"]):
+            return super().apply(network, head, seat, take(table, rows["row"]))
+        answers, chosen = super().apply(network, head, seat, table), self.tensor(rows["row"])
+        # On each device, the form whose gradient adds up in a fixed order.
+        return answers[chosen] if answers.is_cuda else answers.index_select(0, chosen)
+
+    def frozen(self, network: Network, head: Head, seat: int) -> Answers:
+        everything = {"row": np.arange(len(self.tables[seat]["legal"]))}
+        table = super().frozen(network, head, seat)(everything)
+        return lambda rows: table.take(rows["row"], axis=0)

@@ -1,0 +1,107 @@
+"""Proximal policy optimisation (Schulman et al. 2017), for one seat against fixed others."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+
+import arena
+from arena_plugins.trainers.neural.config import Count, Fraction
+from arena_plugins.trainers.neural.episodes import Steps
+from arena_plugins.trainers.neural.inputs import Answers, Inputs, Rows, take
+from arena_plugins.trainers.neural.learner import Learner
+from arena_plugins.trainers.neural.networks import Network, log_probabilities, probabilities
+
+MAX_LOG_WEIGHT = 5
+
+
+class PpoConfig(arena.TrainerConfig):
+    ppo_epochs: Count = 4
+    ppo_batch_size: Count = 2_048
+    clip: float = Field(0.2, gt=0)
+    gae_lambda: Fraction = 0.9
+    value_weight: float = Field(0.5, ge=0)
+    # The bonus for entropy, beside returns in units of the return scale.
+    entropy: float = Field(0.07, ge=0)
+    # A bonus for the mean log probability of the legal actions. Entropy lets a bad action's chance
+    # fall so far that it is never tried again, even once the others' play has made it good.
+    log_barrier: float = Field(0.003, ge=0)
+    # Each step weighs the policy's own chance of getting there, to minus this power. Above 0, it
+    # goes on learning what to do where it seldom goes, as CFR does. For short games only.
+    reach_power: Fraction = 0.0
+
+
+def _logs_and_value(outputs: Tensor, legal: Tensor) -> Tensor:
+    return torch.cat([log_probabilities(outputs, legal), outputs[:, -1:]], dim=1)
+
+
+class Ppo(Learner):
+    """One network gives the policy, and as its last output the value of what is yet to come."""
+
+    def __init__(
+        self, network: Network, inputs: Inputs, seat: int, config: PpoConfig, scale: float
+    ) -> None:
+        super().__init__(network, inputs, seat)
+        self.config, self.scale = config, scale
+
+    def behaviour(self, exploration: float = 1) -> Answers:
+        """It explores through the entropy bonus, so `exploration` enters in `update`."""
+        return self.inputs.frozen(self.network, probabilities, self.seat)
+
+    def update(
+        self, steps: Steps, rate: float, rng: np.random.Generator, exploration: float = 1
+    ) -> float:
+        """Every step must have been drawn from `behaviour()` since the last update."""
+        config, tensor = self.config, self.inputs.tensor
+
+        def logs_value_and_bonus(outputs: Tensor, legal: Tensor) -> Tensor:
+            """[B, A + 2]. Illegal actions' zeros add nothing to the bonus."""
+            logs = log_probabilities(outputs, legal)
+            weights = (
+                config.log_barrier / legal.sum(dim=1, keepdim=True) - config.entropy * logs.exp()
+            )
+            bonus = exploration * (weights * logs).sum(dim=1, keepdim=True)
+            return torch.cat([logs, outputs[:, -1:], bonus], dim=1)
+
+        def loss(batch: Rows) -> Tensor:
+            answers = self.apply(logs_value_and_bonus, batch)
+            logs = answers.gather(1, tensor(batch["action"])[:, None])[:, 0]
+            ratio, advantage = (logs - tensor(batch["log"])).exp(), tensor(batch["advantage"])
+            clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
+            gain = torch.minimum(ratio * advantage, clipped * advantage)
+            error = (answers[:, -2] - tensor(batch["target"])).square()
+            return config.value_weight * error - gain - answers[:, -1]
+
+        return self.fit(self._batches(steps, rng), loss, rate)
+
+    def _batches(self, steps: Steps, rng: np.random.Generator) -> Iterator[Rows]:
+        if len(steps):
+            rows = self._with_advantages(steps)
+            for _ in range(self.config.ppo_epochs):
+                order = rng.permutation(len(steps))
+                for chosen in np.array_split(order, -(-len(steps) // self.config.ppo_batch_size)):
+                    yield take(rows, chosen)
+
+    def _with_advantages(self, steps: Steps) -> Rows:
+        """Generalised advantage estimates, without discounting."""
+        rows, following = steps.rows, steps.rows["next"]
+        answers = self.inputs.frozen(self.network, _logs_and_value, self.seat)(rows)
+        # One more entry, which the −1 after a game's last step reads.
+        values = np.append(answers[:, -1], np.float32(0))
+        advantages = np.zeros_like(values)
+        errors = rows["reward"] / self.scale + values[following] - values[:-1]
+        for turn in reversed(steps.turns):
+            advantages[turn] = errors[turn] + self.config.gae_lambda * advantages[following[turn]]
+        logs = answers[np.arange(len(steps)), rows["action"]]
+        log_reach = np.zeros_like(values)
+        for turn in steps.turns:
+            log_reach[following[turn]] = log_reach[turn] + logs[turn]
+        weights = np.exp(np.minimum(-self.config.reach_power * log_reach[:-1], MAX_LOG_WEIGHT))
+        return rows | {
+            "log": logs,
+            "advantage": advantages[:-1],
+            "target": (advantages + values)[:-1],
+            "weight": weights / weights.mean(),
+        }

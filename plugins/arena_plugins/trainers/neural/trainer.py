@@ -1,0 +1,136 @@
+"""What a neural trainer does besides its algorithm: devices, seeds, saving and resuming."""
+
+import copy
+import warnings
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+
+import arena
+from arena_plugins.trainers.neural.config import NeuralConfig
+from arena_plugins.trainers.neural.inputs import Inputs, TreeInputs
+from arena_plugins.trainers.neural.learner import AveragePolicy, load_weights, weights_of
+from arena_plugins.trainers.neural.networks import Network, make_network
+from arena_plugins.trainers.neural.policy import NetworkPolicy, torch_threads
+
+
+class Part(Protocol):
+    """Something that training changes. Its state is nested dicts of arrays."""
+
+    def state(self) -> dict[str, Any]: ...
+    def restore(self, state: dict[str, Any]) -> None: ...
+
+
+class NeuralTrainer(arena.Trainer):
+    config: NeuralConfig
+
+    @classmethod
+    def check(cls, game: arena.Game, config: NeuralConfig, device: str) -> None:
+        if config.symmetric and not hasattr(game, "symmetry"):
+            raise arena.ArenaError(f"{game.spec} declares no symmetry: set symmetric = false")
+        if device == "cpu":
+            return
+        with warnings.catch_warnings(action="ignore"):
+            gpus = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+        if device not in gpus and not (gpus and device == "cuda"):
+            found = ", ".join(gpus) or "no CUDA GPU"
+            raise arena.ArenaError(
+                f'there is no device "{device}": PyTorch {torch.__version__} finds {found}. '
+                "Use --device cpu."
+            )
+
+    def setup(self) -> None:
+        game = self.game
+        self.rng = np.random.default_rng([self.seed, 0])
+        self.seats = range(game.num_players)
+        self.scale = self.config.return_scale or min((game.max_return - game.min_return) / 4, 30)
+        self.inputs = self._make_inputs()
+        self.averages = [AveragePolicy(self.network(), self.inputs, seat) for seat in self.seats]
+
+    def wants_tree(self) -> bool:
+        return self.config.use_tree
+
+    def _make_inputs(self) -> Inputs:
+        try:
+            if self.wants_tree():
+                return TreeInputs(self.game.tree(), self.device)
+        except arena.NoTreeError:
+            pass
+        return Inputs(self.game, self.device)
+
+    def network(self, views: int = 1) -> Network:
+        config = self.config
+        return make_network(self.game, config.hidden, config.symmetric, self.new_seed(), views)
+
+    def new_seed(self) -> int:
+        return int(self.rng.integers(2**63))
+
+    @property
+    def decay(self) -> float:
+        return float((1 + self.iterations / self.config.decay_iterations) ** -0.5)
+
+    def step(self) -> Mapping[str, float]:
+        iteration = self.iterations + 1
+        self.rng = np.random.default_rng([self.seed, iteration])
+        with torch_threads(self.threads):
+            return self.iterate(iteration)
+
+    @abstractmethod
+    def iterate(self, iteration: int) -> Mapping[str, float]:
+        """One iteration, counted from 1. All its randomness comes from `self.rng`."""
+
+    @abstractmethod
+    def parts(self) -> Mapping[str, Part]:
+        """All that training changes, by name."""
+
+    def imitate(self, seat: int, memory: Any) -> float:
+        """Train a seat's average policy on its memory of play, and return the loss."""
+        config = self.config
+        batches = memory.batches(config.policy_batch_size, config.policy_steps, self.rng)
+        rate = config.policy_learning_rate * self.decay
+        return self.averages[seat].imitate(batches, rate, self.iterations + 1)
+
+    def policy(self) -> NetworkPolicy:
+        return NetworkPolicy(self.game, [copy.deepcopy(each.smoothed) for each in self.averages])
+
+    def state(self) -> dict[str, Any]:
+        return _flattened({name: part.state() for name, part in self.parts().items()})
+
+    def restore(self, state: dict[str, Any]) -> None:
+        nested: dict[str, Any] = {}
+        for path, array in state.items():
+            *folders, name = path.split("/")
+            level = nested
+            for folder in folders:
+                level = level.setdefault(folder, {})
+            level[name] = array
+        for name, part in self.parts().items():
+            part.restore(nested[name])
+
+    @classmethod
+    def save_policy(cls, game: arena.Game, policy: Any) -> dict[str, Any]:
+        return weights_of(policy.networks)
+
+    @classmethod
+    def load_policy(
+        cls, game: arena.Game, config: NeuralConfig, tensors: dict[str, Any]
+    ) -> NetworkPolicy:
+        seats = range(game.num_players)
+        networks = [make_network(game, config.hidden, config.symmetric, 0) for _ in seats]
+        policy = NetworkPolicy(game, networks)
+        try:
+            load_weights(policy.networks, tensors)
+        except RuntimeError as error:
+            raise arena.ArenaError(f"the weights do not fit {game.spec}: {error}") from None
+        return policy
+
+
+def _flattened(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for name, value in nested.items():
+        is_dict = isinstance(value, dict)
+        flat |= _flattened(value, f"{prefix}{name}/") if is_dict else {prefix + name: value}
+    return flat

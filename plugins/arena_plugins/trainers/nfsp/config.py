@@ -1,0 +1,28 @@
+"""NFSP's settings. The defaults are the `base` preset."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from arena_plugins.trainers.neural.config import Capacity, Count, Fraction, NeuralConfig, Positive
+from arena_plugins.trainers.neural.ppo import PpoConfig
+
+
+class NfspConfig(NeuralConfig, PpoConfig):
+    episodes: Count = 2_048  # each iteration, played side by side
+    # How often a seat acts from its best response, and not from its average policy.
+    eta: float = Field(0.1, gt=0, le=1)
+    # That coin is flipped at each decision, or, as in the paper, once a game for each seat.
+    mixing: Literal["step", "episode"] = "step"
+    # Where both policies start, as one weight for each action. Empty is uniform.
+    initial_probabilities: list[Positive] = Field(default_factory=list)
+
+    best_response: Literal["ppo", "dqn"] = "ppo"
+    response_learning_rate: Positive = 0.003
+    # Iteration t has PPO's entropy bonus, or DQN's epsilon, times (1 + t / this)^-1/2.
+    exploration_decay_iterations: Count = 1_000
+
+    epsilon: Fraction = 0.06  # how often DQN plays uniformly
+    replay_capacity: Capacity = 200_000
+    dqn_steps: Count = 8
+    dqn_batch_size: Count = 2_048

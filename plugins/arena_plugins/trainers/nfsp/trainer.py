@@ -1,0 +1,109 @@
+"""Neural fictitious self-play (Heinrich and Silver 2016)."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+import arena
+from arena_kernels.rollouts import Rollouts
+from arena_plugins.trainers.neural.episodes import Steps, play_episodes
+from arena_plugins.trainers.neural.inputs import take
+from arena_plugins.trainers.neural.memories import Reservoir
+from arena_plugins.trainers.neural.networks import Network, probabilities
+from arena_plugins.trainers.neural.ppo import Ppo
+from arena_plugins.trainers.neural.trainer import NeuralTrainer, Part
+from arena_plugins.trainers.nfsp.config import NfspConfig
+from arena_plugins.trainers.nfsp.dqn import Dqn
+from arena_plugins.trainers.nfsp.mixing import Mixer
+
+RESPONSES: dict[str, type[Ppo | Dqn]] = {"ppo": Ppo, "dqn": Dqn}
+
+
+class Nfsp(NeuralTrainer):
+    Config = NfspConfig
+    config: NfspConfig
+    presets = Path(__file__).with_name("presets")
+
+    @classmethod
+    def check(cls, game: arena.Game, config: Any, device: str) -> None:
+        super().check(game, config, device)
+        if len(config.initial_probabilities) not in (0, game.num_actions):
+            raise arena.ArenaError(
+                f"initial_probabilities needs a number for each of {game.spec}'s "
+                f"{game.num_actions} actions"
+            )
+
+    @classmethod
+    def default_iterations(cls, config: NfspConfig) -> int:
+        return 500
+
+    def setup(self) -> None:
+        game, config = self.game, self.config
+        if game.num_players > 2 or game.constant_sum is None:
+            logging.getLogger("arena").warning(
+                "%s is not a two-player zero-sum game, so this is approximate NFSP, with no "
+                "convergence guarantee.",
+                game.spec,
+            )
+        super().setup()
+        kind = RESPONSES[config.best_response]
+        self.responses = [
+            kind(self.network(), self.inputs, seat, config, self.scale) for seat in self.seats
+        ]
+        self.reservoirs = [Reservoir(config.memory_capacity) for _ in self.seats]
+        streams = [self.new_seed() for _ in range(game.num_players + 1)]
+        self._games = Rollouts(self.inputs.states(), config.episodes, streams)
+
+    def network(self, views: int = 1) -> Network:
+        network = super().network(views)
+        if self.config.initial_probabilities:
+            network.start_at(torch.tensor(self.config.initial_probabilities).log())
+        return network
+
+    @property
+    def exploration(self) -> float:
+        return float((1 + self.iterations / self.config.exploration_decay_iterations) ** -0.5)
+
+    def iterate(self, iteration: int) -> Mapping[str, float]:
+        """All seats play with frozen policies, and then each learns from its own steps."""
+        config = self.config
+        mixers = [self.mixer(seat) for seat in self.seats]
+        deals = range((iteration - 1) * config.episodes, iteration * config.episodes)
+        metrics = {}
+        for seat, steps in enumerate(play_episodes(self._games, deals, self.inputs, mixers)):
+            self.remember(seat, steps)
+            rate = config.response_learning_rate * self.decay
+            figures = {
+                "reservoir_size": len(self.reservoirs[seat]),
+                "response_loss": self.responses[seat].update(
+                    steps, rate, self.rng, self.exploration
+                ),
+                "policy_loss": self.imitate(seat, self.reservoirs[seat]),
+                **mixers[seat].statistics(),
+            }
+            metrics |= {f"{name}_seat_{seat}": value for name, value in figures.items()}
+        return metrics
+
+    def mixer(self, seat: int) -> Mixer:
+        response = self.responses[seat].behaviour(self.exploration)
+        average = self.inputs.frozen(self.averages[seat].network, probabilities, seat)
+        return Mixer(response, average, self.game.num_actions, self.config, self.rng)
+
+    def remember(self, seat: int, steps: Steps) -> None:
+        """Push what the best response did, and nothing that the average policy did."""
+        if len(steps):
+            pairs = {name: steps.rows[name] for name in (*self.inputs.names, "action")}
+            pushed = take(pairs, np.flatnonzero(steps.rows["responding"]))
+            self.reservoirs[seat].add(pushed, self.rng)
+
+    def parts(self) -> Mapping[str, Part]:
+        parts: dict[str, Part] = {}
+        for seat in self.seats:
+            parts[f"response_{seat}"] = self.responses[seat]
+            parts[f"average_{seat}"] = self.averages[seat]
+            parts[f"reservoir_{seat}"] = self.reservoirs[seat]
+        return parts

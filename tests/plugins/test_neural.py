@@ -1,0 +1,129 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from scipy.stats import chisquare
+
+import arena
+from arena_plugins.trainers.neural.memories import MergedMemory, Reservoir, Window
+from arena_plugins.trainers.neural.networks import make_network, probabilities
+from helpers import run_arena
+
+SMALL = "policy_steps=2, policy_batch_size=32, memory_capacity=50"
+RUNS = [
+    (f"deep_cfr({SMALL}, traversals=20, advantage_steps=2)", "leduc_poker"),
+    (
+        f"deep_cfr({SMALL}, traversals=20, baseline=true, baseline_steps=2, warm_start=false)",
+        "kuhn_poker(players=3)",
+    ),
+    (f"nfsp({SMALL}, episodes=200, ppo_batch_size=16)", "leduc_poker"),
+    (
+        f"nfsp({SMALL}, episodes=200, best_response=dqn, replay_capacity=90, use_tree=false)",
+        "kuhn_poker",
+    ),
+]
+
+
+def test_illegal_actions_are_masked_before_the_softmax():
+    outputs, legal = torch.tensor([[1000.0, -1000, -1000, 0]]), torch.tensor([[False, True, True]])
+    assert probabilities(outputs, legal).tolist() == [[0, 0.5, 0.5]]
+
+
+@pytest.mark.parametrize(("kind", "uniform"), [(Reservoir, True), (Window, False)])
+@pytest.mark.parametrize("chunk", [1, 7, 40])
+def test_a_reservoir_is_uniform_over_all_history_and_a_window_is_not(kind, uniform, chunk):
+    rng, kept = np.random.default_rng(0), np.zeros(40)
+    for _ in range(500):
+        memory = kind(8)
+        for first in range(0, 40, chunk):
+            memory.add({"number": np.arange(40)[first : first + chunk]}, rng)
+        kept[memory.rows["number"]] += 1
+    assert kept.sum() == 500 * 8
+    assert (chisquare(kept).pvalue > 0.01) == uniform
+
+
+def test_merging_samples_leaves_the_gradient_of_the_loss():
+    rng = np.random.default_rng(0)
+    rows = {
+        "row": rng.integers(5, size=99),
+        "target": rng.normal(size=(99, 3)),
+        "weight": rng.random(99),
+    }
+    memory, guess = MergedMemory(6, 3), rng.normal(size=(6, 3))
+    memory.add(rows, rng)
+
+    def gradient(batch):
+        total = np.zeros((6, 3))
+        errors = batch["weight"][:, None] * (guess[batch["row"]] - batch["target"])
+        np.add.at(total, batch["row"], errors)
+        return total / batch["weight"].sum()
+
+    np.testing.assert_allclose(
+        gradient(next(memory.batches(10, 1, rng))), gradient(rows), atol=1e-6
+    )
+
+
+def test_a_symmetric_network_treats_the_colours_alike():
+    game = arena.load_game("lost_cities")
+    network, (block, actions) = make_network(game, [8, 8], True, 0), game.symmetry
+    for parameter in network.parameters():
+        torch.nn.init.normal_(parameter, generator=torch.Generator().manual_seed(0))
+    features = torch.rand(1, game.num_features, generator=torch.Generator().manual_seed(0))
+    turned = torch.cat([features[:, : 5 * block].roll(block, 1), features[:, 5 * block :]], 1)
+    before, after = network(features)[0].detach().numpy(), network(turned)[0].detach().numpy()
+    np.testing.assert_allclose(after[actions], np.roll(before[actions], 1, 0), rtol=1e-3, atol=1e-2)
+    assert not np.allclose(after[actions], before[actions], rtol=1e-3, atol=1e-2)
+
+
+@pytest.mark.parametrize(("trainer", "game"), RUNS)
+def test_a_resumed_run_has_the_very_weights_of_an_unbroken_one(games, trainer, game):
+    def saved(folder):
+        manifest = json.loads(Path(folder, "checkpoint.json").read_text())
+        return manifest["policy"]["sha256"], manifest["state"]["sha256"]
+
+    arena.train(trainer, games(game), iterations=2, seed=1, out="broken")
+    arena.train(trainer, games(game), iterations=4, out="broken", resume=True)
+    policy = arena.train(trainer, games(game), iterations=4, seed=1, out="whole")
+    assert saved("broken") == saved("whole")
+    assert pd.read_csv("broken/metrics.csv").iteration.tolist() == [1, 2, 3, 4]
+    tree = games(game).tree()
+    for seed, same in ((1, True), (2, False)):  # without `out`, nothing is evaluated on the way
+        other = arena.train(trainer, games(game), iterations=4, seed=seed)
+        assert np.array_equal(tree.strategy(other), tree.strategy(policy)) == same
+
+
+def test_a_new_process_loads_the_same_policy(games):
+    policy = arena.train("deep_cfr", games("leduc_poker"), iterations=3, out="run")
+    found = json.loads(run_arena("exploit", "run", "--game", "leduc_poker", "--json").stdout)
+    assert tuple(found["gains"]) == arena.exploitability(games("leduc_poker"), policy).gains
+    assert Path("run/curve.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    "trainer", ["deep_cfr(traversals=2, baseline_steps=1)", "nfsp(episodes=4)"]
+)
+def test_lost_cities_logs_openings_and_game_length(trainer):
+    arena.train(trainer, "lost_cities(max_turns=12)", iterations=1, out="run")
+    last = pd.read_csv("run/metrics.csv").iloc[-1]
+    assert (last.turns_vs_self, last.stalled_vs_random) == (12, 1)
+    assert 0 < last.openings_vs_lost_cities_heuristic <= 5
+
+
+def test_a_missing_device_is_a_clear_error():
+    with pytest.raises(arena.ArenaError, match=r'no device "cuda:99".*--device cpu'):
+        arena.train("nfsp", "kuhn_poker", device="cuda:99")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize(("trainer", "game"), RUNS)
+def test_a_gpu_resumes_exactly_and_its_checkpoint_goes_on_without_one(games, trainer, game):
+    tree = games(game).tree()
+    arena.train(trainer, games(game), iterations=2, out="run", device="cuda")
+    resumed = arena.train(trainer, games(game), iterations=4, out="run", device="cuda", resume=True)
+    whole = arena.train(trainer, games(game), iterations=4, device="cuda")
+    np.testing.assert_array_equal(tree.strategy(resumed), tree.strategy(whole))
+    further = arena.train(trainer, games(game), iterations=5, out="run", resume=True)
+    assert not np.array_equal(tree.strategy(further), tree.strategy(whole))
