@@ -28,7 +28,7 @@ class Steps:
     turns: list[slice]  # each holds at most one step of a game
 
     def __len__(self) -> int:
-        return self.turns[-1].stop
+        return int(self.turns[-1].stop)
 
 
 def play_episodes(

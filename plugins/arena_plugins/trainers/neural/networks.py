@@ -58,8 +58,8 @@ class SymmetricNetwork(Network):
         self.register_buffer("order", torch.tensor(grouped + others).argsort(), persistent=False)
 
     def forward(self, features: Tensor) -> Tensor:
-        by_view, size = features.unflatten(1, (self.views, -1)), self.groups * self.block
-        groups = by_view[..., :size].unflatten(2, (self.groups, -1)).transpose(1, 2).flatten(2)
+        by_view, size = features.reshape(len(features), self.views, -1), self.groups * self.block
+        groups = torch.unflatten(by_view[..., :size], 2, (self.groups, -1)).transpose(1, 2).flatten(2)
         groups, context = groups.contiguous(), by_view[..., size:].flatten(1)
         for layer, from_context in zip(self.layers, self.contexts, strict=True):
             groups = (layer(groups) + from_context(context)[:, None]).relu_()

@@ -129,7 +129,7 @@ class NeuralTrainer(arena.Trainer):
 
 
 def _flattened(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in nested.items():
         is_dict = isinstance(value, dict)
         flat |= _flattened(value, f"{prefix}{name}/") if is_dict else {prefix + name: value}

@@ -73,7 +73,7 @@ class Nfsp(NeuralTrainer):
         config = self.config
         mixers = [self.mixer(seat) for seat in self.seats]
         deals = range((iteration - 1) * config.episodes, iteration * config.episodes)
-        metrics = {}
+        metrics: dict[str, float] = {}
         for seat, steps in enumerate(play_episodes(self._games, deals, self.inputs, mixers)):
             self.remember(seat, steps)
             rate = config.response_learning_rate * self.decay
