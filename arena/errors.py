@@ -11,8 +11,9 @@ FOREIGN_FAILURES = (Exception, SystemExit)
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence with the nearest choice, led by a space, or nothing."""
-    nearest = difflib.get_close_matches(word.casefold(), list(choices), n=1)
-    return f' Did you mean "{nearest[0]}"?' if nearest else ""
+    folded = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.casefold(), list(folded), n=1)
+    return f' Did you mean "{folded[nearest[0]]}"?' if nearest else ""
 
 
 def one_line(error: BaseException) -> str:

@@ -1,13 +1,17 @@
 """Small players and games with known answers, and a way to run the command."""
 
 import os
+import sqlite3
 import subprocess
 import sys
 import textwrap
+import time
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 import arena
 
@@ -23,6 +27,37 @@ def run_arena(*arguments, cwd=None, **environment):
         text=True,
         timeout=240,
     )
+
+
+def start_arena(*arguments):
+    command = [sys.executable, "-m", "arena", *map(str, arguments)]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def stored_blocks(folder):
+    try:
+        with closing(sqlite3.connect(f"file:{folder}/results.sqlite?mode=rw", uri=True)) as db:
+            return db.execute("SELECT count(*) FROM blocks").fetchone()[0]
+    except sqlite3.OperationalError:
+        return 0
+
+
+def csv_bytes(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).glob("*.csv")}
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def write(path, text):

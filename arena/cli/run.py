@@ -35,13 +35,23 @@ def run(
     questions: Annotated[
         int | None, typer.Option(help="The budget for sampling exploitability; 0 skips it.")
     ] = None,
+    gauntlet: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="Play only this entrant's tables.")
+    ] = None,
+    move_time: Annotated[float | None, typer.Option(help="Seconds. [default: 10]")] = None,
+    startup_time: Annotated[float | None, typer.Option(help="Seconds. [default: 60]")] = None,
+    memory: Annotated[int | None, typer.Option(help="MB a process. [default: 2048]")] = None,
+    in_process: options.InProcess = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask cluster.")
+    ] = None,
     kernels: options.Kernels = "cython",
 ) -> None:
     """Play a round robin, and write its leaderboard as CSV."""
     from arena.loading.games import game_in
     from arena.tournament.entries import entries_of
-    from arena.tournament.file import TournamentFile
-    from arena.tournament.round_robin import DEFAULT_DEALS, Options, run_tournament
+    from arena.tournament.options import Options, Rules, TournamentFile
+    from arena.tournament.round_robin import run_tournament
 
     specs = list(arguments or ())
     paths = [Path(spec) for spec in specs if spec.casefold().endswith(".toml")]
@@ -50,7 +60,8 @@ def run(
     path = paths[0] if paths else None
     file = TournamentFile.read(path) if path else TournamentFile()
     entries = file.entries(path) if path else []
-    entries += entries_of([spec for spec in specs if Path(spec) != path])
+    agents = [spec for spec in specs if Path(spec) != path]
+    entries += entries_of(agents)
     if game is not None:
         chosen = game_in(Path(), game)
     elif path and file.game is not None:
@@ -61,14 +72,28 @@ def run(
     else:
         raise ArenaError('name the game, with --game or with game = "..." in a tournament file')
 
-    seed = file.seed if seed is None else seed
+    typed = {
+        "deals": deals,
+        "seed": seed,
+        "questions": questions,
+        "gauntlet": gauntlet,
+        "move_time": move_time,
+        "startup_time": startup_time,
+        "memory": memory,
+    }
+    rules = file.model_dump(include=set(Rules.model_fields))
+    rules |= {key: value for key, value in typed.items() if value is not None}
     name = path.stem if path and game is None else re.sub(r"\W+", "-", chosen.spec).strip("-")
-    out = out or Path("runs", f"{name}-seed-{seed}" if seed else name)
-    deals = next(each for each in (deals, file.deals, DEFAULT_DEALS) if each is not None)
-    questions = file.questions if questions is None else questions
-    results = run_tournament(
-        chosen, entries, Options(deals, seed or 0, workers, out, questions, kernels)
+    out = out or Path("runs", f"{name}-seed-{rules['seed']}" if rules["seed"] else name)
+    settings = Options.given(
+        **rules,
+        workers=workers,
+        out=out,
+        in_process=in_process,
+        scheduler=scheduler,
+        kernels=kernels,
     )
+    results = run_tournament(chosen, entries, settings)
     print_leaderboard(results)
     log.info("Wrote leaderboard.csv, head_to_head.csv and faults.csv in %s", out)
 

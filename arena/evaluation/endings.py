@@ -22,7 +22,7 @@ class Endings:
             state = self._tree.game.initial_state()
             for move in self._moves_to(self._last_nodes[slot]):
                 state.apply(move)
-            self._known[slot] = state.observe(seat), tuple(state.returns())
+            self._known[slot] = state.observe(seat), tuple(map(float, state.returns()))
         return self._known[slot]
 
     @cached_property

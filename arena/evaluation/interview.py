@@ -1,19 +1,16 @@
 """Learn an agent's strategy by replaying its own observations to it and counting its answers."""
 
 import copy
-import operator
 import random
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from arena.arrays import IntArray
-from arena.errors import FOREIGN_FAILURES
 from arena.evaluation.endings import Endings
-from arena.players import Fault, Player
+from arena.hosting.contract import Player
 from arena.seeds import BLOCK
 from arena.tree import Tree
 
@@ -48,13 +45,6 @@ class Interview:
         self._hired: dict[int, _Hire] = {}
         self._questions = 0
         self.varied = False  # whether it ever gave two answers at one information set
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        for hired in self._hired.values():
-            hired.player.close()
 
     def counts(self, budget: int) -> IntArray:
         """How often each group of agents chose each slot. One that never varies is asked less."""
@@ -115,8 +105,6 @@ class Interview:
         hired = self._hired.get(seat)
         # The first agents play few games, so that even a small budget meets many of them.
         if hired is None or hired.games == min(BLOCK, 4 + hired.number):
-            if hired:
-                self._hired.pop(seat).player.close()
             number = hired.number + 1 if hired else 0
             hired = self._hired[seat] = _Hire(self._hire(seat, number), number)
         hired.player.reset(hired.games)
@@ -127,11 +115,4 @@ class Interview:
         self._questions += 1
         observation = self._batch[infoset]
         legal = observation.legal_actions
-        try:
-            answer = player.act(observation)
-        except FOREIGN_FAILURES as error:
-            raise Fault.of(error) from error
-        try:
-            return self._starts[infoset] + legal.index(operator.index(answer))
-        except (TypeError, ValueError):
-            raise Fault.illegal(answer, legal) from None
+        return self._starts[infoset] + legal.index(player.checked_act(observation))

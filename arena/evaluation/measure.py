@@ -1,6 +1,7 @@
 """Exploitability for any player, by the best method that applies."""
 
 import random
+from contextlib import ExitStack, closing
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ from arena.evaluation.figures import Exploitability
 from arena.evaluation.interview import Interview
 from arena.evaluation.sampled import sampled_figures
 from arena.games import Game
+from arena.hosting.contract import Fault, Host, Limits, Player
+from arena.hosting.hosts import Hosts, Lineup
+from arena.hosting.local import guest_conditions
 from arena.kernel_set import DEFAULT_KERNELS, KernelSet, load_kernels
 from arena.loading.agents import read_candidate
 from arena.loading.games import load_game
-from arena.players import Fault, Host, Player, guest_conditions
 from arena.seeds import MAX_SEED, stream
 from arena.tree import Tree
 from arena_kernels.errors import ArenaError, whole_number
@@ -28,6 +31,7 @@ def exploitability(
     *,
     questions: int = DEFAULT_QUESTIONS,
     seed: int = 0,
+    in_process: bool = False,
     kernels: str = DEFAULT_KERNELS,
 ) -> Exploitability:
     """What best responses gain against `agent`, which is any spec, class or object.
@@ -40,24 +44,29 @@ def exploitability(
     seed = whole_number("seed", seed, 0, MAX_SEED)
     kernel_set = load_kernels(kernels)
     candidate = read_candidate(agent, game)
-    tree = game.tree()
-    host = Host(candidate.source(game, kernels=kernels), game)
-    try:
-        with guest_conditions():
-            if host.is_policy():
-                return exact_figures(tree, host.strategy(tree), kernel_set)
-            return sample(tree, host, questions, seed, kernel_set)
-    except Fault as fault:
-        raise ArenaError(f"{candidate.label}: {fault.cause}") from fault.__cause__
+    tree, label = game.tree(), candidate.label
+    lineup = Lineup(
+        None if in_process else Limits(), {label: candidate.source(game, kernels=kernels)}
+    )
+    with Hosts(game, lineup) as hosts, guest_conditions():
+        try:
+            if hosts[label].is_policy():
+                return exact_figures(tree, hosts[label].strategy(tree), kernel_set)
+            return sample(tree, hosts[label], questions, seed, kernel_set)
+        except Fault as fault:
+            raise ArenaError(f"{label}: {fault.cause}") from fault.__cause__
 
 
 def sample(tree: Tree, host: Host, questions: int, seed: int, kernels: KernelSet) -> Exploitability:
     """Raises the agent's first `Fault`."""
+    with ExitStack() as stack:
+        seats = range(tree.game.num_players)
+        chairs = [stack.enter_context(closing(host.chair())) for _ in seats]
 
-    def hire(seat: int, number: int) -> Player:
-        return host.player(seat, stream("interview", seed, number, seat))
+        def hire(seat: int, number: int) -> Player:
+            return chairs[seat].player(seat, stream("interview", seed, number, seat))
 
-    with Interview(tree, hire, random.Random(stream("order", seed))) as interview:
+        interview = Interview(tree, hire, random.Random(stream("order", seed)))
         counts = interview.counts(questions)
     rng = np.random.default_rng(stream("splits", seed))
     return sampled_figures(tree, counts, interview.varied, kernels, rng)

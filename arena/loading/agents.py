@@ -32,6 +32,7 @@ class Candidate:
     label: str
     spec: str
     origin: Source | Recipe
+    place: str = ""  # the file that it is written in, for errors
 
     def source(
         self, game: Game, *, cache: Path | None = None, kernels: str = DEFAULT_KERNELS

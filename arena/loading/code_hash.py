@@ -1,6 +1,7 @@
 """Fingerprints of entrants' code, which decide whether stored games still count."""
 
 import ast
+import glob
 import hashlib
 import importlib.util
 import sys
@@ -20,27 +21,31 @@ def combined(*fingerprints: str) -> str:
 
 def hash_sources(path: Path) -> str:
     """Hash a file with the modules it imports from its folder, and the data files it names."""
-    return _hash_files(_with_neighbours(path))
+    return hash_files(with_neighbours(path))
+
+
+def package_files(module: str) -> list[Path]:
+    """Every file of the top-level package that holds `module`, found without importing it."""
+    top = module.partition(".")[0]
+    spec = None if top == "__main__" else importlib.util.find_spec(top)
+    if spec and spec.submodule_search_locations:
+        return [path for root in spec.submodule_search_locations for path in _files_in(Path(root))]
+    return with_neighbours(Path(str(spec.origin))) if spec and spec.has_location else []
 
 
 def hash_package(module: str) -> str:
-    """Hash every file of the top-level package that holds `module`, without importing it."""
-    top = module.partition(".")[0]
-    spec = None if top == "__main__" else importlib.util.find_spec(top)
-    if spec is None or not (spec.submodule_search_locations or spec.has_location):
-        return LIVE
-    files = [p for root in spec.submodule_search_locations or () for p in _files_in(Path(root))]
-    files = files or _with_neighbours(Path(str(spec.origin)))
+    files = package_files(module)
     edited = any(p.suffix == ".py" and p.stat().st_mtime > arena._IMPORTED_AT for p in files)
     # After an edit, the code in memory may not be the code on disk.
-    return LIVE if edited and top in sys.modules else _hash_files(files)
+    stale = edited and module.partition(".")[0] in sys.modules
+    return LIVE if stale or not files else hash_files(files)
 
 
-def hash_arguments(arguments: Mapping[str, object], folder: Path = Path()) -> str:
-    """Hash the files that arguments name, such as weights."""
+def named_files(arguments: Mapping[str, object], folder: Path = Path()) -> list[Path]:
+    """The files that arguments name, such as weights."""
     texts = [text for _, text in sorted(arguments.items()) if isinstance(text, str)]
     paths = [base / text for text in texts if text.strip("./~") for base in (Path(), folder)]
-    return _hash_files(file for path in paths if exists(path) for file in _files_in(path))
+    return [file for path in paths if exists(path) for file in _files_in(path)]
 
 
 def _files_in(path: Path) -> list[Path]:
@@ -48,18 +53,19 @@ def _files_in(path: Path) -> list[Path]:
     return [each for each in found if each.is_file() and "__pycache__" not in each.parts]
 
 
-def _with_neighbours(path: Path) -> list[Path]:
-    found, pending = {path}, [path]
+def with_neighbours(path: Path) -> list[Path]:
+    twins = path.parent.glob(f"{glob.escape(path.stem)}.*")  # such as its weights
+    found, pending = {path, *filter(Path.is_file, twins)}, [path]
     while pending and len(found) < MAX_NEIGHBOURS:
         source = pending.pop()
         if source.suffix == ".py":
-            new = set(_mentioned_files(source, path.parent)) - found
+            new = set(mentioned_files(source, path.parent)) - found
             found |= new
             pending += new
     return sorted(found)
 
 
-def _hash_files(paths: Iterable[Path]) -> str:
+def hash_files(paths: Iterable[Path]) -> str:
     total = hashlib.sha256()
     for path in paths:
         with path.open("rb") as file:
@@ -67,7 +73,7 @@ def _hash_files(paths: Iterable[Path]) -> str:
     return total.hexdigest()[:32]
 
 
-def _mentioned_files(source: Path, folder: Path) -> Iterator[Path]:
+def mentioned_files(source: Path, folder: Path) -> Iterator[Path]:
     try:
         nodes = list(ast.walk(ast.parse(source.read_bytes())))
     except (SyntaxError, ValueError, RecursionError):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from arena.errors import FOREIGN_FAILURES, one_line
 from arena.games import Game
-from arena.loading.code_hash import LIVE, hash_package
+from arena.loading.code_hash import LIVE, hash_package, with_neighbours
 from arena.loading.specs import call_text, check_arguments, parse_spec
 from arena.loading.user_code import locate
 from arena.registry import DISTRIBUTION, plugins
@@ -54,6 +54,7 @@ def game_in(folder: Path, text: str | Game) -> Game:
         _loaded_from=call_text(name, changed),
         _address=call_text(address, changed),
         _code=code,
+        _path=location and location.path,
     )
     return game
 
@@ -66,6 +67,12 @@ def address_of(game: Game) -> str | None:
 def fingerprint_of(game: Game) -> str:
     """Changes with the game's code. For a built-in game, its version is enough."""
     return str(vars(game).get("_code", LIVE))
+
+
+def files_of(game: Game) -> list[Path]:
+    """The files of a game that was loaded from one."""
+    path = vars(game).get("_path")
+    return with_neighbours(path) if path else []
 
 
 def _checked(game: object) -> Game:

@@ -4,22 +4,53 @@ import copy
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from arena.agents import Agent, Policy
 from arena.games import Game
-from arena.loading.code_hash import LIVE, combined, hash_arguments, hash_package
-from arena.loading.specs import call_text, check_arguments
+from arena.loading.code_hash import (
+    LIVE,
+    combined,
+    hash_files,
+    hash_package,
+    named_files,
+    package_files,
+    with_neighbours,
+)
+from arena.loading.specs import call_text, check_arguments, exists
 from arena.loading.user_code import CodeLocation
-from arena.registry import plugins
+from arena.registry import DISTRIBUTION, plugins
 from arena.seeds import GameGenerators
 from arena.training.checkpoint import SavedPolicy
 from arena_kernels.errors import ArenaError
 
 
 class Source(ABC):
+    lenient = False  # whether a mistake in it is the entrant's fault, and not the user's
+
+    @property
+    def foreign(self) -> bool:
+        """Whether it is a third party's code, which runs in processes of its own."""
+        return False
+
+    def description(self) -> Any:
+        """Plain data for `source_from`, if it is foreign."""
+        raise NotImplementedError
+
+    def files(self) -> list[Path]:
+        """What another machine needs to be sent."""
+        return []
+
+    def installed_code(self) -> str:
+        """A hash of the package that another machine must have."""
+        return ""
+
+    def moved_to(self, root: Path) -> "Source":
+        """The same, for a copy of `files()` under `root`."""
+        return self
+
     @abstractmethod
     def factory(self, game: Game) -> Callable[[], Any]:
         """Import whatever is needed. Raises ArenaError if the spec itself is at fault."""
@@ -60,30 +91,88 @@ class RegisteredSource(Source):
     def factory(self, game: Game) -> Callable[[], Any]:
         return _bound(self.name, plugins().get("agent", self.name).load(), self.arguments)
 
+    @property
+    def foreign(self) -> bool:
+        return plugins().get("agent", self.name).distribution != DISTRIBUTION
+
+    def description(self) -> Any:
+        return self.name, dict(self.arguments)
+
+    def files(self) -> list[Path]:
+        return named_files(self.arguments)
+
+    def installed_code(self) -> str:
+        return _python_of(plugins().get("agent", self.name).module)
+
+    def moved_to(self, root: Path) -> Source:
+        return replace(self, arguments=_moved(self.arguments, root))
+
     def fingerprint(self) -> str:
-        entry = plugins().get("agent", self.name)
-        return combined(
-            call_text(self.name, self.arguments),
-            hash_package(entry.module),
-            hash_arguments(self.arguments),
-        )
+        code = hash_package(plugins().get("agent", self.name).module)
+        return combined(call_text(self.name, self.arguments), code, hash_files(self.files()))
 
 
 @dataclass(frozen=True)
 class CodeSource(Source):
     location: CodeLocation
     arguments: Mapping[str, Any]
+    lenient: bool = False
 
     def factory(self, game: Game) -> Callable[[], Any]:
         return _bound(self.location.name, self.location.load(Agent), self.arguments)
 
+    @property
+    def foreign(self) -> bool:
+        return True
+
+    def description(self) -> Any:
+        path, module, attribute = astuple(self.location)
+        return path and str(path), module, attribute, dict(self.arguments), self.lenient
+
+    def files(self) -> list[Path]:
+        if path := self.location.path:
+            return with_neighbours(path) + named_files(self.arguments, path.parent)
+        return named_files(self.arguments)
+
+    def installed_code(self) -> str:
+        return "" if self.location.path else _python_of(self.location.module)
+
+    def moved_to(self, root: Path) -> Source:
+        path = self.location.path
+        location = replace(self.location, path=path and mirrored(path, root))
+        return replace(self, location=location, arguments=_moved(self.arguments, root))
+
     def fingerprint(self) -> str:
-        where = self.location
-        return combined(
-            call_text(where.attribute, self.arguments),
-            where.fingerprint(),
-            hash_arguments(self.arguments, where.path.parent if where.path else Path()),
-        )
+        call = call_text(self.location.attribute, self.arguments)
+        package = "" if self.location.path else self.location.fingerprint()
+        return combined(call, package, hash_files(self.files()))
+
+
+def source_from(description: Any) -> Source:
+    if len(description) == 2:
+        return RegisteredSource(*description)
+    path, module, attribute, arguments, lenient = description
+    return CodeSource(CodeLocation(path and Path(path), module, attribute), arguments, lenient)
+
+
+def mirrored(path: Path, root: Path) -> Path:
+    """Where an absolute path is, in a copy of the file system under `root`."""
+    return root / path.relative_to(path.anchor)
+
+
+def _moved(arguments: Mapping[str, Any], root: Path) -> dict[str, Any]:
+    def moved(value: Any) -> Any:
+        if isinstance(value, str) and Path(value).is_absolute() and value.strip("/"):
+            copy = mirrored(Path(value), root)
+            return str(copy) if exists(copy) else value
+        return value
+
+    return {name: moved(value) for name, value in arguments.items()}
+
+
+def _python_of(module: str) -> str:
+    """Compiled files differ between machines that have the same release."""
+    return hash_files(path for path in package_files(module) if path.suffix == ".py")
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,17 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from arena.games import Game
 from arena.loading.agents import Candidate, read_candidate
+from arena.loading.folders import find_entrants
+from arena.loading.sources import CodeSource
+from arena.loading.user_code import CodeLocation
 from arena_kernels.errors import ArenaError
 
 MAX_ENTRANTS = 500
@@ -22,6 +26,7 @@ class Entry(NamedTuple):
     label: str | None = None
     folder: Path = Path()  # what its paths are relative to
     place: str = ""  # the file that it is written in, for errors
+    found: bool = False  # in a folder or by a pattern, and not named by the user
 
 
 def entries_of(agents: Mapping[str, Any] | Iterable[Any]) -> list[Entry]:
@@ -34,6 +39,7 @@ def entries_of(agents: Mapping[str, Any] | Iterable[Any]) -> list[Entry]:
 
 def read_entries(entries: list[Entry], game: Game) -> list[Candidate]:
     """The candidates, in order of label."""
+    entries = [each for entry in entries for each in _expanded(entry)]
     if not 2 <= len(entries) <= MAX_ENTRANTS:
         raise ArenaError(
             f"a tournament takes from 2 to {MAX_ENTRANTS} entrants, not {len(entries):,}"
@@ -48,14 +54,35 @@ def read_entries(entries: list[Entry], game: Game) -> list[Candidate]:
     return sorted(candidates, key=lambda candidate: candidate.label)
 
 
-def _read(entry: Entry, game: Game) -> Candidate:
+def _expanded(entry: Entry) -> list[Entry]:
+    if entry.label is not None or not isinstance(entry.thing, str | os.PathLike):
+        return [entry]
+    with _placed(entry):
+        found = find_entrants(str(entry.thing).strip(), entry.folder)
+    if found is None:
+        return [entry]
+    return [entry._replace(thing=path, label=label, found=True) for label, path in found]
+
+
+@contextmanager
+def _placed(entry: Entry) -> Iterator[None]:
     try:
-        candidate = read_candidate(entry.thing, game, entry.folder)
-        label = candidate.label if entry.label is None else entry.label
-        if not (isinstance(label, str) and label.strip() and len(label) <= MAX_LABEL):
-            raise ArenaError(f"a label is text of 1 to {MAX_LABEL} characters, not {label!r}")
-        return replace(candidate, label=label)
+        yield
     except ArenaError as error:
         if not entry.place:
             raise
         raise ArenaError(f"{entry.place}: {error}") from error
+
+
+def _read(entry: Entry, game: Game) -> Candidate:
+    with _placed(entry):
+        if entry.found and entry.thing.is_file():
+            # Whatever is wrong with one file of many is that entrant's fault, and stops no run.
+            source = CodeSource(CodeLocation(entry.thing.resolve(), "", ""), {}, lenient=True)
+            candidate = Candidate("", str(entry.thing), source)
+        else:
+            candidate = read_candidate(entry.thing, game, Path() if entry.found else entry.folder)
+        label = candidate.label if entry.label is None else entry.label
+        if not (isinstance(label, str) and label.strip() and len(label) <= MAX_LABEL):
+            raise ArenaError(f"a label is text of 1 to {MAX_LABEL} characters, not {label!r}")
+        return replace(candidate, label=label, place=entry.place)

@@ -25,8 +25,12 @@ class Table:
         return tuple(sorted(set(self.seatings[0])))
 
 
-def schedule(labels: Iterable[str], seats: int, seed: int) -> list[Table]:
-    return [Table(_seatings(group, seed)) for group in _groups(sorted(labels), seats, seed)]
+def schedule(
+    labels: Iterable[str], seats: int, seed: int, gauntlet: str | None = None
+) -> list[Table]:
+    """A gauntlet keeps only the tables of that entrant."""
+    groups = _groups(sorted(labels), seats, seed)
+    return [Table(_seatings(group, seed)) for group in groups if gauntlet in (None, *group)]
 
 
 def _groups(labels: list[str], seats: int, seed: int) -> list[Seating]:

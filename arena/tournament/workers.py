@@ -1,167 +1,120 @@
-"""Share tasks among processes. Results come back in order, so the store does not depend on it."""
+"""Share tasks out. Results come back in order, so the store does not depend on who did what."""
 
 import os
 import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import Future
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
+from typing import Any, Protocol, Self
 
 from threadpoolctl import threadpool_limits
 
-from arena.arrays import FloatArray
-from arena.evaluation.figures import Exploitability
-from arena.evaluation.measure import sample
-from arena.games import Game
-from arena.kernel_set import load_kernels
-from arena.loading.games import address_of, load_game
-from arena.loading.sources import LiveSource, Source
-from arena.players import Fault, Host, guest_conditions
-from arena.tournament.blocks import Block
-from arena.tournament.referee import Referee
-from arena.tournament.schedule import Table
+from arena.hosting.hosts import Hosts
+from arena.loading.games import load_game
+from arena.loading.sources import LiveSource
+from arena.tournament.logs import Logs
+from arena.tournament.tasks import Job, Outcome, Task, carry_out
 
-TASKS_AHEAD = 16  # for each worker
+RESULTS_AHEAD = 16  # for each worker, while an earlier task is still going
 
 
-@dataclass(frozen=True)
-class Job:
-    """All that a process needs in order to do any task of a run."""
+class Pool(Protocol):
+    size: int
 
-    seed: int
-    kernels: str
-    sources: Mapping[str, Source]  # of the entrants that are not tabulated
-    strategies: Mapping[str, FloatArray]
-
-
-class Hosts(dict[str, Host]):
-    """Loads each entrant on first use."""
-
-    def __init__(self, sources: Mapping[str, Source], game: Game) -> None:
-        self._sources, self._game = sources, game
-
-    def __missing__(self, label: str) -> Host:
-        self[label] = Host(self._sources[label], self._game)
-        return self[label]
-
-
-@dataclass(frozen=True)
-class Desk:
-    """A job, opened in one process."""
-
-    game: Game
-    job: Job
-    hosts: Hosts
-
-
-@dataclass(frozen=True)
-class Play:
-    table: Table
-    deals: range
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return self.table.members
-
-    def do(self, desk: Desk) -> list[Block]:
-        referee = Referee(desk.game, desk.job.seed, desk.hosts, desk.job.strategies)
-        return referee.play(self.table, self.deals)
-
-
-@dataclass(frozen=True)
-class Sample:
-    label: str
-    questions: int
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return (self.label,)
-
-    def do(self, desk: Desk) -> Exploitability | str:
-        """The figures, or the cause of the fault that stopped the questions."""
-        host, kernels = desk.hosts[self.label], load_kernels(desk.job.kernels)
-        try:
-            return sample(desk.game.tree(), host, self.questions, desk.job.seed, kernels)
-        except Fault as fault:
-            return fault.cause
-
-
-Task = Play | Sample
+    def start(self, job: Job) -> None: ...
+    def submit(self, task: Task) -> Future[Outcome]: ...
+    def close(self) -> None: ...
 
 
 class Workers:
-    """Live entrants and hand-made games stay in this process, as do tables of tabulated policies,
+    """Live entrants and hand-made games stay in this process. So do tables of tabulated policies,
     which take less time to play than to send."""
 
-    def __init__(self, desk: Desk, count: int) -> None:
-        self._desk = desk
-        self._count = count if address_of(desk.game) else 1
+    def __init__(self, job: Job, hosts: Hosts, pool: Pool | None, logs: Logs) -> None:
+        self._job, self._hosts, self._logs = job, hosts, logs
+        self._pool = pool if job.game else None
         self._portable = {
             label: source
-            for label, source in desk.job.sources.items()
+            for label, source in job.lineup.sources.items()
             if not isinstance(source, LiveSource)
         }
-        self._pool: Any = None
+        self._started = False
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, failure: object, *details: object) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(kill_workers=failure is not None)
+    def __exit__(self, *exception: object) -> None:
+        if self._pool and self._started:
+            self._pool.close()
 
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Any, Any]]:
-        """Yield each task with its result. `tasks` is read only a little ahead."""
-        pending: deque[tuple[Task, Future[Any]]] = deque()
+        """Yield each task with its result. `tasks` is read only when there is room for another."""
+        pending: deque[tuple[Task, Future[Outcome]]] = deque()
         for task in tasks:
             pending.append((task, self._submit(task)))
-            while pending and (pending[0][1].done() or len(pending) > TASKS_AHEAD * self._count):
-                first, future = pending.popleft()
-                yield first, future.result()
-        for first, future in pending:
-            yield first, future.result()
+            size = self._pool.size if self._pool else 1
+            running = [future for _, future in pending if not future.done()]
+            if len(running) > size + size // 4:
+                wait(running, return_when=FIRST_COMPLETED)
+            while pending and (pending[0][1].done() or len(pending) > RESULTS_AHEAD * size):
+                yield self._collect(*pending.popleft())
+        while pending:
+            yield self._collect(*pending.popleft())
 
-    def _submit(self, task: Task) -> Future[Any]:
-        hosted = set(task.labels) & self._desk.job.sources.keys()
-        future: Future[Any]
-        if self._count > 1 and hosted and hosted <= self._portable.keys():
-            future = self._started_pool().submit(_do_in_worker, task)
-        else:
-            future = Future()
-            with guest_conditions():
-                future.set_result(task.do(self._desk))
+    def _collect(self, task: Task, future: Future[Outcome]) -> tuple[Task, Any]:
+        result, printed = future.result()
+        self._logs.add(printed)
+        return task, result
+
+    def _submit(self, task: Task) -> Future[Outcome]:
+        hosted = set(task.labels) & self._job.lineup.sources.keys()
+        if not (self._pool and hosted and hosted <= self._portable.keys()):
+            future: Future[Outcome] = Future()
+            future.set_result(carry_out(task, self._job, self._hosts))
+            return future
+        if not self._started:
+            self._hosts.close()  # the workers load their own
+            lineup = replace(self._job.lineup, sources=self._portable)
+            self._pool.start(replace(self._job, lineup=lineup))
+            self._started = True
+        return self._pool.submit(task)
+
+
+class LocalPool:
+    """Unlike the standard library's, loky's workers neither fork nor rerun the user's script."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    def start(self, job: Job) -> None:
+        from loky import ProcessPoolExecutor
+
+        self._executor = ProcessPoolExecutor(
+            self.size, initializer=_open_job, initargs=(job, os.getpid())
+        )
+
+    def submit(self, task: Task) -> Future[Outcome]:
+        future: Future[Outcome] = self._executor.submit(_do_in_worker, task)
         return future
 
-    def _started_pool(self) -> Any:
-        if self._pool is None:
-            # Unlike the standard library's, these workers neither fork nor rerun the user's script.
-            from loky import ProcessPoolExecutor
-
-            job = self._desk.job
-            job = Job(job.seed, job.kernels, self._portable, job.strategies)
-            self._pool = ProcessPoolExecutor(
-                self._count,
-                initializer=_open_desk,
-                initargs=(address_of(self._desk.game), job, os.getpid()),
-                env={"OMP_NUM_THREADS": "1"},
-            )
-        return self._pool
+    def close(self) -> None:
+        """What is still running is no longer wanted. This ends the workers' descendants too."""
+        self._executor.shutdown(kill_workers=True)
 
 
-_desk: Desk
+_opened: tuple[Job, Hosts]
 
 
-def _open_desk(address: str, job: Job, parent: int) -> None:
-    global _desk
+def _open_job(job: Job, parent: int) -> None:
+    global _opened
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
     threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
     os.dup2(2, 1)
     threadpool_limits(1)
-    game = load_game(address)
-    _desk = Desk(game, job, Hosts(job.sources, game))
+    _opened = job, Hosts(load_game(str(job.game)), job.lineup)
 
 
 def _leave_with(parent: int) -> None:
@@ -170,5 +123,5 @@ def _leave_with(parent: int) -> None:
     os._exit(1)
 
 
-def _do_in_worker(task: Task) -> Any:
-    return task.do(_desk)
+def _do_in_worker(task: Task) -> Outcome:
+    return carry_out(task, *_opened)

@@ -4,6 +4,8 @@ from typing import Any
 from arena_kernels.rules import Rules
 from arena_kernels.states import States
 
+def sight_from(rules: Rules, seat: int, data: bytes) -> Any: ...
+
 class CompiledStates(States):
     def __init__(
         self, rules: Rules, observation_type: Callable[..., Any], *, keys: bool = True

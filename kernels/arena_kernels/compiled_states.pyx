@@ -32,6 +32,10 @@ cdef class Recall:
     cdef vector[int] parents, signals
     cdef unordered_map[uint64_t, int] children
 
+    def __cinit__(self, Py_ssize_t seats):
+        self.parents.resize(seats)
+        self.signals.resize(seats)
+
     cdef int extend(self, int node, int signal, bint merge) except -1:
         """With `merge`, equal sequences are one node."""
         cdef pair[uint64_t, int] edge
@@ -78,6 +82,32 @@ cdef class Sight:
     def view(self):
         return self.rules.view(self.state, self.seat)
 
+    def portable(self):
+        """The censored state, then the seat's own signals, latest first."""
+        cdef vector[int] signals
+        cdef int node = self.node
+        while node >= self.rules.num_players:
+            signals.push_back(self.recall.signals[node])
+            node = self.recall.parents[node]
+        state = (<char*>self.state)[:words_in(self.rules) * sizeof(Word)]
+        return state + (<char*>signals.data())[:signals.size() * sizeof(int)]
+
+
+def sight_from(Rules rules not None, int seat, bytes data not None):
+    """Undo `portable`. Only the referee's own bytes may be given: the state is trusted."""
+    cdef Py_ssize_t k, size = words_in(rules) * sizeof(Word)
+    if len(data) < size or not 0 <= seat < rules.num_players:
+        raise ValueError("these bytes are no sight of this game")
+    cdef Sight sight = Sight.__new__(Sight)
+    cdef const int* signals = <const int*>(<const char*>data + size)
+    sight.rules = rules
+    sight.recall = Recall(rules.num_players)
+    sight.seat = sight.node = seat
+    memcpy(sight.state, <const char*>data, size)
+    for k in reversed(range((len(data) - size) // <Py_ssize_t>sizeof(int))):
+        sight.node = sight.recall.extend(sight.node, signals[k], False)
+    return sight
+
 
 @cython.final
 @cython.internal
@@ -123,9 +153,7 @@ cdef class CompiledStates(States):
         self.rules = rules
         self.observation_type = observation_type
         self.tracking = keys
-        self.recall = Recall()
-        self.recall.parents.resize(rules.num_players)
-        self.recall.signals.resize(rules.num_players)
+        self.recall = Recall(rules.num_players)
         self.words = words_in(rules)
         if self.words > MAX_WORDS:
             raise ValueError("these rules have a larger state than an observation can hold")

@@ -234,7 +234,7 @@ def test_nothing_is_written_without_out():
         (["random", "x=random(depth=3)"], {}, 'no argument "depth"'),
         (["random", "bots/none.py"], {}, "no file bots/none.py"),
         (["random", dict], {}, "subclass of arena.Agent"),
-        (["random", "dcfr"], {"deals": 0}, "deals must be"),
+        (["random", "dcfr"], {"deals": 0}, "deals = 0"),
     ],
 )
 def test_mistakes_are_named_before_anything_is_written(agents, options, message):

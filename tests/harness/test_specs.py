@@ -60,3 +60,21 @@ def test_a_file_with_two_agents_must_name_one():
 def test_a_module_is_a_spec():
     agent = arena.load_agent("helpers:NthAgent(n=-1)", "rock_paper_scissors")
     assert agent.act(agent.game.initial_state().observe(0)) == 2
+
+
+def test_patterns_and_folders_enter_many_at_once():
+    for name in ("bots/a.py", "bots/b c.py", "bots/_draft.py", "in/ann/bot.py", "in/bo/bot.py"):
+        write_bot(Path(name), "return 0")
+    arena.train("dcfr", "kuhn_poker", iterations=1, out="bots/saved")
+    assert labels("bots") == {"a", "b c", "saved"}
+    assert labels("bots/*.py", "in/*/bot.py") == {"a", "b c", "ann", "bo"}
+    with pytest.raises(arena.ArenaError, match="no agent files"):
+        labels("nowhere/*.py", "random")
+
+
+def test_a_gauntlet_plays_one_entrant_against_the_field():
+    agents = ["a=random", "b=random", "Mine=random"]
+    pairs = arena.round_robin("kuhn_poker", agents, deals=5, gauntlet="mine").head_to_head()
+    assert sorted(pairs.agent + pairs.opponent) == ["Minea", "Mineb", "aMine", "bMine"]
+    with pytest.raises(arena.ArenaError, match='Did you mean "Mine"'):
+        arena.round_robin("kuhn_poker", agents, gauntlet="mime")

@@ -9,7 +9,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 import arena
-from arena_kernels.compiled_states import CompiledStates, SingleState
+from arena_kernels.compiled_states import CompiledStates, SingleState, sight_from
 from arena_kernels.rules import Rules
 from arena_kernels.states import States
 
@@ -41,6 +41,10 @@ class CompiledGame(arena.TreeGame):
 
     def states(self, *, keys: bool = True) -> States:
         return CompiledStates(self.rules, arena.Observation, keys=keys)
+
+    def sight_from(self, seat: int, data: bytes) -> Any:
+        """Rebuild the source of an observation in an entrant's process."""
+        return sight_from(self.rules, seat, data)
 
     def describe(self, view: Any) -> str:
         """One seat's view, as text."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import marshal
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
@@ -56,6 +57,10 @@ class RepeatedGame(arena.TreeGame):
     def action_name(self, action: int) -> str:
         return self.actions[action]
 
+    def sight_from(self, seat: int, data: bytes) -> RepeatedSight:
+        """Rebuild the source of an observation in an entrant's process."""
+        return RepeatedSight(self, seat, marshal.loads(data))
+
     def parallel_env(self, render_mode: str | None = None) -> ParallelEnv:
         """A PettingZoo Parallel environment, in which one step is one round."""
         from pettingzoo.utils.conversions import aec_to_parallel
@@ -88,6 +93,9 @@ class RepeatedSight(NamedTuple):
 
     def view(self) -> RepeatedView:
         return RepeatedView(self.history, self.game.rounds)
+
+    def portable(self) -> bytes:
+        return marshal.dumps(self.history)
 
 
 class RepeatedState(arena.State):

@@ -92,7 +92,10 @@ class MergedMemory:
         """Every row, if they fit in a batch. Otherwise rows drawn in proportion to weight."""
         met = np.flatnonzero(self.weights)
         weights = self.weights[met]
-        means: Rows = {"row": met, "target": (self.totals[met] / weights[:, None]).astype(np.float32)}
+        means: Rows = {
+            "row": met,
+            "target": (self.totals[met] / weights[:, None]).astype(np.float32),
+        }
         if len(met) > size:
             for chosen in rng.choice(len(met), (count, size), p=weights / weights.sum()):
                 yield take(means, chosen)

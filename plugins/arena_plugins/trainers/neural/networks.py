@@ -59,7 +59,9 @@ class SymmetricNetwork(Network):
 
     def forward(self, features: Tensor) -> Tensor:
         by_view, size = features.reshape(len(features), self.views, -1), self.groups * self.block
-        groups = torch.unflatten(by_view[..., :size], 2, (self.groups, -1)).transpose(1, 2).flatten(2)
+        groups = (
+            torch.unflatten(by_view[..., :size], 2, (self.groups, -1)).transpose(1, 2).flatten(2)
+        )
         groups, context = groups.contiguous(), by_view[..., size:].flatten(1)
         for layer, from_context in zip(self.layers, self.contexts, strict=True):
             groups = (layer(groups) + from_context(context)[:, None]).relu_()

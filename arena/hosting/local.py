@@ -1,0 +1,122 @@
+"""An entrant in this process."""
+
+import contextlib
+import operator
+import random
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from arena.agents import Agent, Policy, ask
+from arena.arrays import FloatArray
+from arena.errors import FOREIGN_FAILURES, one_line
+from arena.games import Game
+from arena.hosting.contract import Chair, Fault, Host, Player
+from arena.loading.sources import Source, start
+from arena.observation import Observation, ObservationBatch
+from arena.seeds import GameGenerators
+from arena.tree import Tree
+from arena_kernels.errors import ArenaError
+
+
+@contextlib.contextmanager
+def guest_conditions() -> Iterator[None]:
+    """Keep entrants' prints off standard output, and give the caller's global generators back."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)  # noqa: NPY002
+
+
+class LocalPlayer(Player):
+    def __init__(self, factory: Callable[[], Any], game: Game, seat: int, seed: int) -> None:
+        self._generators = GameGenerators(seed)
+        # Agents that draw from the global generators then repeat too.
+        random.seed(seed)
+        np.random.seed(seed >> 32)  # noqa: NPY002
+        try:
+            self.agent = start(factory, game, seat, self._generators)
+        except FOREIGN_FAILURES as error:
+            raise Fault("startup", one_line(error)) from error
+        self.act = self.agent.act
+        self.resets = type(self.agent).reset is not Agent.reset
+        self.finishes = type(self.agent).finish is not Agent.finish
+
+    def reset(self, game: int) -> None:
+        self._generators.begin(game)
+        try:
+            if self.resets:
+                self.agent.reset()
+        except FOREIGN_FAILURES as error:
+            raise Fault.of(error) from error
+
+    def finish(self, observation: Observation, returns: Sequence[float]) -> None:
+        try:
+            self.agent.finish(observation, returns)
+        except FOREIGN_FAILURES as error:
+            raise Fault.of(error) from error
+
+    def blame(self, error: BaseException) -> Fault:
+        return Fault.of(error)
+
+    def checked_act(self, observation: Observation) -> int:
+        legal = observation.legal_actions
+        try:
+            answer = self.act(observation)
+        except FOREIGN_FAILURES as error:
+            raise Fault.of(error) from error
+        try:
+            return legal[legal.index(operator.index(answer))]
+        except Exception:
+            raise Fault.illegal(answer, legal) from None
+
+
+class LocalHost(Host, Chair):
+    """It is its own chair: in one process, nothing keeps seatings apart."""
+
+    def __init__(self, source: Source, game: Game) -> None:
+        self._game = game
+        self._policy: Policy | None = None
+        self._probed = False
+        self.import_error: BaseException | None = None
+        try:
+            self._factory = source.factory(game)
+        except FOREIGN_FAILURES as error:
+            if isinstance(error, ArenaError) and not source.lenient:
+                raise
+            self.failure, self.import_error = one_line(error), error
+
+    def is_policy(self) -> bool:
+        if not self._probed:
+            self._probed = True
+            with contextlib.suppress(Fault):
+                agent = self.player(0, 0).agent
+                self._policy = agent if isinstance(agent, Policy) else None
+        return self._policy is not None
+
+    def strategy(self, tree: Tree) -> FloatArray:
+        return np.concatenate(([1.0], self.ask(tree.batch())))
+
+    def chair(self) -> Chair:
+        return self
+
+    def player(self, seat: int, seed: int) -> LocalPlayer:
+        if self.failure:
+            raise Fault("startup", self.failure)
+        return LocalPlayer(self._factory, self._game, seat, seed)
+
+    def ask(self, batch: ObservationBatch) -> FloatArray:
+        if not self.is_policy() or self._policy is None:
+            raise Fault("startup", self.failure or "it failed to start as a policy")
+        try:
+            return ask(self._policy, batch)
+        except FOREIGN_FAILURES as error:
+            raise Fault.of(error) from error
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,126 @@
+"""The far side of isolation: three generations of processes, none of which ever holds a deal.
+
+The *nursery* is a fresh interpreter with the game loaded. It forks a *template* for each entrant,
+which imports that entrant's code. A template forks a *sitter* for each chair, which plays. Each
+leads a process group of its own, and ends its children when its channel closes.
+"""
+
+import contextlib
+import ctypes
+import gc
+import marshal
+import os
+import signal
+import socket
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import psutil
+
+from arena.errors import one_line
+from arena.games import Game
+from arena.hosting.channel import Channel, Kind
+from arena.hosting.local import LocalHost
+from arena.hosting.sitter import Sitter
+from arena.loading.games import load_game
+from arena.loading.sources import source_from
+from arena_kernels.errors import ArenaError
+
+PR_SET_CHILD_SUBREAPER = 36
+GRACE_SECONDS = 0.5
+
+
+def main(descriptor: int, address: str) -> None:
+    if sys.platform == "linux":  # then even a process that leaves its group stays our descendant
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    channel = Channel(socket.socket(fileno=descriptor))
+    game = load_game(address)
+    gc.freeze()  # or collections would make each fork copy all its pages
+    channel.send(Kind.DONE)
+    _serve_forks(channel, partial(_template, game))
+    # The templates' channels have closed too, and they are ending their sitters.
+    deadline = time.monotonic() + GRACE_SECONDS
+    with contextlib.suppress(ChildProcessError):
+        while time.monotonic() < deadline:
+            if not os.waitpid(-1, os.WNOHANG)[0]:
+                time.sleep(0.002)
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+    os._exit(0)
+
+
+def _template(game: Game, channel: Channel, description: Any) -> None:
+    try:
+        host = LocalHost(source_from(description), game)
+    except ArenaError as error:
+        channel.send(Kind.MISTAKE, one_line(error).encode(errors="replace"))
+        return
+    if host.import_error:
+        traceback.print_exception(host.import_error)
+        channel.send(Kind.FAULT, f"startup {host.failure}".encode(errors="replace"))
+        return
+    gc.freeze()
+    channel.send(Kind.DONE)
+    sitters = _serve_forks(channel, lambda own, memory: Sitter(host, game, memory).serve(own))
+    for pid in sitters:
+        _end(pid)
+
+
+def _serve_forks(channel: Channel, life: Callable[[Channel, Any], None]) -> set[int]:
+    """Fork and end children on request, until the channel closes. Returns those that are left."""
+    children = set()
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            files: list[int] = []
+            kind, payload = channel.receive(files=files)
+            if kind == Kind.FORK:
+                answer = _fork(channel, files, partial(_live, life, marshal.loads(payload)))
+                children.add(answer)
+            else:
+                children.remove(pid := marshal.loads(payload))
+                answer = _end(pid)
+            channel.send(Kind.DONE, str(answer).encode())
+    return children
+
+
+def _live(life: Callable[[Channel, Any], None], argument: Any, channel: Channel) -> None:
+    life(channel, argument)
+
+
+def _fork(parents: Channel, files: list[int], life: Callable[[Channel], None]) -> int:
+    """`files` is the child's channel, and perhaps a pipe for all that it prints."""
+    pid = os.fork()
+    if pid:
+        with contextlib.suppress(OSError):  # it has done so itself, or died
+            os.setpgid(pid, pid)
+        for file in files:
+            os.close(file)
+        return pid
+    try:
+        os.setpgid(0, 0)
+        parents.socket.close()
+        for log in files[1:]:
+            os.dup2(log, 1)
+            os.dup2(log, 2)
+            os.close(log)
+        os.set_inheritable(files[0], False)
+        life(Channel(socket.socket(fileno=files[0])))
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(1)
+
+
+def _end(pid: int) -> int:
+    """Kill a child's process group. Returns its exit code, or minus the signal that ended it."""
+    with contextlib.suppress(OSError):
+        os.killpg(pid, signal.SIGKILL)
+    with contextlib.suppress(OSError):
+        os.kill(pid, signal.SIGKILL)  # in case it left its group
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    return 0

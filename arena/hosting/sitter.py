@@ -1,0 +1,71 @@
+"""The loop of a process that plays for an entrant: it does what `IsolatedChair` asks."""
+
+import contextlib
+import marshal
+import resource
+import sys
+import traceback
+from typing import Any
+
+import numpy as np
+
+from arena.games import Game
+from arena.hosting.channel import Channel, Kind
+from arena.hosting.contract import Fault
+from arena.hosting.local import LocalHost
+from arena.hosting.wire import unpack
+from arena.observation import ObservationBatch
+
+PEAK_UNITS_IN_A_MB = 2**20 if sys.platform == "darwin" else 2**10
+
+
+def over_memory(limit: int) -> Fault:
+    return Fault("crash", f"used more than its {limit:,} MB of memory")
+
+
+class Sitter:
+    def __init__(self, host: LocalHost, game: Game, memory: int) -> None:
+        self._host, self._game, self._memory = host, game, memory
+
+    def serve(self, channel: Channel) -> None:
+        with contextlib.suppress(EOFError, ConnectionError):
+            while True:
+                kind, payload = channel.receive()
+                try:
+                    reply = self._answer(kind, marshal.loads(payload))
+                    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+                    if peak > self._memory * PEAK_UNITS_IN_A_MB:
+                        raise over_memory(self._memory)
+                except Fault as fault:
+                    if fault.__cause__:
+                        with contextlib.suppress(Exception):  # it may have closed standard error
+                            traceback.print_exception(fault.__cause__)
+                    channel.send(
+                        Kind.FAULT, f"{fault.status} {fault.cause}".encode(errors="replace")
+                    )
+                else:
+                    channel.send(Kind.DONE, reply)
+
+    def _answer(self, kind: int, request: Any) -> bytes:
+        if kind == Kind.ACT or kind == Kind.FINISH:
+            new_game, packed, returns = request
+            if new_game is not None:
+                self._player.reset(new_game)
+            observation = unpack(self._game, packed)
+            if kind == Kind.ACT:
+                return self._player.checked_act(observation).to_bytes(4, "little")
+            self._player.finish(observation, returns)
+        elif kind == Kind.RESET:
+            self._player.reset(request)
+        elif kind == Kind.START:
+            self._player: Any = self._host.player(*request)
+            return bytes([self._player.resets, self._player.finishes])
+        elif kind == Kind.PROBE:
+            return bytes([self._host.is_policy()])
+        elif kind == Kind.ASK:
+            batch = ObservationBatch.of([unpack(self._game, packed) for packed in request])
+            return self._host.ask(batch).tobytes()
+        elif kind == Kind.STRATEGY:
+            strategy: np.ndarray = self._host.strategy(self._game.tree())
+            return strategy[1:].tobytes()
+        return b""

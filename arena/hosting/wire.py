@@ -1,0 +1,86 @@
+"""Observations as plain data, to send to an entrant's process."""
+
+import dataclasses
+import enum
+import sys
+from functools import reduce
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from arena.observation import Observation, Snapshot
+from arena_kernels.errors import ArenaError
+
+PLAIN = frozenset([type(None), bool, int, float, complex, str, bytes])
+COLLECTIONS = {"list": list, "set": set, "frozenset": frozenset}
+
+
+def pack(observation: Observation) -> Any:
+    """A sight that can turn itself into bytes stays lazy, and its game's `sight_from` rebuilds it.
+
+    Any other is worked out in full.
+    """
+    sight = observation._sight
+    if hasattr(sight, "portable"):
+        return observation.seat, observation.legal_actions, sight.portable()
+    fields = observation.key, observation.features, observation.view
+    return observation.seat, observation.legal_actions, _plain(fields)
+
+
+def unpack(game: Any, packed: Any) -> Observation:
+    seat, legal_actions, data = packed
+    sight = game.sight_from(seat, data) if isinstance(data, bytes) else Snapshot(*_restored(data))
+    return Observation(seat, legal_actions, game.num_actions, sight)
+
+
+def _plain(value: Any) -> Any:
+    """Tuples stay tuples. Any other container becomes a list that starts with its kind."""
+    kind = type(value)
+    if kind in PLAIN:
+        return value
+    if kind is tuple:
+        return tuple(map(_plain, value))
+    if kind in COLLECTIONS.values():
+        return [kind.__name__, _plain(tuple(value))]
+    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        shape = value.shape if isinstance(value, np.ndarray) else None
+        return ["array", (value.dtype.str, shape, value.tobytes())]
+    if isinstance(value, dict):
+        return ["dict", _plain(tuple(value.items()))]
+    home = kind.__module__, kind.__qualname__
+    if isinstance(value, enum.Enum):
+        return ["call", (*home, (_plain(value.value),))]
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return ["call", (*home, _plain(tuple(value)))]
+    if dataclasses.is_dataclass(value):
+        fields = tuple((each.name, getattr(value, each.name)) for each in dataclasses.fields(value))
+        return ["dataclass", (*home, _plain(fields))]
+    raise ArenaError(
+        f"the game's view holds a {kind.__name__}, which cannot be sent to an entrant's process. "
+        "Build views from plain data, arrays, named tuples and dataclasses, or use --in-process."
+    )
+
+
+def _restored(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_restored, value))
+    if not isinstance(value, list):
+        return value
+    kind, parts = value[0], _restored(value[1])
+    if kind == "array":
+        dtype, shape, data = parts
+        array = np.frombuffer(data, dtype).copy()
+        return array[0] if shape is None else array.reshape(shape)
+    if kind == "dict":
+        return dict(parts)
+    if kind in COLLECTIONS:
+        return COLLECTIONS[kind](parts)
+    module, name, arguments = parts
+    cls: Any = reduce(getattr, name.split("."), sys.modules.get(module) or import_module(module))
+    if kind == "call":
+        return cls(*arguments)
+    instance = object.__new__(cls)
+    for field, each in arguments:
+        object.__setattr__(instance, field, each)
+    return instance

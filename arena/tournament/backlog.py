@@ -1,0 +1,75 @@
+"""The blocks that a store still lacks, as tasks, and which of their results to keep."""
+
+from collections.abc import Container, Iterator, Sequence
+
+from arena.seeds import BLOCK
+from arena.tournament.blocks import Block, find_stop
+from arena.tournament.store import Store, StoredTable
+from arena.tournament.tasks import Play
+
+TREE_GAMES_A_TASK = 100_000
+MAX_BLOCKS_A_TASK = 10
+TASKS_WANTED = 64  # enough to share out evenly, and few enough to cost little
+
+
+class Backlog:
+    """`tabulated` has the labels of the policies that are played on the tree."""
+
+    def __init__(self, store: Store, deals: int, tabulated: Container[str]) -> None:
+        self._store, self._tabulated = store, tabulated
+        self._faults = store.faults()
+        self._stopped: set[int] = set()
+        self._too_slow: set[str] = set()
+        self._missing: dict[StoredTable, range] = {}
+        self.stored_games = 0
+        for table in store.tables():
+            played = store.deals_played(table.id)
+            self.stored_games += min(played, deals) * len(table.seatings)
+            self._look_for_a_stop(table)
+            if played < deals:
+                # A block that was cut short is played again whole: its agents may learn within it.
+                self._missing[table] = range(played // BLOCK * BLOCK, deals)
+        self.missing_games = sum(
+            len(deals) * len(table.seatings)
+            for table, deals in self._missing.items()
+            if self._is_open(table)
+        )
+
+    def _look_for_a_stop(self, table: StoredTable) -> None:
+        faults = self._faults[table.id]
+        if stop := find_stop(table.seatings, faults):
+            self._stopped.add(table.id)
+            late = {table.seatings[f.seating][f.seat] for f in faults if f.status == "timeout"}
+            self._too_slow |= stop.disqualified & late
+
+    def _is_open(self, table: StoredTable) -> bool:
+        """An entrant that timeouts have disqualified would only keep its other tables waiting."""
+        return table.id not in self._stopped and self._too_slow.isdisjoint(table.members)
+
+    def tasks(self) -> Iterator[Play]:
+        """Tables take turns, so that an interrupted run is even, and a stop wastes little."""
+        blocks = sum(map(len, self._missing.values())) // BLOCK
+        usual = min(max(1, blocks // TASKS_WANTED), MAX_BLOCKS_A_TASK)
+        while self._missing:
+            for table, deals in list(self._missing.items()):
+                if not (deals and self._is_open(table)):
+                    del self._missing[table]
+                    continue
+                on_tree = all(label in self._tabulated for label in table.members)
+                size = BLOCK * (
+                    TREE_GAMES_A_TASK // BLOCK // len(table.seatings) if on_tree else usual
+                )
+                self._missing[table] = deals[size:]
+                yield Play(table, deals[:size])
+
+    def keep(self, table: StoredTable, blocks: Sequence[Block]) -> None:
+        """Store a task's blocks, up to the one in which the table stops."""
+        kept = []
+        for block in blocks:
+            if self._is_open(table):
+                kept.append(block)
+                if block.faults:
+                    self._faults[table.id] += block.faults
+                    self._look_for_a_stop(table)
+        if kept:
+            self._store.add_blocks(table.id, kept)

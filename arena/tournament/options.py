@@ -1,0 +1,76 @@
+"""A tournament's options, which are the same in a file, on the command line and in Python."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from arena.evaluation.measure import DEFAULT_QUESTIONS, MAX_QUESTIONS
+from arena.hosting.contract import Limits
+from arena.seeds import MAX_SEED
+from arena.settings import Settings, read_toml, validate
+from arena.tournament.entries import Entry
+
+MAX_DEALS = 10**9
+QUESTIONS_A_DEAL = 50
+
+
+class Rules(Limits):
+    """The options that can change a result."""
+
+    deals: int = Field(1_000, ge=1, le=MAX_DEALS)
+    seed: int = Field(0, ge=0, le=MAX_SEED)
+    questions: int | None = Field(None, ge=0, le=MAX_QUESTIONS)
+    gauntlet: str | None = None
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(**self.model_dump(include=set(Limits.model_fields)))
+
+    @property
+    def question_budget(self) -> int:
+        if self.questions is None:
+            return min(QUESTIONS_A_DEAL * self.deals, DEFAULT_QUESTIONS)
+        return self.questions
+
+
+class Options(Rules):
+    workers: int | None = Field(None, ge=1, le=1_024)
+    out: Path | None = None
+    in_process: bool = False
+    scheduler: str | None = None
+    kernels: str
+
+    @classmethod
+    def given(cls, **options: Any) -> "Options":
+        """None stands for the default."""
+        return validate(cls, {k: v for k, v in options.items() if v is not None}, "the tournament")
+
+
+class LabelledSpec(Settings):
+    spec: str
+    label: str | None = None
+
+
+class TournamentFile(Rules):
+    game: str | None = None
+    agents: list[LabelledSpec] = Field(default_factory=list)
+
+    @field_validator("agents", mode="before")
+    @classmethod
+    def _as_tables(cls, agents: Any) -> Any:
+        if not isinstance(agents, list):
+            return agents
+        return [
+            validate(
+                LabelledSpec, agent if isinstance(agent, dict) else {"spec": agent}, f"entry {k}"
+            )
+            for k, agent in enumerate(agents, 1)
+        ]
+
+    @classmethod
+    def read(cls, path: Path) -> "TournamentFile":
+        return validate(cls, read_toml(path), str(path))
+
+    def entries(self, path: Path) -> list[Entry]:
+        return [Entry(agent.spec, agent.label, path.parent, str(path)) for agent in self.agents]

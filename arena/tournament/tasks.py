@@ -1,0 +1,67 @@
+"""The pieces of a run, each of which any process can do."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from arena.arrays import FloatArray
+from arena.evaluation.figures import Exploitability
+from arena.evaluation.measure import sample
+from arena.hosting.contract import Fault
+from arena.hosting.hosts import Hosts, Lineup
+from arena.hosting.local import guest_conditions
+from arena.kernel_set import load_kernels
+from arena.tournament.blocks import Block
+from arena.tournament.referee import Referee
+from arena.tournament.schedule import Table
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a process needs in order to do any task of a run."""
+
+    game: str | None  # its address
+    seed: int
+    kernels: str
+    lineup: Lineup  # the entrants that are not tabulated
+    strategies: Mapping[str, FloatArray]
+
+
+@dataclass(frozen=True)
+class Play:
+    table: Table
+    deals: range
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.table.members
+
+    def do(self, job: Job, hosts: Hosts) -> list[Block]:
+        return Referee(job.seed, hosts, job.strategies, self.table).play(self.deals)
+
+
+@dataclass(frozen=True)
+class Sample:
+    label: str
+    questions: int
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return (self.label,)
+
+    def do(self, job: Job, hosts: Hosts) -> Exploitability | str:
+        """The figures, or the cause of the fault that stopped the questions."""
+        tree, kernels = hosts.game.tree(), load_kernels(job.kernels)
+        try:
+            return sample(tree, hosts[self.label], self.questions, job.seed, kernels)
+        except Fault as fault:
+            return fault.cause
+
+
+Task = Play | Sample
+Outcome = tuple[Any, Mapping[str, bytes]]  # a task's result, and what its entrants printed
+
+
+def carry_out(task: Task, job: Job, hosts: Hosts) -> Outcome:
+    with guest_conditions():
+        return task.do(job, hosts), hosts.take_printed(task.labels)
