@@ -56,12 +56,13 @@ ROWS = [
     Row("deep_cfr", "lost_cities", 20, against_baselines),
     Row("nfsp", "kuhn_poker", 1, exploitability),
     Row("nfsp", "leduc_poker", 10, exploitability),
-    Row("nfsp(initial_probabilities=[0.9, 0.1])", "matching_pennies", 0.1, distance_from_a_half),
+    Row("nfsp(best_response=ppo)", "leduc_poker", 10, exploitability),
+    Row("nfsp(initial_probabilities=[0.9, 0.1])", "matching_pennies", 0.2, distance_from_a_half),
     *(
         Row(
             "nfsp(initial_probabilities=[0.65, 0.35])",
             f"n_player_matching_pennies(players={players})",
-            0.1,
+            0.2,
             nash_conv_and_welfare,
         )
         for players in (3, 4, 5)
@@ -80,16 +81,13 @@ def train_and_measure(row: Row, seed: int) -> Figures:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("trainer", nargs="?", default="", help="only the rows of this trainer")
+    parser.add_argument("trainer", nargs="?", help="only the rows of this spec")
     parser.add_argument("game", nargs="?", help="only the rows of this game")
     parser.add_argument("--minutes", type=float, help="in place of each row's own time")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     options = parser.parse_args()
     for row in ROWS:
-        if row.trainer.startswith(options.trainer) and options.game in (
-            None,
-            row.game.split("(")[0],
-        ):
+        if options.trainer in (None, row.trainer) and options.game in (None, row.game):
             row = row._replace(minutes=options.minutes or row.minutes)
             runs = [in_fresh_process(partial(train_and_measure, row, s)) for s in options.seeds]
             print(f"{row.trainer} on {row.game}, {row.minutes:g} minutes, seeds {options.seeds}")

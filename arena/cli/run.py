@@ -84,7 +84,7 @@ def run(
     rules = file.model_dump(include=set(Rules.model_fields))
     rules |= {key: value for key, value in typed.items() if value is not None}
     name = path.stem if path and game is None else re.sub(r"\W+", "-", chosen.spec).strip("-")
-    out = out or Path("runs", f"{name}-seed-{rules['seed']}" if rules["seed"] else name)
+    out = out or Path("runs", name if seed in (None, file.seed) else f"{name}-seed-{seed}")
     settings = Options.given(
         **rules,
         workers=workers,

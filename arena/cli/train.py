@@ -22,8 +22,8 @@ def train(
     iterations: Annotated[int | None, typer.Option(help="Stop at this many in all.")] = None,
     minutes: Annotated[float | None, typer.Option(help="Stop after this much more time.")] = None,
     seed: Annotated[int | None, typer.Option(help="[default: 0]")] = None,
-    threads: Annotated[int, typer.Option(help="Threads for the networks.")] = 1,
-    device: Annotated[str, typer.Option(help="cpu, or cuda for the networks.")] = "cpu",
+    threads: Annotated[int | None, typer.Option(help="For the networks. [default: 1]")] = None,
+    device: Annotated[str | None, typer.Option(help="cpu, or cuda. [default: cpu]")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint.")] = False,
     kernels: options.Kernels = "cython",
 ) -> None:

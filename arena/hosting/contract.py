@@ -21,9 +21,9 @@ A_DAY = 86_400
 class Limits(Settings):
     """For entrants in processes of their own."""
 
-    move_time: float = Field(10.0, gt=0, le=A_DAY)  # seconds
-    startup_time: float = Field(60.0, gt=0, le=A_DAY)  # to import, and again to construct
-    memory: int = Field(2_048, ge=100)  # MB
+    move_time: float = Field(default=10.0, gt=0, le=A_DAY)  # seconds
+    startup_time: float = Field(default=60.0, gt=0, le=A_DAY)  # to import, and again to construct
+    memory: int = Field(default=2_048, ge=100)  # MB
 
 
 class Fault(Exception):
@@ -96,7 +96,7 @@ class Host(ABC):
 
     @abstractmethod
     def is_policy(self) -> bool:
-        """Starts the entrant once to see. One that fails to start is left to fail as an agent."""
+        """Starts the entrant once to see. If that fails, every later start fails alike."""
 
     @abstractmethod
     def strategy(self, tree: Tree) -> FloatArray:

@@ -67,7 +67,7 @@ class IsolatedHost(Host):
             with contextlib.closing(self.chair()) as chair:
                 try:
                     self._is_policy = chair.probe()
-                except Fault as fault:  # it hung or crashed, and would only do so again
+                except Fault as fault:
                     self._is_policy, self.failure = False, fault.cause
         return self._is_policy
 

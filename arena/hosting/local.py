@@ -83,19 +83,22 @@ class LocalHost(Host, Chair):
         self._game = game
         self._policy: Policy | None = None
         self._probed = False
-        self.import_error: BaseException | None = None
+        self.error: BaseException | None = None
         try:
             self._factory = source.factory(game)
         except FOREIGN_FAILURES as error:
             if isinstance(error, ArenaError) and not source.lenient:
                 raise
-            self.failure, self.import_error = one_line(error), error
+            self.failure, self.error = one_line(error), error
 
     def is_policy(self) -> bool:
         if not self._probed:
             self._probed = True
-            with contextlib.suppress(Fault):
+            try:
                 agent = self.player(0, 0).agent
+            except Fault as fault:
+                self.failure, self.error = fault.cause, fault.__cause__
+            else:
                 self._policy = agent if isinstance(agent, Policy) else None
         return self._policy is not None
 
@@ -107,7 +110,7 @@ class LocalHost(Host, Chair):
 
     def player(self, seat: int, seed: int) -> LocalPlayer:
         if self.failure:
-            raise Fault("startup", self.failure)
+            raise Fault("startup", self.failure) from self.error
         return LocalPlayer(self._factory, self._game, seat, seed)
 
     def ask(self, batch: ObservationBatch) -> FloatArray:

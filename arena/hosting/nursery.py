@@ -27,7 +27,8 @@ from arena.hosting.channel import Channel, Kind
 from arena.hosting.local import LocalHost
 from arena.hosting.sitter import Sitter
 from arena.loading.games import load_game
-from arena.loading.sources import source_from
+from arena.loading.sources import CodeSource, source_from
+from arena.loading.user_code import share_neighbours
 from arena_kernels.errors import ArenaError
 
 PR_SET_CHILD_SUBREAPER = 36
@@ -40,7 +41,6 @@ def main(descriptor: int, address: str) -> None:
     channel = Channel(socket.socket(fileno=descriptor))
     game = load_game(address)
     gc.freeze()  # or collections would make each fork copy all its pages
-    channel.send(Kind.DONE)
     _serve_forks(channel, partial(_template, game))
     # The templates' channels have closed too, and they are ending their sitters.
     deadline = time.monotonic() + GRACE_SECONDS
@@ -55,26 +55,29 @@ def main(descriptor: int, address: str) -> None:
 
 
 def _template(game: Game, channel: Channel, description: Any) -> None:
+    source = source_from(description)
     try:
-        host = LocalHost(source_from(description), game)
+        host = LocalHost(source, game)
     except ArenaError as error:
         channel.send(Kind.MISTAKE, one_line(error).encode(errors="replace"))
         return
-    if host.import_error:
-        traceback.print_exception(host.import_error)
+    if host.error:
+        traceback.print_exception(host.error)
         channel.send(Kind.FAULT, f"startup {host.failure}".encode(errors="replace"))
         return
+    if isinstance(source, CodeSource) and source.location.path:
+        share_neighbours(source.location.path)
     gc.freeze()
-    channel.send(Kind.DONE)
     sitters = _serve_forks(channel, lambda own, memory: Sitter(host, game, memory).serve(own))
     for pid in sitters:
         _end(pid)
 
 
 def _serve_forks(channel: Channel, life: Callable[[Channel, Any], None]) -> set[int]:
-    """Fork and end children on request, until the channel closes. Returns those that are left."""
+    """Report ready, then fork and end children until the channel closes. Returns those left."""
     children = set()
     with contextlib.suppress(EOFError, ConnectionError):
+        channel.send(Kind.DONE)
         while True:
             files: list[int] = []
             kind, payload = channel.receive(files=files)

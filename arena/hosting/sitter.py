@@ -12,9 +12,10 @@ import numpy as np
 from arena.games import Game
 from arena.hosting.channel import Channel, Kind
 from arena.hosting.contract import Fault
-from arena.hosting.local import LocalHost
+from arena.hosting.local import LocalHost, LocalPlayer
 from arena.hosting.wire import unpack
 from arena.observation import ObservationBatch
+from arena_kernels.errors import ArenaError
 
 PEAK_UNITS_IN_A_MB = 2**20 if sys.platform == "darwin" else 2**10
 
@@ -24,6 +25,8 @@ def over_memory(limit: int) -> Fault:
 
 
 class Sitter:
+    _player: LocalPlayer
+
     def __init__(self, host: LocalHost, game: Game, memory: int) -> None:
         self._host, self._game, self._memory = host, game, memory
 
@@ -36,6 +39,8 @@ class Sitter:
                     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
                     if peak > self._memory * PEAK_UNITS_IN_A_MB:
                         raise over_memory(self._memory)
+                except ArenaError as error:  # the game's failure, and not the entrant's
+                    channel.send(Kind.MISTAKE, str(error).encode(errors="replace"))
                 except Fault as fault:
                     if fault.__cause__:
                         with contextlib.suppress(Exception):  # it may have closed standard error
@@ -58,10 +63,13 @@ class Sitter:
         elif kind == Kind.RESET:
             self._player.reset(request)
         elif kind == Kind.START:
-            self._player: Any = self._host.player(*request)
+            self._player = self._host.player(*request)
             return bytes([self._player.resets, self._player.finishes])
         elif kind == Kind.PROBE:
-            return bytes([self._host.is_policy()])
+            is_policy = self._host.is_policy()
+            if self._host.failure:
+                raise Fault("startup", self._host.failure) from self._host.error
+            return bytes([is_policy])
         elif kind == Kind.ASK:
             batch = ObservationBatch.of([unpack(self._game, packed) for packed in request])
             return self._host.ask(batch).tobytes()

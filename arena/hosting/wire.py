@@ -2,13 +2,14 @@
 
 import dataclasses
 import enum
-import sys
+from collections import Counter, OrderedDict
 from functools import reduce
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from arena.errors import one_line
+from arena.loading.user_code import find_module
 from arena.observation import Observation, Snapshot
 from arena_kernels.errors import ArenaError
 
@@ -30,7 +31,14 @@ def pack(observation: Observation) -> Any:
 
 def unpack(game: Any, packed: Any) -> Observation:
     seat, legal_actions, data = packed
-    sight = game.sight_from(seat, data) if isinstance(data, bytes) else Snapshot(*_restored(data))
+    try:
+        lazy = isinstance(data, bytes)
+        sight = game.sight_from(seat, data) if lazy else Snapshot(*_restored(data))
+    except Exception as error:
+        raise ArenaError(
+            f"the game's view cannot be rebuilt in an entrant's process ({one_line(error)}). "
+            "Define its classes at the top level of a module, or use --in-process."
+        ) from error
     return Observation(seat, legal_actions, game.num_actions, sight)
 
 
@@ -46,9 +54,11 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
         shape = value.shape if isinstance(value, np.ndarray) else None
         return ["array", (value.dtype.str, shape, value.tobytes())]
-    if isinstance(value, dict):
+    if kind is dict:
         return ["dict", _plain(tuple(value.items()))]
     home = kind.__module__, kind.__qualname__
+    if kind in (Counter, OrderedDict):
+        return ["call", (*home, (_plain(dict(value)),))]
     if isinstance(value, enum.Enum):
         return ["call", (*home, (_plain(value.value),))]
     if isinstance(value, tuple) and hasattr(value, "_fields"):
@@ -77,7 +87,7 @@ def _restored(value: Any) -> Any:
     if kind in COLLECTIONS:
         return COLLECTIONS[kind](parts)
     module, name, arguments = parts
-    cls: Any = reduce(getattr, name.split("."), sys.modules.get(module) or import_module(module))
+    cls: Any = reduce(getattr, name.split("."), find_module(module))
     if kind == "call":
         return cls(*arguments)
     instance = object.__new__(cls)

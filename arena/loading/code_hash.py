@@ -4,6 +4,7 @@ import ast
 import glob
 import hashlib
 import importlib.util
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -62,7 +63,7 @@ def with_neighbours(path: Path) -> list[Path]:
             new = set(mentioned_files(source, path.parent)) - found
             found |= new
             pending += new
-    return sorted(found)
+    return sorted(each for each in found if each.suffix != ".log")
 
 
 def hash_files(paths: Iterable[Path]) -> str:
@@ -78,6 +79,7 @@ def mentioned_files(source: Path, folder: Path) -> Iterator[Path]:
         nodes = list(ast.walk(ast.parse(source.read_bytes())))
     except (SyntaxError, ValueError, RecursionError):
         return
+    written = {part for node in nodes if _writes(node) for part in ast.walk(node)}
     for node in nodes:
         if isinstance(node, ast.Import | ast.ImportFrom):
             names = [each.name for each in node.names]
@@ -86,8 +88,21 @@ def mentioned_files(source: Path, folder: Path) -> Iterator[Path]:
             for top in {name.partition(".")[0] for name in names}:
                 yield from folder.glob(f"{top}.py")
                 yield from folder.glob(f"{top}/**/*.py")
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in written:
             yield from _data_files(node.value, folder)
+
+
+def _writes(node: ast.AST) -> bool:
+    """A file that an entrant writes would change its fingerprint in every run."""
+    if not isinstance(node, ast.Call):
+        return False
+    name = getattr(node.func, "attr", getattr(node.func, "id", ""))
+    values = [getattr(each, "value", None) for each in node.args]
+    values += [getattr(each.value, "value", None) for each in node.keywords]
+    modes = [
+        value for value in values if isinstance(value, str) and re.fullmatch("[wax][bt+]*", value)
+    ]
+    return name.startswith(("write_", "save")) or (name == "open" and bool(modes))
 
 
 def _data_files(text: str, folder: Path) -> Iterator[Path]:

@@ -148,6 +148,20 @@ class CodeSource(Source):
         return combined(call, package, hash_files(self.files()))
 
 
+@dataclass(frozen=True)
+class BrokenSource(Source):
+    """Something in a folder of entrants that cannot be read."""
+
+    cause: str
+    lenient = True
+
+    def factory(self, game: Game) -> Callable[[], Any]:
+        raise ArenaError(self.cause)
+
+    def fingerprint(self) -> str:
+        return self.cause
+
+
 def source_from(description: Any) -> Source:
     if len(description) == 2:
         return RegisteredSource(*description)

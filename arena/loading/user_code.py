@@ -86,13 +86,27 @@ def find_path(text: str, folder: Path) -> Path:
     return typed if exists(typed) else folder / text.replace("\\", "/")
 
 
+_neighbours: dict[Path, "_Neighbours"] = {}  # of each file, in the order of loading
+
+
+def find_module(name: str) -> ModuleType:
+    """A module by name, even if it is private to a file. A game's file is loaded first."""
+    private = (each.modules[name] for each in _neighbours.values() if name in each.modules)
+    return next(private, None) or importlib.import_module(name)
+
+
+def share_neighbours(path: Path) -> None:
+    """In a process with one entrant, its folder can be on the path as a script's would be."""
+    _neighbours[path].open()
+
+
 @cache
 def _import_file(path: Path, sources: str) -> ModuleType:
     """Run a file as a module of its own, again whenever its sources have changed."""
     module = ModuleType("arena_file_" + hashlib.sha256(bytes(path)).hexdigest()[:16])
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    neighbours = _Neighbours(path.parent)
+    neighbours = _neighbours[path] = _Neighbours(path.parent)
     vars(module)["__builtins__"] = vars(builtins) | {"__import__": neighbours.import_later}
     with neighbours.importable():
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
@@ -105,23 +119,26 @@ class _Neighbours:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._names = {path.stem for path in folder.iterdir()}
-        self._modules: dict[str, ModuleType] = {}
+        self.modules: dict[str, ModuleType] = {}
         self._open = False
+
+    def open(self) -> None:
+        sys.modules.update({k: v for k, v in self.modules.items() if k not in sys.modules})
+        sys.path.insert(0, str(self._folder))
+        importlib.invalidate_caches()
+        self._open = True
 
     @contextlib.contextmanager
     def importable(self) -> Iterator[None]:
         before = set(sys.modules)
-        sys.modules.update({k: v for k, v in self._modules.items() if k not in before})
-        sys.path.insert(0, str(self._folder))
-        importlib.invalidate_caches()
-        self._open = True
+        self.open()
         try:
             yield
         finally:
             self._open = False
             local = [name for name in set(sys.modules) - before if _is_from(self._folder, name)]
             sys.path.remove(str(self._folder))
-            self._modules |= {name: sys.modules.pop(name) for name in local}
+            self.modules |= {name: sys.modules.pop(name) for name in local}
 
     def import_later(self, name: str, *arguments: Any, **options: Any) -> ModuleType:
         """The file's `__import__`, for the import statements inside its functions."""

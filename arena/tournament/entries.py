@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from arena.games import Game
 from arena.loading.agents import Candidate, read_candidate
 from arena.loading.folders import find_entrants
-from arena.loading.sources import CodeSource
+from arena.loading.sources import BrokenSource, CodeSource, Source
 from arena.loading.user_code import CodeLocation
 from arena_kernels.errors import ArenaError
 
@@ -76,13 +76,23 @@ def _placed(entry: Entry) -> Iterator[None]:
 
 def _read(entry: Entry, game: Game) -> Candidate:
     with _placed(entry):
-        if entry.found and entry.thing.is_file():
-            # Whatever is wrong with one file of many is that entrant's fault, and stops no run.
-            source = CodeSource(CodeLocation(entry.thing.resolve(), "", ""), {}, lenient=True)
-            candidate = Candidate("", str(entry.thing), source)
+        if entry.found:
+            candidate = Candidate("", str(entry.thing), _found_source(entry.thing, game))
         else:
-            candidate = read_candidate(entry.thing, game, Path() if entry.found else entry.folder)
+            candidate = read_candidate(entry.thing, game, entry.folder)
         label = candidate.label if entry.label is None else entry.label
         if not (isinstance(label, str) and label.strip() and len(label) <= MAX_LABEL):
             raise ArenaError(f"a label is text of 1 to {MAX_LABEL} characters, not {label!r}")
         return replace(candidate, label=label, place=entry.place)
+
+
+def _found_source(path: Path, game: Game) -> Source:
+    """Whatever is wrong with one entrant of a folder is its own fault, and stops no run."""
+    if path.is_file():
+        return CodeSource(CodeLocation(path.resolve(), "", ""), {}, lenient=True)
+    try:
+        source = read_candidate(path.resolve(), game).source(game)
+        source.factory(game)
+    except ArenaError as error:
+        return BrokenSource(str(error))
+    return source

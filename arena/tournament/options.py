@@ -18,9 +18,9 @@ QUESTIONS_A_DEAL = 50
 class Rules(Limits):
     """The options that can change a result."""
 
-    deals: int = Field(1_000, ge=1, le=MAX_DEALS)
-    seed: int = Field(0, ge=0, le=MAX_SEED)
-    questions: int | None = Field(None, ge=0, le=MAX_QUESTIONS)
+    deals: int = Field(default=1_000, ge=1, le=MAX_DEALS)
+    seed: int = Field(default=0, ge=0, le=MAX_SEED)
+    questions: int | None = Field(default=None, ge=0, le=MAX_QUESTIONS)
     gauntlet: str | None = None
 
     @property
@@ -35,7 +35,7 @@ class Rules(Limits):
 
 
 class Options(Rules):
-    workers: int | None = Field(None, ge=1, le=1_024)
+    workers: int | None = Field(default=None, ge=1, le=1_024)
     out: Path | None = None
     in_process: bool = False
     scheduler: str | None = None

@@ -150,6 +150,11 @@ class _Tournament:
         for each in self.candidates:
             sources[each.label] = each.source(game, cache=cache, kernels=options.kernels)
         entrants = [Entrant(c.label, c.spec, self._fingerprint(c.label)) for c in self.candidates]
+        before = {each.label: each.fingerprint for each in store.entrants()}
+        if changed := [
+            e.label for e in entrants if before.get(e.label, e.fingerprint) != e.fingerprint
+        ]:
+            log.info("Changed since the last run: %s.", ", ".join(map(repr, changed)))
         with guest_conditions():
             self._tabulate()
         self.logs.add(self.hosts.take_printed())
@@ -180,9 +185,11 @@ class _Tournament:
             )
 
     def _fingerprint(self, label: str) -> str:
-        """Games under other limits are not mixed in: a timeout there may be none here."""
+        """Games under other limits, or from when it could not start, are not mixed in."""
         limits = self.options.limits.model_dump_json() if self.hosts.isolates(label) else ""
-        return combined(self.lineup.sources[label].fingerprint(), fingerprint_of(self.game), limits)
+        _, failure = self.lineup.findings.get(label, (False, ""))
+        code = self.lineup.sources[label].fingerprint()
+        return combined(code, fingerprint_of(self.game), limits, "unfit" if failure else "")
 
     def _tabulate(self) -> None:
         """Ask each policy for its whole strategy."""

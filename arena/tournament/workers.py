@@ -6,7 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import replace
 from typing import Any, Protocol, Self
 
@@ -46,9 +46,14 @@ class Workers:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if self._pool and self._started:
             self._pool.close()
+        if isinstance(error, BrokenExecutor):
+            raise OSError(
+                "a worker process was killed, perhaps for lack of memory. The same command carries "
+                "on from here."
+            ) from error
 
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Any, Any]]:
         """Yield each task with its result. `tasks` is read only when there is room for another."""

@@ -20,6 +20,7 @@ from arena.files import replacing, write_atomically
 from arena.games import Game
 from arena.settings import Settings, validate
 from arena.training.recipe import Recipe, trainer_class
+from arena.training.trainer import Trainer
 from arena_kernels.errors import ArenaError
 
 FORMAT = 1
@@ -64,6 +65,8 @@ class Manifest(Settings):
     seed: int
     iterations: int
     seconds: float
+    threads: int
+    device: str
     target_iterations: int | None
     target_minutes: float | None
     policy: TensorFile
@@ -125,14 +128,12 @@ class Checkpoint:
 
 def write_checkpoint(
     folder: Path,
-    game: Game,
     recipe: Recipe,
-    *,
+    learner: Trainer,
     policy: SavedPolicy,
-    state: Tensors,
-    iterations: int,
     seconds: float,
 ) -> None:
+    game, iterations = learner.game, learner.iterations
     old = Checkpoint.read(folder).manifest if (folder / MANIFEST).exists() else None
     new = Manifest(
         format=FORMAT,
@@ -144,10 +145,12 @@ def write_checkpoint(
         seed=recipe.seed,
         iterations=iterations,
         seconds=seconds,
+        threads=learner.threads,
+        device=learner.device,
         target_iterations=recipe.iterations,
         target_minutes=recipe.minutes,
         policy=_write_tensors(folder / f"policy-{iterations}.safetensors", policy.tensors),
-        state=_write_tensors(folder / f"state-{iterations}.safetensors", state),
+        state=_write_tensors(folder / f"state-{iterations}.safetensors", learner.state()),
     )
     write_atomically(folder / MANIFEST, new.model_dump_json(indent=2).encode() + b"\n")
     if old and old.iterations != iterations:

@@ -43,8 +43,8 @@ def train(
     minutes: float | None = None,
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
-    threads: int = 1,
-    device: str = "cpu",
+    threads: int | None = None,
+    device: str | None = None,
     kernels: str = DEFAULT_KERNELS,
 ) -> Policy:
     """Train until `iterations` in all are done, or `minutes` more have passed.
@@ -59,7 +59,10 @@ def train(
     if resume:
         if folder is None:
             raise ArenaError("resuming needs the checkpoint's folder as `out`")
-        recipe = _resumed_recipe(Checkpoint.read(folder), name, asked, game)
+        checkpoint = Checkpoint.read(folder)
+        recipe = _resumed_recipe(checkpoint, name, asked, game)
+        threads = checkpoint.manifest.threads if threads is None else threads
+        device = device or checkpoint.manifest.device
     else:
         if folder and (folder / MANIFEST).exists():
             raise ArenaError(
@@ -67,7 +70,8 @@ def train(
                 "choose another folder."
             )
         recipe = make_recipe(name, asked, game)
-    learner = recipe.start(game, threads=threads, device=device, kernels=kernels)
+    threads = 1 if threads is None else threads
+    learner = recipe.start(game, threads=threads, device=device or "cpu", kernels=kernels)
     with claim_folder(folder):
         return _Run(recipe, learner, folder, with_curve=True).to_the_end()
 
@@ -191,15 +195,8 @@ class _Run:
         learner = self.learner
         self.metrics.add(None, self.seconds, lambda: policy)
         self.metrics.write()
-        write_checkpoint(
-            self.folder,
-            learner.game,
-            self.recipe,
-            policy=SavedPolicy.of(self.recipe, learner.game, policy),
-            state=learner.state(),
-            iterations=learner.iterations,
-            seconds=self.seconds,
-        )
+        saved = SavedPolicy.of(self.recipe, learner.game, policy)
+        write_checkpoint(self.folder, self.recipe, learner, saved, self.seconds)
         if self.with_curve:
             from arena.training.curve import draw_curve
 

@@ -240,3 +240,32 @@ def test_views_of_many_shapes_cross_unchanged():
     assert _restored(_plain(np.eye(2)[::-1])).tolist() == [[0, 1], [1, 0]]
     with pytest.raises(arena.ArenaError, match="holds a range"):
         _plain(range(3))
+
+
+def test_a_view_class_from_the_games_helper_crosses(tmp_path):
+    write(
+        Path("game_views.py"), "import collections\nView = collections.namedtuple('View', 'seen')"
+    )
+    source = (ROOT / "tests/helpers.py").read_text()
+    view = "    def view(self, seat):\n        return View(Counter('aa'))\n\n    def features("
+    imports = "from collections import Counter\nfrom game_views import View\n"
+    write(Path("game.py"), imports + source.replace("    def features(", view))
+    write_bot(Path("bots/bot.py"), "return obs.view.seen['a'] - 1 - obs.view.seen['b']")
+    assert play("bots/bot.py", "random", game="game.py:TwoSteps").faults().empty
+
+
+def test_helpers_import_late_and_unpickle_as_in_a_script():
+    write(Path("bots/deep.py"), "class Model: bet = 1")
+    write(Path("bots/shallow.py"), "def load():\n    import deep\n    return deep.Model()")
+    act = "return pickle.loads(pickle.dumps(shallow.load())).bet"
+    write_bot(Path("bots/bot.py"), act, "import pickle, shallow")
+    assert play("bots/bot.py", "random").faults().empty
+
+
+def test_an_entrant_gets_a_clean_slate_once_its_package_is_there(monkeypatch):
+    write_bot(Path("bots/needy.py"), "return 1", "import needed_package")
+    write(Path("bots/damaged/checkpoint.json"), "{")
+    assert play("bots", "random", out="run").leaderboard().disqualified.sum() == 2
+    monkeypatch.syspath_prepend(write(Path("site/needed_package.py"), "").parent.resolve())
+    board = play("bots", "random", out="run").leaderboard().set_index("agent")
+    assert board.faults.to_dict() == {"needy": 0, "random": 0, "damaged": 20}

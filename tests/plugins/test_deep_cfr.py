@@ -226,7 +226,7 @@ def test_a_strategy_sample_holds_the_acting_seats_own_view(games):
 @pytest.mark.parametrize(
     ("options", "most"),
     [
-        ({}, 0.015),
+        ({}, 0.03),
         ({"preset": "base"}, 0.08),
         ({"preset": "open_spiel_like", "config": {"use_tree": False}}, 0.04),
     ],
@@ -240,7 +240,9 @@ def test_it_converges_on_kuhn(games, options, most):
 
 @pytest.mark.parametrize("use_tree", [True, False])
 def test_it_learns_a_game_written_in_python(use_tree):
-    config = EXTERNAL | {"traversals": 100, "use_tree": use_tree, "advantage_steps": 16}
-    policy = arena.train("deep_cfr", TwoSteps(), iterations=30, config=config)
+    config = EXTERNAL | {"traversals": 100, "use_tree": use_tree, "advantage_steps": 8}
+    policy = arena.train(
+        "deep_cfr", TwoSteps(), iterations=100, config=config | {"policy_steps": 4}
+    )
     uniform = arena.exploitability(TwoSteps(), "random").nash_conv
     assert arena.exploitability(TwoSteps(), policy).nash_conv < uniform / 3

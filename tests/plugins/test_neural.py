@@ -16,7 +16,7 @@ SMALL = "policy_steps=2, policy_batch_size=32, memory_capacity=50"
 RUNS = [
     (f"deep_cfr({SMALL}, traversals=20, advantage_steps=2)", "leduc_poker"),
     (
-        f"deep_cfr({SMALL}, traversals=20, baseline=true, baseline_steps=2, warm_start=false)",
+        f"deep_cfr({SMALL}, traversals=20, baseline=true, preset=base, warm_start=false)",
         "kuhn_poker(players=3)",
     ),
     (f"nfsp({SMALL}, episodes=200, ppo_batch_size=16)", "leduc_poker"),
@@ -125,5 +125,5 @@ def test_a_gpu_resumes_exactly_and_its_checkpoint_goes_on_without_one(games, tra
     resumed = arena.train(trainer, games(game), iterations=4, out="run", device="cuda", resume=True)
     whole = arena.train(trainer, games(game), iterations=4, device="cuda")
     np.testing.assert_array_equal(tree.strategy(resumed), tree.strategy(whole))
-    further = arena.train(trainer, games(game), iterations=5, out="run", resume=True)
+    further = arena.train(trainer, games(game), iterations=5, out="run", resume=True, device="cpu")
     assert not np.array_equal(tree.strategy(further), tree.strategy(whole))

@@ -112,10 +112,23 @@ def test_the_majority_game_reaches_an_equilibrium_with_a_notice(games, caplog):
 
 def test_it_learns_a_black_box():
     learner = arena.load_trainer(
-        "nfsp", Boxed(), config={"episodes": 64, "eta": 1, "policy_steps": 4}
+        "nfsp",
+        Boxed(),
+        config={"episodes": 48, "eta": 1, "policy_steps": 2, "response_learning_rate": 0.01},
     )
-    learner.advance(40)
+    learner.advance(100)
     tree = arena.load_game("kuhn_poker").tree()
     rows = learner.policy().probabilities(tree.batch())
     # Facing a bet, call with the highest card and fold the lowest.
     assert rows[tree.infosets[1, "p1 2 b"], 1] > 0.75 > 0.35 > rows[tree.infosets[1, "p1 0 b"], 1]
+
+
+@pytest.mark.parametrize(("push", "pushed"), [(True, {0, 1, 2}), (False, {2})])
+def test_dqn_explores_and_may_keep_that_out_of_the_reservoir(push, pushed):
+    learner = learner_for(
+        "rock_paper_scissors", best_response="dqn", epsilon=0.5, push_exploration=push
+    )
+    pin(learner, response=2, average=2)
+    learner.advance(1)
+    assert set(learner.responses[0].replay.rows["action"]) == {0, 1, 2}
+    assert set(learner.reservoirs[0].rows["action"]) == pushed

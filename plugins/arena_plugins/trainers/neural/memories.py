@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+import arena
 from arena_plugins.trainers.neural.inputs import Rows, take
 
 
@@ -38,8 +39,11 @@ class Reservoir:
 
     def _write(self, places: NDArray[np.intp] | slice, rows: Rows) -> None:
         for name, array in rows.items():
-            if name not in self._arrays:  # the system commits the memory only as it fills
-                self._arrays[name] = np.empty((self.capacity, *array.shape[1:]), array.dtype)
+            if name not in self._arrays:
+                try:  # the system commits the memory only as it fills
+                    self._arrays[name] = np.empty((self.capacity, *array.shape[1:]), array.dtype)
+                except MemoryError as error:
+                    raise arena.ArenaError(f"lower the memories' capacity: {error}") from None
             self._arrays[name][places] = array
 
     def batches(self, size: int, count: int, rng: np.random.Generator) -> Iterator[Rows]:

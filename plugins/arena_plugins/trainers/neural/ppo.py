@@ -46,8 +46,7 @@ class Ppo(Learner):
         super().__init__(network, inputs, seat)
         self.config, self.scale = config, scale
 
-    def behaviour(self, exploration: float = 1) -> Answers:
-        """It explores through the entropy bonus, so `exploration` enters in `update`."""
+    def behaviour(self) -> Answers:
         return self.inputs.frozen(self.network, probabilities, self.seat)
 
     def update(

@@ -23,6 +23,9 @@ class NfspConfig(NeuralConfig, PpoConfig):
     exploration_decay_iterations: Count = 1_000
 
     epsilon: Fraction = 0.06  # how often DQN plays uniformly
+    # The paper pushes those moves too. Without them, and the rest of their games, DQN can explore
+    # much more, at no cost to the average policy.
+    push_exploration: bool = True
     replay_capacity: Capacity = 200_000
     dqn_steps: Count = 8
     dqn_batch_size: Count = 2_048

@@ -30,14 +30,9 @@ class Dqn(Learner):
         self.config, self.scale = config, scale
         self.replay = Window(config.replay_capacity)
 
-    def behaviour(self, exploration: float = 1) -> Answers:
-        epsilon = self.config.epsilon * exploration
-
-        def explore(outputs: Tensor, legal: Tensor) -> Tensor:
-            uniform = legal / legal.sum(dim=1, keepdim=True)
-            return best_actions(outputs, legal).lerp(uniform, epsilon)
-
-        return self.inputs.frozen(self.network, explore, self.seat)
+    def behaviour(self) -> Answers:
+        """Greedy. The mixer adds the exploration."""
+        return self.inputs.frozen(self.network, best_actions, self.seat)
 
     def update(
         self, steps: Steps, rate: float, rng: np.random.Generator, exploration: float = 1

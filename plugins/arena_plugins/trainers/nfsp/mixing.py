@@ -1,5 +1,7 @@
 """Anticipatory mixing: one seat's play during one iteration."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,53 +11,62 @@ from arena_plugins.trainers.nfsp.config import NfspConfig
 
 
 class Mixer:
-    """An `Actor` that marks each step as `responding` or not.
+    """An `Actor` that marks the steps to be `pushed` to the reservoir.
 
     It keeps the best response's steps only, unless the learner is off-policy. PPO therefore never
-    sees an action that the average policy took.
+    sees an action that the average policy took. With probability `epsilon`, a step of the best
+    response is uniform.
     """
 
     def __init__(
         self,
         response: Answers,
         average: Answers,
-        actions: int,
+        legal: Callable[[Rows], NDArray[np.bool_]],
+        epsilon: float,
         config: NfspConfig,
         rng: np.random.Generator,
     ) -> None:
         self._policies = {"response": response, "average": average}
-        self._config, self._rng = config, rng
+        self._legal, self._epsilon, self._config, self._rng = legal, epsilon, config, rng
         self._for_the_game = rng.random(config.episodes) < config.eta
-        self.steps = dict.fromkeys(self._policies, 0)
-        self.totals = {name: np.zeros(actions) for name in self._policies}  # of probability
-        self.entropy = 0.0  # summed over the best response's steps
+        self._explored = np.zeros(config.episodes, np.bool_)
+        self._steps = dict.fromkeys(self._policies, 0)
+        self._totals = dict.fromkeys(self._policies, np.zeros(1))  # of each action's probability
+        self._entropy = 0.0  # summed over the best response's steps
+        self._pushes = 0
 
     def __call__(self, rows: Rows, games: Indices) -> tuple[NDArray[np.float32], Indices]:
         if self._config.mixing == "episode":
             responding = self._for_the_game[games]
         else:
             responding = self._rng.random(len(games)) < self._config.eta
+        legal = self._legal(rows)
         places = {"response": np.flatnonzero(responding), "average": np.flatnonzero(~responding)}
-        chances = np.empty((len(games), len(self.totals["average"])), np.float32)
+        chances = np.empty(legal.shape, np.float32)
         for name, own in places.items():
             if len(own):
                 chances[own] = answers = self._policies[name](take(rows, own))
-                self.steps[name] += len(own)
-                self.totals[name] += np.einsum("ba->a", answers)
-        drawn = chances[places["response"]]
-        self.entropy -= float((drawn * np.log(drawn.clip(1e-30))).sum())
-        rows["responding"] = responding
+                self._steps[name] += len(own)
+                self._totals[name] = self._totals[name] + np.einsum("ba->a", answers)
+                if name == "response":
+                    self._entropy -= float((answers * np.log(answers.clip(1e-30))).sum())
+        if self._epsilon:
+            wild = places["response"][self._rng.random(len(places["response"])) < self._epsilon]
+            chances[wild] = legal[wild] / legal[wild].sum(axis=1, keepdims=True)
+            self._explored[games[wild]] = not self._config.push_exploration
+        rows["pushed"] = responding & ~self._explored[games]
+        self._pushes += int(np.count_nonzero(rows["pushed"]))
         off_policy = self._config.best_response == "dqn"
         return chances, np.arange(len(games)) if off_policy else places["response"]
 
-    def statistics(self) -> dict[str, float]:
-        pushes = self.steps["response"]
+    def statistics(self, actions: int) -> dict[str, float]:
         figures = {
-            "steps": sum(self.steps.values()),
-            "pushes": pushes,
-            "entropy": self.entropy / pushes if pushes else np.nan,
+            "steps": sum(self._steps.values()),
+            "pushes": self._pushes,
+            "entropy": self._entropy / (self._steps["response"] or np.nan),
         }
-        for name, totals in self.totals.items():
-            shares = totals / (self.steps[name] or np.nan)
+        for name, totals in self._totals.items():
+            shares = np.broadcast_to(totals / (self._steps[name] or np.nan), actions)
             figures |= {f"{name}_action_{k}": share for k, share in enumerate(shares.tolist())}
         return figures

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -83,21 +84,26 @@ class Nfsp(NeuralTrainer):
                     steps, rate, self.rng, self.exploration
                 ),
                 "policy_loss": self.imitate(seat, self.reservoirs[seat]),
-                **mixers[seat].statistics(),
+                **mixers[seat].statistics(self.game.num_actions),
             }
             metrics |= {f"{name}_seat_{seat}": value for name, value in figures.items()}
         return metrics
 
     def mixer(self, seat: int) -> Mixer:
-        response = self.responses[seat].behaviour(self.exploration)
+        response = self.responses[seat].behaviour()
         average = self.inputs.frozen(self.averages[seat].network, probabilities, seat)
-        return Mixer(response, average, self.game.num_actions, self.config, self.rng)
+        epsilon = (
+            self.config.epsilon * self.exploration if self.config.best_response == "dqn" else 0
+        )
+        return Mixer(
+            response, average, partial(self.inputs.legal, seat), epsilon, self.config, self.rng
+        )
 
     def remember(self, seat: int, steps: Steps) -> None:
         """Push what the best response did, and nothing that the average policy did."""
         if len(steps):
             pairs = {name: steps.rows[name] for name in (*self.inputs.names, "action")}
-            pushed = take(pairs, np.flatnonzero(steps.rows["responding"]))
+            pushed = take(pairs, np.flatnonzero(steps.rows["pushed"]))
             self.reservoirs[seat].add(pushed, self.rng)
 
     def parts(self) -> Mapping[str, Part]:
