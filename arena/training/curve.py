@@ -4,7 +4,9 @@ import io
 from pathlib import Path
 
 import pandas as pd
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from arena.files import write_atomically
 from arena.training import metrics
@@ -34,11 +36,21 @@ def draw_curve(folder: Path, title: str) -> None:
         for (opponent, line), (colour, marker) in zip(lines.items(), STYLES, strict=False):
             axes.plot(line, color=colour, marker=marker, markersize=4, label=f"against {opponent}")
         axes.set(xlabel="iteration", ylabel=name.replace("_", " "), xscale="log")
+        _plain_ticks(axes.xaxis, table.index.max() / table.index.min())
         if name in exact and (lines[""] > 0).all():
             axes.set_yscale("log")
+            _plain_ticks(axes.yaxis, lines[""].max() / lines[""].min())
         axes.grid(alpha=0.3, which="both")
-        if any(lines):
-            axes.legend(fontsize="small")
+    fullest = max(picture.axes, key=lambda axes: len(axes.lines))
+    if len(fullest.lines) > 1 or "win_rate" in panels:
+        picture.legend(handles=fullest.lines, loc="outside lower center", ncols=len(STYLES))
     data = io.BytesIO()
     picture.savefig(data, format="png", dpi=110)
     write_atomically(folder / FILE, data.getvalue())
+
+
+def _plain_ticks(axis: Axis, span: float) -> None:
+    """0.02 and 200, not powers of ten."""
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if span < 1_000 else (1,)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())

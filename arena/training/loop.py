@@ -181,11 +181,11 @@ class _Run:
                 # Steps that report nothing are batched, up to a tenth of a second's worth.
                 if row is None and count == stride and time.monotonic() - started < 0.05:
                     stride *= 2
-                if self.done >= 1 and metrics:
-                    metrics.add(row, self.seconds)
-                elif metrics:
-                    metrics.add(row, self.seconds, learner.policy if metrics.is_due() else None)
-                    if time.monotonic() - self.saved_at > CHECKPOINT_SECONDS:
+                if metrics:
+                    going_on = self.done < 1  # the last policy is evaluated as it is saved
+                    wanted = going_on and metrics.wants_evaluation(self.seconds)
+                    metrics.add(row, self.seconds, learner.policy() if wanted else None)
+                    if going_on and time.monotonic() - self.saved_at > CHECKPOINT_SECONDS:
                         self._save(learner.policy())
                 show(self.done, f"{learner.iterations:,} {metrics.remark if metrics else ''}")
 
@@ -193,7 +193,7 @@ class _Run:
         if self.folder is None or self.metrics is None:
             return
         learner = self.learner
-        self.metrics.add(None, self.seconds, lambda: policy)
+        self.metrics.add(None, self.seconds, policy)
         self.metrics.write()
         saved = SavedPolicy.of(self.recipe, learner.game, policy)
         write_checkpoint(self.folder, self.recipe, learner, saved, self.seconds)

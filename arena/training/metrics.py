@@ -1,7 +1,8 @@
 """`metrics.csv`: what each iteration reported, and now and then how good the policy was."""
 
 import math
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -13,13 +14,16 @@ from arena.training.trainer import Trainer
 
 FILE = "metrics.csv"
 SCORES = ("exploitability", "nash_conv", "welfare", "win_rate_vs_")
-SPACING = 1.5  # evaluations are this far apart in iterations, so they cost little in a long run
+SPACING = 1.5  # the ratio of the iterations of one evaluation and the next
+FREE_SECONDS = 2
+TIME_SHARE = 0.1
 
 
 class Metrics:
     def __init__(self, folder: Path, learner: Trainer) -> None:
         self._folder, self._learner = folder, learner
         self._rows: dict[int, dict[str, float]] = {}
+        self._spent = 0.0
         self.remark = ""
         self.due = learner.iterations + 1  # the iteration of the next evaluation
         if learner.iterations and (folder / FILE).exists():
@@ -30,22 +34,25 @@ class Metrics:
                 for number, (_, row) in zip(kept.index, kept.iterrows(), strict=True)
             }
 
-    def is_due(self) -> bool:
-        return self._learner.iterations >= self.due
+    def wants_evaluation(self, seconds: float) -> bool:
+        """Ask once an iteration. One that is due is skipped if they have taken too long so far."""
+        if self._learner.iterations < self.due:
+            return False
+        self.due = math.ceil(self._learner.iterations * SPACING)
+        return self._spent < FREE_SECONDS + TIME_SHARE * seconds
 
     def add(
         self,
         reported: Mapping[str, float] | None,
         seconds: float,
-        policy: Callable[[], Policy] | None = None,
+        policy: Policy | None = None,
     ) -> None:
         """Record the current iteration, and evaluate `policy` if there is one."""
-        iteration = self._learner.iterations
-        scores = score(self._learner.game, policy(), self._learner.kernels) if policy else {}
+        iteration, started = self._learner.iterations, time.monotonic()
+        scores = score(self._learner.game, policy, self._learner.kernels) if policy else {}
         if scores:
             self.remark = "{} {:.4g}".format(*next(iter(scores.items())))
-        if policy:
-            self.due = max(self.due, math.ceil(iteration * SPACING))
+        self._spent += time.monotonic() - started
         if reported or policy:
             row = self._rows.setdefault(iteration, {"seconds": round(seconds, 3)})
             row.update({**scores, **(reported or {})})
