@@ -35,7 +35,7 @@ def tournament(spec: str, entrants: int, deals: int, workers: int) -> tuple[floa
 
     def watch() -> None:
         nonlocal peak
-        while not over.wait(0.25):
+        while not over.wait(0.5):
             total = 0
             for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
                 with suppress(psutil.Error):
@@ -54,7 +54,7 @@ def tournament(spec: str, entrants: int, deals: int, workers: int) -> tuple[floa
         return time.perf_counter() - started, peak
 
 
-def isolated_game(deals: int = 20_000) -> float:
+def isolated_game(deals: int = 40_000) -> float:
     return tournament("{folder}/bot.py", 2, deals, 1)[0] / (2 * deals)
 
 

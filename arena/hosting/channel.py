@@ -7,55 +7,52 @@ process with an entrant's code in it, so they are only ever read as numbers or t
 import socket
 import struct
 from collections.abc import Callable, Sequence
-from enum import IntEnum
 
 HEADER = struct.Struct("<BI")
 CHUNK = 65_536
+FIRST_CHUNK = 400  # enough for a move, and small enough to be cheap to allocate
 
 
-class Kind(IntEnum):
-    FORK = 1
-    END = 2
-    START = 3
-    PROBE = 4
-    RESET = 5
-    ACT = 6
-    FINISH = 7
-    ASK = 8
-    STRATEGY = 9
-    DONE = 10
-    FAULT = 11
-    MISTAKE = 12
+class Kind:
+    """Plain numbers: looking up an enum's members is a measurable part of a move."""
+
+    FORK, END, START, PROBE, RESET, ACT, FINISH, ASK, STRATEGY = range(9)  # requests
+    DONE, FAULT, MISTAKE = range(9, 12)  # replies
 
 
 class Channel:
     def __init__(self, connection: socket.socket) -> None:
         self.socket = connection
 
-    def send(self, kind: Kind, payload: bytes = b"", files: Sequence[int] = ()) -> None:
+    def send(self, kind: int, payload: bytes = b"", files: Sequence[int] = ()) -> None:
         message = HEADER.pack(kind, len(payload)) + payload
         if files:
             message = message[socket.send_fds(self.socket, [message], files) :]
         if message:
             self.socket.sendall(message)
 
-    def receive(
-        self, wait: Callable[[], None] | None = None, files: list[int] | None = None
-    ) -> tuple[int, bytes]:
-        """Calls `wait` before each read, and adds descriptors to `files`. Raises EOFError."""
-        data = bytearray()
-        size = HEADER.size
-        while len(data) < size:
+    def receive(self, wait: Callable[[], None] | None = None) -> tuple[int, bytes]:
+        """Raises EOFError. If the socket has a receive timeout, `wait` takes over after it."""
+        try:
+            data = self.socket.recv(FIRST_CHUNK)
+        except BlockingIOError:
+            data = b""
+        if len(data) >= HEADER.size:
+            kind, size = HEADER.unpack_from(data)
+            if len(data) == HEADER.size + size:
+                return kind, data[HEADER.size :]
+        return self._rest_of(data, wait)
+
+    def receive_with_files(self) -> tuple[int, bytes, list[int]]:
+        data, files, _, _ = socket.recv_fds(self.socket, CHUNK, 2)
+        return *self._rest_of(data, None), files
+
+    def _rest_of(self, start: bytes, wait: Callable[[], None] | None) -> tuple[int, bytes]:
+        data = bytearray(start)
+        while len(data) < HEADER.size or len(data) < HEADER.size + HEADER.unpack_from(data)[1]:
             if wait:
                 wait()
-            if files is None:
-                chunk = self.socket.recv(CHUNK)
-            else:
-                chunk, received, _, _ = socket.recv_fds(self.socket, CHUNK, 2)
-                files += received
-            if not chunk:
+            if not (chunk := self.socket.recv(CHUNK)):
                 raise EOFError
             data += chunk
-            if len(data) >= HEADER.size:
-                size = HEADER.size + HEADER.unpack_from(data)[1]
         return data[0], bytes(data[HEADER.size :])

@@ -106,7 +106,7 @@ class IsolatedChair(Chair):
         self._process: Process | None = None
         self._probed = False
 
-    def call(self, kind: Kind, request: Any, seconds: float) -> bytes:
+    def call(self, kind: int, request: Any, seconds: float) -> bytes:
         if not (self._process and self._process.alive):
             self._process = self._host.new_sitter()
         return self._process.call(kind, request, seconds)
@@ -121,7 +121,9 @@ class IsolatedChair(Chair):
             flags = self.call(Kind.START, (seat, seed), self._host.limits.startup_time)
             if len(flags) != 2:
                 raise garbled()
-        return IsolatedPlayer(self, self._host.limits.move_time, *map(bool, flags))
+        assert self._process is not None
+        self._process.keep_close()
+        return IsolatedPlayer(self._process, self._host.limits.move_time, *map(bool, flags))
 
     def ask(self, batch: ObservationBatch) -> FloatArray:
         """A batch has the time of one move. The referee asks one by one if that is too little."""
@@ -147,31 +149,32 @@ def _probabilities(reply: bytes, legal: BoolArray) -> FloatArray:
 
 
 class IsolatedPlayer(Player):
-    def __init__(self, chair: IsolatedChair, seconds: float, resets: bool, finishes: bool) -> None:
-        self._chair, self._seconds, self._resets = chair, seconds, resets
+    def __init__(self, process: Process, seconds: float, resets: bool, finishes: bool) -> None:
+        self._call, self._seconds, self._resets = process.call, seconds, resets
         self._new_game: int | None = None
         self.finishes = finishes
-        self.act = self.checked_act
+        self.act = self._act
 
     def reset(self, game: int) -> None:
         if self._resets:
-            self._chair.call(Kind.RESET, game, self._seconds)
+            self._call(Kind.RESET, game, self._seconds)
         else:  # nothing of the entrant's runs, so the news can wait for the next message
             self._new_game = game
 
-    def _show(self, kind: Kind, observation: Observation, returns: Any = None) -> bytes:
-        request = self._new_game, pack(observation), returns
-        self._new_game = None
-        return self._chair.call(kind, request, self._seconds)
+    def _act(self, observation: Observation) -> int:
+        request, self._new_game = (self._new_game, pack(observation), None), None
+        return int.from_bytes(self._call(Kind.ACT, request, self._seconds), "little")
 
     def checked_act(self, observation: Observation) -> int:
-        action = int.from_bytes(self._show(Kind.ACT, observation), "little")
+        action = self._act(observation)
         if action not in observation.legal_actions:
             raise Fault.illegal(action, observation.legal_actions)
         return action
 
     def finish(self, observation: Observation, returns: Sequence[float]) -> None:
-        self._show(Kind.FINISH, observation, tuple(map(float, returns)))
+        request = self._new_game, pack(observation), tuple(map(float, returns))
+        self._new_game = None
+        self._call(Kind.FINISH, request, self._seconds)
 
     def blame(self, error: BaseException) -> Fault:
         if isinstance(error, Fault):

@@ -79,8 +79,7 @@ def _serve_forks(channel: Channel, life: Callable[[Channel, Any], None]) -> set[
     with contextlib.suppress(EOFError, ConnectionError):
         channel.send(Kind.DONE)
         while True:
-            files: list[int] = []
-            kind, payload = channel.receive(files=files)
+            kind, payload, files = channel.receive_with_files()
             if kind == Kind.FORK:
                 answer = _fork(channel, files, partial(_live, life, marshal.loads(payload)))
                 children.add(answer)

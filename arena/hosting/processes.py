@@ -18,6 +18,7 @@ import psutil
 
 from arena.hosting.channel import CHUNK, Channel, Kind
 from arena.hosting.contract import STATUSES, Fault
+from arena.hosting.cores import release_core, share_core
 from arena.hosting.sitter import over_memory
 from arena_kernels.errors import ArenaError
 
@@ -65,24 +66,27 @@ class Process:
             except BaseException:
                 ours.close()
                 raise
-        ours.setsockopt(
-            socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", SERVICE_SECONDS, 0)
-        )
+        # Most replies come at once, and a plain read is the cheapest way to wait for those.
+        for option, time_value in (
+            (socket.SO_RCVTIMEO, (0, 1_000)),
+            (socket.SO_SNDTIMEO, (SERVICE_SECONDS, 0)),
+        ):
+            ours.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", *time_value))
         self._parent, self._log, self._memory = parent, log, memory
         self._channel = Channel(ours)
         self._poll = select.poll()
         self._poll.register(ours, select.POLLIN)
         self._poll.register(log.reader, select.POLLIN)
         self._descriptor = ours.fileno()
+        self._sharing = False
         self.alive = True
 
-    def call(self, kind: Kind | None, request: Any, seconds: float, files: Any = ()) -> bytes:
+    def call(self, kind: int | None, request: Any, seconds: float, files: Any = ()) -> bytes:
         """Send a request, if there is one, and wait for the reply."""
-        now = time.monotonic()
-        self._seconds, self._deadline, self._check_at = seconds, now + seconds, now + CHECK_SECONDS
+        self._seconds, self._asked_at = seconds, time.monotonic()
         try:
             try:
-                if kind:
+                if kind is not None:
                     self._channel.send(kind, marshal.dumps(request), files)
                 outcome, reply = self._channel.receive(self._wait)
             except (EOFError, OSError):
@@ -99,21 +103,33 @@ class Process:
                 self.end()
             raise
 
-    def service(self, kind: Kind, request: Any, files: Any = ()) -> int:
+    def service(self, kind: int, request: Any, files: Any = ()) -> int:
         return int(self.call(kind, request, SERVICE_SECONDS, files))
 
+    def keep_close(self) -> None:
+        """Share a core until a reply is slow, so that sharing never costs an entrant its time."""
+        self._sharing = True
+        share_core(self._pid)
+
+    def _let_go(self) -> None:
+        if self._sharing:
+            self._sharing = False
+            release_core(self._pid)
+
     def _wait(self) -> None:
+        self._let_go()
+        deadline, check_at = self._asked_at + self._seconds, time.monotonic() + CHECK_SECONDS
         while True:
-            left = min(self._deadline, self._check_at) - time.monotonic()
+            left = min(deadline, check_at) - time.monotonic()
             for descriptor, _ in self._poll.poll(max(left, 0) * 1_000):
                 if descriptor == self._descriptor:
                     return
                 self._log.drain()
             now = time.monotonic()
-            if now >= self._deadline:
+            if now >= deadline:
                 raise Fault("timeout", f"took more than its {self._seconds:g} s")
-            if now >= self._check_at:
-                self._check_at = now + CHECK_SECONDS
+            if now >= check_at:
+                check_at = now + CHECK_SECONDS
                 with contextlib.suppress(psutil.Error):
                     if psutil.Process(self._pid).memory_info().rss > self._memory * 2**20:
                         raise over_memory(self._memory)
@@ -123,6 +139,7 @@ class Process:
         if not self.alive:
             return 0
         self.alive = False
+        self._let_go()
         try:
             with contextlib.suppress(Fault):
                 if self._parent.alive:
@@ -155,7 +172,7 @@ class Nursery:
     def alive(self) -> bool:
         return self._process is not None
 
-    def service(self, kind: Kind, request: Any, files: Any = ()) -> int:
+    def service(self, kind: int, request: Any, files: Any = ()) -> int:
         try:
             if self._process is None:
                 self._start()

@@ -4,6 +4,7 @@ import contextlib
 import marshal
 import resource
 import sys
+import time
 import traceback
 from typing import Any
 
@@ -17,6 +18,7 @@ from arena.hosting.wire import unpack
 from arena.observation import ObservationBatch
 from arena_kernels.errors import ArenaError
 
+CHECK_SECONDS = 0.01
 PEAK_UNITS_IN_A_MB = 2**20 if sys.platform == "darwin" else 2**10
 
 
@@ -29,6 +31,7 @@ class Sitter:
 
     def __init__(self, host: LocalHost, game: Game, memory: int) -> None:
         self._host, self._game, self._memory = host, game, memory
+        self._check_at = 0.0
 
     def serve(self, channel: Channel) -> None:
         with contextlib.suppress(EOFError, ConnectionError):
@@ -36,9 +39,8 @@ class Sitter:
                 kind, payload = channel.receive()
                 try:
                     reply = self._answer(kind, marshal.loads(payload))
-                    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-                    if peak > self._memory * PEAK_UNITS_IN_A_MB:
-                        raise over_memory(self._memory)
+                    if time.monotonic() > self._check_at:
+                        self._check_memory()
                 except ArenaError as error:  # the game's failure, and not the entrant's
                     channel.send(Kind.MISTAKE, str(error).encode(errors="replace"))
                 except Fault as fault:
@@ -50,6 +52,11 @@ class Sitter:
                     )
                 else:
                     channel.send(Kind.DONE, reply)
+
+    def _check_memory(self) -> None:
+        self._check_at = time.monotonic() + CHECK_SECONDS
+        if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > self._memory * PEAK_UNITS_IN_A_MB:
+            raise over_memory(self._memory)
 
     def _answer(self, kind: int, request: Any) -> bytes:
         if kind == Kind.ACT or kind == Kind.FINISH:

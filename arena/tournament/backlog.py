@@ -9,7 +9,7 @@ from arena.tournament.tasks import Play
 
 TREE_GAMES_A_TASK = 100_000
 MAX_BLOCKS_A_TASK = 10
-TASKS_WANTED = 64  # enough to share out evenly, and few enough to cost little
+TASKS_WANTED = 32  # enough to share out evenly, and few enough to cost little
 
 
 class Backlog:
