@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import numpy as np
 import pydantic
@@ -50,8 +50,13 @@ def tidy_keys(values: Mapping[str, Any], place: str) -> dict[str, Any]:
 
 
 def validate(model: type[Model], values: Mapping[str, Any], place: str) -> Model:
+    values = tidy_keys(values, place)
+    for key, field in model.model_fields.items():
+        if get_origin(field.annotation) is Literal and isinstance(values.get(key), str):
+            choices = {str(choice).casefold(): choice for choice in get_args(field.annotation)}
+            values[key] = choices.get(values[key].strip().casefold(), values[key])
     try:
-        return model.model_validate(tidy_keys(values, place))
+        return model.model_validate(values)
     except pydantic.ValidationError as error:
         # A misspelt key also leaves the right one missing. Name the misspelling.
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")

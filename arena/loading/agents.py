@@ -20,6 +20,7 @@ from arena.loading.sources import (
 from arena.loading.specs import call_text, exists, parse_spec, split_label
 from arena.loading.user_code import find_path, locate
 from arena.registry import plugins
+from arena.settings import tidy_keys
 from arena.training.checkpoint import MANIFEST, Checkpoint
 from arena.training.recipe import Recipe, recipe_from_spec
 from arena_kernels.errors import ArenaError
@@ -68,10 +69,10 @@ def _read(text: str, game: Game, folder: Path) -> tuple[str, Source | Recipe]:
         checkpoint.require_game(game)
         return path.resolve().name, SavedSource(checkpoint.saved_policy())
     entry = plugins().get("agent", spec.target, also=["trainer"])
-    label = call_text(entry.name, spec.arguments)
     if entry.kind == "trainer":
-        return label, recipe_from_spec(entry.name, spec.arguments, game)
-    return label, RegisteredSource(entry.name, spec.arguments)
+        arguments = tidy_keys(spec.arguments, entry.name)
+        return call_text(entry.name, arguments), recipe_from_spec(entry.name, arguments, game)
+    return call_text(entry.name, spec.arguments), RegisteredSource(entry.name, spec.arguments)
 
 
 def load_agent(spec: str | os.PathLike[str], game: Game | str) -> Agent:

@@ -6,7 +6,7 @@ from pathlib import Path
 from arena.errors import FOREIGN_FAILURES, one_line
 from arena.games import Game
 from arena.loading.code_hash import LIVE, hash_package, with_neighbours
-from arena.loading.specs import call_text, check_arguments, parse_spec
+from arena.loading.specs import call_text, fit_arguments, parse_spec
 from arena.loading.user_code import locate
 from arena.registry import DISTRIBUTION, plugins
 from arena_kernels.errors import ArenaError
@@ -35,9 +35,9 @@ def game_in(folder: Path, text: str | Game) -> Game:
             entry = plugins().get("game", spec.target)
             factory, address, name = entry.load(), entry.name, entry.name
             code = "" if entry.distribution == DISTRIBUTION else hash_package(entry.module)
-        check_arguments(name, factory, spec.arguments)
+        arguments = fit_arguments(name, factory, spec.arguments)
         try:
-            game = _checked(factory(**spec.arguments))
+            game = _checked(factory(**arguments))
         except ArenaError as error:
             raise ArenaError(f"{name}: {error}") from error
     except ArenaError:
@@ -47,7 +47,7 @@ def game_in(folder: Path, text: str | Game) -> Game:
     defaults = {key: each.default for key, each in inspect.signature(factory).parameters.items()}
     changed = {
         key: value
-        for key, value in spec.arguments.items()
+        for key, value in arguments.items()
         if key not in defaults or value != defaults[key]
     }
     vars(game).update(

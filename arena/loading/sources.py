@@ -19,7 +19,7 @@ from arena.loading.code_hash import (
     package_files,
     with_neighbours,
 )
-from arena.loading.specs import call_text, check_arguments, exists
+from arena.loading.specs import call_text, exists, fit_arguments
 from arena.loading.user_code import CodeLocation
 from arena.registry import DISTRIBUTION, plugins
 from arena.seeds import GameGenerators
@@ -79,7 +79,7 @@ def start(
 def _bound(name: str, factory: Any, arguments: Mapping[str, Any]) -> Callable[[], Any]:
     if isinstance(factory, Agent) and not arguments:
         return LiveSource(factory).copy
-    check_arguments(name, factory, arguments)
+    arguments = fit_arguments(name, factory, arguments)
     return lambda: factory(**copy.deepcopy(arguments))
 
 

@@ -103,12 +103,19 @@ def _spelling(value: Any) -> str:
     return repr(value)
 
 
-def check_arguments(name: str, factory: Callable[..., Any], arguments: Mapping[str, Any]) -> None:
-    """Refuse arguments that do not fit, so that a typo is not mistaken for the factory's fault."""
+def fit_arguments(
+    name: str, factory: Callable[..., Any], arguments: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The arguments, in the factory's own letter case.
+
+    Those that do not fit are refused here, so that a typo is not taken for the factory's fault.
+    """
     try:
         signature = inspect.signature(factory)
     except ValueError:
-        return
+        return dict(arguments)
+    spelt = {key.casefold(): key for key in signature.parameters if key not in arguments}
+    arguments = {spelt.pop(key.casefold(), key): value for key, value in arguments.items()}
     try:
         signature.bind(**arguments)
     except TypeError as error:
@@ -118,3 +125,4 @@ def check_arguments(name: str, factory: Callable[..., Any], arguments: Mapping[s
             raise ArenaError(f"{name}: {error}") from None
         hint = did_you_mean(unknown, known) or f" It takes: {', '.join(known) or 'none'}."
         raise ArenaError(f'{name} has no argument "{unknown}".{hint}') from None
+    return arguments

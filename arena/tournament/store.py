@@ -29,7 +29,7 @@ CREATE TABLE measurements (
     label TEXT, fingerprint TEXT, questions INTEGER NOT NULL, figures TEXT NOT NULL,
     PRIMARY KEY (label, fingerprint));
 CREATE TABLE tables (
-    id INTEGER PRIMARY KEY, seatings TEXT NOT NULL, fingerprints TEXT NOT NULL,
+    id INTEGER PRIMARY KEY AUTOINCREMENT, seatings TEXT NOT NULL, fingerprints TEXT NOT NULL,
     UNIQUE (seatings, fingerprints));
 CREATE TABLE current (position INTEGER PRIMARY KEY, table_id INTEGER NOT NULL, exact TEXT);
 CREATE TABLE blocks (
@@ -143,16 +143,26 @@ class Store:
             for position, (table, exact) in enumerate(tables):
                 fingerprints = [prints[label] for label in table.members]
                 key = json.dumps(table.seatings), json.dumps(fingerprints)
-                db.execute("INSERT OR IGNORE INTO tables VALUES (NULL, ?, ?)", key)
-                (table_id,) = db.execute(
-                    "SELECT id FROM tables WHERE seatings = ? AND fingerprints = ?", key
-                ).fetchone()
-                db.execute(
-                    "INSERT INTO current VALUES (?, ?, ?)", (position, table_id, json.dumps(exact))
+                row = (
+                    position,
+                    self._table_id(key, afresh=LIVE in fingerprints),
+                    json.dumps(exact),
                 )
-                if LIVE in fingerprints:
-                    db.execute("DELETE FROM blocks WHERE table_id = ?", (table_id,))
-                    db.execute("DELETE FROM faults WHERE table_id = ?", (table_id,))
+                db.execute("INSERT INTO current VALUES (?, ?, ?)", row)
+
+    def _table_id(self, key: tuple[str, str], *, afresh: bool) -> int | None:
+        """A table that starts afresh gets a new id, so that older results cannot read its games."""
+        db = self._db
+        old = db.execute(
+            "SELECT id FROM tables WHERE seatings = ? AND fingerprints = ?", key
+        ).fetchone()
+        if old and not afresh:
+            return int(old[0])
+        if old:
+            db.execute("DELETE FROM blocks WHERE table_id = ?", old)
+            db.execute("DELETE FROM faults WHERE table_id = ?", old)
+            db.execute("DELETE FROM tables WHERE id = ?", old)
+        return db.execute("INSERT INTO tables VALUES (NULL, ?, ?)", key).lastrowid
 
     def add_blocks(self, table_id: int, blocks: Sequence[Block]) -> None:
         with self._db as db:
@@ -222,7 +232,10 @@ class Store:
             "ORDER BY block",
             (table_id, blocks.start, blocks.stop),
         )
-        return [data for (data,) in rows]
+        found = [data for (data,) in rows]
+        if len(found) < len(blocks):
+            raise ArenaError("a later run in this folder has replaced these games. Load it again.")
+        return found
 
 
 def _figures(value: Any) -> Exploitability | str:

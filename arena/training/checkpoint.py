@@ -15,7 +15,7 @@ import safetensors.numpy
 
 from arena.agents import Policy
 from arena.arrays import Tensors
-from arena.errors import one_line
+from arena.errors import did_you_mean, one_line
 from arena.files import replacing, write_atomically
 from arena.games import Game
 from arena.settings import Settings, validate
@@ -82,7 +82,8 @@ class Checkpoint:
     def read(cls, folder: Path) -> Self:
         path = folder / MANIFEST
         if not folder.is_dir():
-            raise ArenaError(f"there is no folder {folder}")
+            siblings = (each.name for each in folder.parent.glob("*/"))
+            raise ArenaError(f"there is no folder {folder}.{did_you_mean(folder.name, siblings)}")
         try:
             values = json.loads(path.read_bytes())
             newer = values["format"] > FORMAT

@@ -65,7 +65,7 @@ def gather_options(text: str, config: Mapping[str, Any] | None, **options: Any) 
 
 
 def recipe_from_spec(name: str, arguments: Mapping[str, Any], game: Game) -> Recipe:
-    recipe = make_recipe(name, tidy_keys(arguments, name), game)
+    recipe = make_recipe(name, arguments, game)
     trainer_class(name).check(game, recipe.config, "cpu")
     return recipe
 

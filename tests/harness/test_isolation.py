@@ -274,10 +274,10 @@ def test_an_entrant_gets_a_clean_slate_once_its_package_is_there(monkeypatch):
 
 def test_a_slow_entrant_and_the_caller_get_all_their_cores_back():
     cores = psutil.Process().cpu_affinity()
-    act = (
-        "time.sleep(0.2); print(cores(), file=open('cores', 'a')); return 1"
+    act = "time.sleep(0.2); print(cores(), file=open('cores', 'a')); return 1"
+    write_bot(
+        Path("bot.py"), act, "import psutil, time\ncores = lambda: psutil.Process().cpu_affinity()"
     )
-    write_bot(Path("bot.py"), act, "import psutil, time\ncores = lambda: psutil.Process().cpu_affinity()")
     play("bot.py", "random", deals=1)
     assert Path("cores").read_text().splitlines() == [str(cores)] * 2
     assert psutil.Process().cpu_affinity() == cores

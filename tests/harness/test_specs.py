@@ -12,13 +12,13 @@ def labels(*specs):
 
 def test_default_labels_are_canonical():
     write_bot(Path("bots/my bot (1).py"), "return 0")
-    specs = " RTCFR( rounds = 1,gamma_init=1e-2 )", "bots/my bot (1).py:Bot", "al = random"
+    specs = " RTCFR( Rounds = 1,gamma_init=1e-2 )", "bots/my bot (1).py:Bot", "al = random"
     assert labels(*specs) == {"rtcfr(gamma_init=0.01, rounds=1)", "my bot (1)", "al"}
 
 
 def test_a_default_argument_is_the_same_game():
     assert arena.load_game("Kuhn_Poker(players=2)").spec == "kuhn_poker"
-    assert arena.load_game("kuhn_poker(players = 3)").spec == "kuhn_poker(players=3)"
+    assert arena.load_game("kuhn_poker(Players = 3)").spec == "kuhn_poker(players=3)"
 
 
 @pytest.mark.parametrize(

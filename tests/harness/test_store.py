@@ -72,7 +72,10 @@ def test_a_changed_game_is_played_again():
 
 
 def test_live_objects_are_always_played_again():
-    assert [mean_of(run({"a": Nth(n), "b": Nth(0)}), "a") for n in (1, 2)] == [1, -1]
+    runs = [run({"a": Nth(n), "b": Nth(0)}) for n in (1, 2)]
+    assert [mean_of(results, "a") for results in runs] == [1, -1]
+    with pytest.raises(arena.ArenaError, match="a later run"):
+        runs[0].games()
 
 
 @pytest.mark.parametrize("change", [{"seed": 1}, {"game": "kuhn_poker"}])

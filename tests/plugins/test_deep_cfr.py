@@ -141,7 +141,7 @@ def test_strategy_samples_have_the_documented_density(
 )
 def test_the_guardrail(mode, traverser, opponent):
     def load():
-        config = {"sampling_mode": mode, TRAVERSER: traverser, OPPONENT: opponent}
+        config = {"Sampling_Mode": f" {mode.title()}", TRAVERSER: traverser, OPPONENT: opponent}
         return arena.load_trainer("deep_cfr", "kuhn_poker", config=config)
 
     if mode == "external" and (traverser, opponent) != (False, True):

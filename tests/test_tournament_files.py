@@ -1,0 +1,23 @@
+"""The ready tournaments, with each trainer cut to one iteration."""
+
+import pytest
+
+import arena
+from arena.registry import plugins
+from arena.tournament.options import TournamentFile
+from helpers import ROOT
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("tournaments/*.toml")), ids=lambda path: path.stem
+)
+def test_every_entrant_plays_without_a_fault(path):
+    file = TournamentFile.read(path)
+    specs = [agent.spec for agent in file.agents]
+    brief = [
+        f"{spec}(iterations=1)" if plugins().find(["trainer"], spec) else spec for spec in specs
+    ]
+    board = arena.round_robin(file.game, brief, deals=2, workers=1).leaderboard()
+    assert len(board) == len(specs)
+    assert (board.games > 0).all()
+    assert not board.faults.any()
