@@ -25,7 +25,7 @@ from arena.progress import log, progress_bar
 from arena.registry import plugins
 from arena.training.checkpoint import MANIFEST, Checkpoint, SavedPolicy, write_checkpoint
 from arena.training.metrics import Metrics
-from arena.training.recipe import Recipe, gather_options, make_recipe
+from arena.training.recipe import Recipe, gather_options, make_recipe, trainer_class
 from arena.training.trainer import Trainer
 from arena_kernels.errors import ArenaError
 
@@ -89,6 +89,8 @@ def trained(recipe: Recipe, game: Game, cache: Path | None, kernels: str) -> Sav
             done = checkpoint.manifest
             if _fraction_done(recipe, done.iterations, done.seconds) >= 1:
                 return checkpoint.saved_policy()
+            if trainer_class(recipe.trainer).restore is Trainer.restore:
+                (folder / MANIFEST).unlink()  # it cannot go on, so it starts again
     learner = recipe.start(game, threads=1, device="cpu", kernels=kernels)
     with claim_folder(folder):
         return SavedPolicy.of(recipe, game, _Run(recipe, learner, folder).to_the_end())
