@@ -15,7 +15,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/cython-lint $(KERNELS)
+	PATH="$(BIN):$$PATH" cython-lint $(KERNELS)
 	$(BIN)/lint-imports
 
 bench: setup
