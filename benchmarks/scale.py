@@ -35,7 +35,8 @@ def tournament(spec: str, entrants: int, deals: int, workers: int) -> tuple[floa
 
     def watch() -> None:
         nonlocal peak
-        while not over.wait(0.5):
+        pause = 0.05
+        while not over.wait(pause := min(1.2 * pause, 2)):  # looking takes time from a long run
             total = 0
             for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
                 with suppress(psutil.Error):

@@ -239,10 +239,21 @@ def test_it_converges_on_kuhn(games, options, most):
 
 
 @pytest.mark.parametrize("use_tree", [True, False])
-def test_it_learns_a_game_written_in_python(use_tree):
-    config = EXTERNAL | {"traversals": 100, "use_tree": use_tree, "advantage_steps": 8}
-    policy = arena.train(
-        "deep_cfr", TwoSteps(), iterations=100, config=config | {"policy_steps": 4}
+def test_a_game_in_python_trains_just_as_its_compiled_twin(games, use_tree):
+    compiled = games("kuhn_poker")
+
+    class InPython(arena.TreeGame):
+        name = "kuhn_poker"
+        num_players, num_actions, num_features = 2, 2, 11
+        min_return, max_return, constant_sum = -2, 2, 0
+
+        def initial_state(self):
+            return compiled.initial_state()
+
+    config = {"traversals": 100, "use_tree": use_tree}
+    first, second = (
+        compiled.tree().strategy(arena.train("deep_cfr", game, iterations=8, config=config))
+        for game in (InPython(), compiled)
     )
-    uniform = arena.exploitability(TwoSteps(), "random").nash_conv
-    assert arena.exploitability(TwoSteps(), policy).nash_conv < uniform / 3
+    np.testing.assert_allclose(first, second)
+    assert first.min() < 0.3
