@@ -36,6 +36,7 @@ class _Notices(logging.Handler):
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     log.addHandler(_Notices())
     log.setLevel(logging.INFO)
     log.propagate = False
