@@ -26,6 +26,7 @@ extensions = [
         extra_compile_args=FLAGS,
     )
     for source in sorted(Path("kernels").rglob("*.pyx"))
+    if os.name == "posix" or source.stem != "exchange"
 ]
 setup(
     ext_modules=cythonize(

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 
 from arena.arrays import BoolArray, Features, IntArray
+from arena_kernels.observed import Observed
 from arena_kernels.states import listed_sights
 
 if TYPE_CHECKING:
@@ -41,18 +42,10 @@ class Snapshot(NamedTuple):
         return copy.deepcopy(self.readable)
 
 
-class Observation:
+class Observation(Observed):
     """One seat's knowledge. It is the receiver's own copy: editing it affects nobody else."""
 
-    __slots__ = ("__dict__", "_num_actions", "_sight", "legal_actions", "seat")
-
-    def __init__(
-        self, seat: int, legal_actions: tuple[int, ...], num_actions: int, sight: Sight
-    ) -> None:
-        self.seat = seat
-        self.legal_actions = legal_actions
-        self._num_actions = num_actions
-        self._sight = sight
+    _sight: Sight
 
     @cached_property
     def legal(self) -> BoolArray:

@@ -93,7 +93,7 @@ PAIRS = {
 def main() -> None:
     wanted = name_filter(__doc__)
     if wanted(RACE.work):
-        run_races([RACE])
+        run_races([RACE], rounds=5)
     print("\n| Runs | Seconds | Second over first | Peak MB |\n|---|---|---|---|")
     for name, runs in PAIRS.items():
         if wanted(name):

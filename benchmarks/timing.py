@@ -55,10 +55,14 @@ def name_filter(description: str | None) -> Callable[[str], bool]:
     return lambda name: only in name.casefold()
 
 
-def run_races(races: Sequence[Race]) -> None:
+def run_races(races: Sequence[Race], rounds: int = 1) -> None:
+    """With several rounds the sides take turns, so that a slow minute falls on both."""
     print("| Work | Ours | Peer | Ratio | Bar | Peak MB, ours / peer |\n|---|---|---|---|---|---|")
     for race in races:
-        (ours, our_memory), (peer, peer_memory) = map(in_fresh_process, (race.ours, race.peer))
+        runs = [in_fresh_process(side) for _ in range(rounds) for side in (race.ours, race.peer)]
+        (ours, our_memory), (peer, peer_memory) = (
+            map(median, zip(*runs[side::2], strict=True)) for side in (0, 1)
+        )
         verdict = "" if peer / ours >= race.bar else ", missed"
         print(
             f"| {race.work} | {_duration(ours)} | {race.peer_name}, {_duration(peer)} | "

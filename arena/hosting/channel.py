@@ -1,58 +1,66 @@
-"""Messages over a private socket: a kind, a length, and that many bytes.
+"""Messages over a private socket or a pair of pipes: a kind, a length, and that many bytes.
 
 Each request gets one reply. Requests carry plain data in `marshal`'s form. Replies come from a
 process with an entrant's code in it, so they are only ever read as numbers or text.
 """
 
+import os
 import socket
 import struct
 from collections.abc import Callable, Sequence
 
 HEADER = struct.Struct("<BI")
 CHUNK = 65_536
-FIRST_CHUNK = 400  # enough for a move, and small enough to be cheap to allocate
+MAX_FILES = 3
 
 
 class Kind:
-    """Plain numbers: looking up an enum's members is a measurable part of a move."""
-
     FORK, END, START, PROBE, RESET, ACT, FINISH, ASK, STRATEGY = range(9)  # requests
     DONE, FAULT, MISTAKE = range(9, 12)  # replies
 
 
+Wait = Callable[[], None]  # returns when a descriptor that does not block is worth trying again
+
+
 class Channel:
-    def __init__(self, connection: socket.socket) -> None:
-        self.socket = connection
+    """Pipes are the quicker, and only a socket can carry files. It owns its descriptors."""
 
-    def send(self, kind: int, payload: bytes = b"", files: Sequence[int] = ()) -> None:
-        message = HEADER.pack(kind, len(payload)) + payload
-        if files:
-            message = message[socket.send_fds(self.socket, [message], files) :]
-        if message:
-            self.socket.sendall(message)
+    def __init__(self, reader: int, writer: int) -> None:
+        self.reader, self.writer = reader, writer
+        for descriptor in (reader, writer):
+            os.set_inheritable(descriptor, False)
 
-    def receive(self, wait: Callable[[], None] | None = None) -> tuple[int, bytes]:
-        """Raises EOFError. If the socket has a receive timeout, `wait` takes over after it."""
-        try:
-            data = self.socket.recv(FIRST_CHUNK)
-        except BlockingIOError:
-            data = b""
-        if len(data) >= HEADER.size:
-            kind, size = HEADER.unpack_from(data)
-            if len(data) == HEADER.size + size:
-                return kind, data[HEADER.size :]
-        return self._rest_of(data, wait)
+    def send(self, kind: int, payload: bytes = b"", wait: Wait = lambda: None) -> None:
+        message = memoryview(HEADER.pack(kind, len(payload)) + payload)
+        while message:
+            try:
+                message = message[os.write(self.writer, message) :]
+            except BlockingIOError:
+                wait()
 
-    def receive_with_files(self) -> tuple[int, bytes, list[int]]:
-        data, files, _, _ = socket.recv_fds(self.socket, CHUNK, 2)
-        return *self._rest_of(data, None), files
-
-    def _rest_of(self, start: bytes, wait: Callable[[], None] | None) -> tuple[int, bytes]:
+    def receive(self, start: bytes = b"", wait: Wait = lambda: None) -> tuple[int, bytes]:
+        """`start` is what has been read of the message already. Raises EOFError."""
         data = bytearray(start)
         while len(data) < HEADER.size or len(data) < HEADER.size + HEADER.unpack_from(data)[1]:
-            if wait:
-                wait()
-            if not (chunk := self.socket.recv(CHUNK)):
+            wait()
+            if not (chunk := os.read(self.reader, CHUNK)):
                 raise EOFError
             data += chunk
         return data[0], bytes(data[HEADER.size :])
+
+    def send_with_files(self, kind: int, payload: bytes, files: Sequence[int]) -> None:
+        """The files come first, on a byte of their own, where a plain read cannot drop them."""
+        with socket.socket(fileno=os.dup(self.writer)) as connection:
+            socket.send_fds(connection, [b"\0"], files)
+        self.send(kind, payload)
+
+    def receive_with_files(self) -> tuple[int, bytes, list[int]]:
+        with socket.socket(fileno=os.dup(self.reader)) as connection:
+            connection.setblocking(True)  # whatever default an entrant has set
+            files = socket.recv_fds(connection, 1, MAX_FILES)[1]
+        return *self.receive(), files
+
+    def close(self) -> None:
+        for descriptor in {self.reader, self.writer}:
+            os.close(descriptor)
+        self.reader = self.writer = -1  # or a later use could reach whatever gets their numbers

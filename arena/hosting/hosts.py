@@ -1,6 +1,7 @@
 """The hosts of a run's entrants, in one process."""
 
 import contextlib
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ from arena.hosting.contract import Fault, Host, Limits
 from arena.hosting.local import LocalHost
 from arena.loading.games import address_of
 from arena.loading.sources import Source
+from arena_kernels.errors import ArenaError
 
 if TYPE_CHECKING:
     from arena.hosting.isolated import IsolatedHost
@@ -64,6 +66,9 @@ class Hosts:
         return self._isolated[label]
 
     def _isolate(self, label: str) -> None:
+        if os.name != "posix":
+            raise ArenaError("isolating entrants needs Linux or macOS. Use --in-process.")
+
         from arena.hosting.isolated import IsolatedHost
         from arena.hosting.processes import Nursery
 

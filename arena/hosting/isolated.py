@@ -47,7 +47,7 @@ class IsolatedHost(Host):
         if not self.failure and not (self._template and self._template.alive):
             self._log = self._log or Log()
             description, memory = self._source.description(), self.limits.memory
-            self._template = Process(self._nursery, description, self._log, memory, own_log=True)
+            self._template = Process(self._nursery, description, self._log, memory)
             try:
                 self._template.call(None, None, self.limits.startup_time)
             except Fault as fault:
@@ -60,7 +60,7 @@ class IsolatedHost(Host):
     def new_sitter(self) -> Process:
         template, memory = self.load(), self.limits.memory
         assert self._log is not None
-        return Process(template, memory, self._log, memory, own_log=False)
+        return Process(template, memory, self._log, memory)
 
     def is_policy(self) -> bool:
         if self._is_policy is None:
@@ -151,29 +151,24 @@ def _probabilities(reply: bytes, legal: BoolArray) -> FloatArray:
 class IsolatedPlayer(Player):
     def __init__(self, process: Process, seconds: float, resets: bool, finishes: bool) -> None:
         self._call, self._seconds, self._resets = process.call, seconds, resets
-        self._new_game: int | None = None
+        self.act = self._asker = process.asker(seconds)
         self.finishes = finishes
-        self.act = self._act
 
     def reset(self, game: int) -> None:
         if self._resets:
             self._call(Kind.RESET, game, self._seconds)
         else:  # nothing of the entrant's runs, so the news can wait for the next message
-            self._new_game = game
-
-    def _act(self, observation: Observation) -> int:
-        request, self._new_game = (self._new_game, pack(observation), None), None
-        return int.from_bytes(self._call(Kind.ACT, request, self._seconds), "little")
+            self._asker.new_game = game
 
     def checked_act(self, observation: Observation) -> int:
-        action = self._act(observation)
+        action = self._asker(observation)
         if action not in observation.legal_actions:
             raise Fault.illegal(action, observation.legal_actions)
         return action
 
     def finish(self, observation: Observation, returns: Sequence[float]) -> None:
-        request = self._new_game, pack(observation), tuple(map(float, returns))
-        self._new_game = None
+        request = self._asker.new_game, pack(observation), tuple(map(float, returns))
+        self._asker.new_game = None
         self._call(Kind.FINISH, request, self._seconds)
 
     def blame(self, error: BaseException) -> Fault:

@@ -70,6 +70,10 @@ class LocalPlayer(Player):
             answer = self.act(observation)
         except FOREIGN_FAILURES as error:
             raise Fault.of(error) from error
+        return self.checked(answer, legal)
+
+    @staticmethod
+    def checked(answer: Any, legal: tuple[int, ...]) -> int:
         try:
             return legal[legal.index(operator.index(answer))]
         except Exception:

@@ -11,7 +11,6 @@ import gc
 import marshal
 import os
 import signal
-import socket
 import sys
 import time
 import traceback
@@ -38,7 +37,7 @@ GRACE_SECONDS = 0.5
 def main(descriptor: int, address: str) -> None:
     if sys.platform == "linux":  # then even a process that leaves its group stays our descendant
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    channel = Channel(socket.socket(fileno=descriptor))
+    channel = Channel(descriptor, descriptor)
     game = load_game(address)
     gc.freeze()  # or collections would make each fork copy all its pages
     _serve_forks(channel, partial(_template, game))
@@ -81,7 +80,7 @@ def _serve_forks(channel: Channel, life: Callable[[Channel, Any], None]) -> set[
         while True:
             kind, payload, files = channel.receive_with_files()
             if kind == Kind.FORK:
-                answer = _fork(channel, files, partial(_live, life, marshal.loads(payload)))
+                answer = _fork(channel, files, life, marshal.loads(payload))
                 children.add(answer)
             else:
                 children.remove(pid := marshal.loads(payload))
@@ -90,12 +89,11 @@ def _serve_forks(channel: Channel, life: Callable[[Channel, Any], None]) -> set[
     return children
 
 
-def _live(life: Callable[[Channel, Any], None], argument: Any, channel: Channel) -> None:
-    life(channel, argument)
-
-
-def _fork(parents: Channel, files: list[int], life: Callable[[Channel], None]) -> int:
-    """`files` is the child's channel, and perhaps a pipe for all that it prints."""
+def _fork(
+    parents: Channel, files: list[int], life: Callable[[Channel, Any], None], argument: Any
+) -> int:
+    """`files` are the two ends of the child's channel, and a pipe for all that it prints."""
+    reader, writer, log = files
     pid = os.fork()
     if pid:
         with contextlib.suppress(OSError):  # it has done so itself, or died
@@ -105,13 +103,11 @@ def _fork(parents: Channel, files: list[int], life: Callable[[Channel], None]) -
         return pid
     try:
         os.setpgid(0, 0)
-        parents.socket.close()
-        for log in files[1:]:
-            os.dup2(log, 1)
-            os.dup2(log, 2)
-            os.close(log)
-        os.set_inheritable(files[0], False)
-        life(Channel(socket.socket(fileno=files[0])))
+        parents.close()
+        os.dup2(log, 1)
+        os.dup2(log, 2)
+        os.close(log)
+        life(Channel(reader, writer), argument)
     except BaseException:
         traceback.print_exc()
     finally:

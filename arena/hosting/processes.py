@@ -7,10 +7,11 @@ import os
 import select
 import signal
 import socket
-import struct
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,9 @@ from arena.hosting.channel import CHUNK, Channel, Kind
 from arena.hosting.contract import STATUSES, Fault
 from arena.hosting.cores import release_core, share_core
 from arena.hosting.sitter import over_memory
+from arena.hosting.wire import pack
 from arena_kernels.errors import ArenaError
+from arena_kernels.exchange import Asker
 
 LOG_BYTES = 1_000_000
 CHECK_SECONDS = 0.05  # how often the memory of a process that is slow to answer is looked at
@@ -53,42 +56,52 @@ class Log:
 
 
 class Process:
-    """One of an entrant's processes. A call that breaches a limit ends it, and is a fatal Fault."""
+    """One of an entrant's processes. A call that breaches a limit ends it, and is a fatal Fault.
 
-    def __init__(
-        self, parent: "Process | Nursery", argument: Any, log: Log, memory: int, *, own_log: bool
-    ) -> None:
-        ours, theirs = socket.socketpair()
-        with theirs:
+    The nursery's children are templates, and theirs are sitters.
+    """
+
+    def __init__(self, parent: "Process | Nursery", argument: Any, log: Log, memory: int) -> None:
+        if isinstance(parent, Nursery):
+            near, far = (end.detach() for end in socket.socketpair())
+            self._channel, theirs = Channel(near, near), Channel(far, far)
+        else:
+            requests, replies = os.pipe(), os.pipe()
+            self._channel = Channel(replies[0], requests[1])
+            theirs = Channel(requests[0], replies[1])
+        with contextlib.closing(theirs):
             try:
-                files = [theirs.fileno(), log.writer] if own_log else [theirs.fileno()]
+                files = [theirs.reader, theirs.writer, log.writer]
                 self._pid = parent.service(Kind.FORK, argument, files)
             except BaseException:
-                ours.close()
+                self._channel.close()
                 raise
-        # Most replies come at once, and a plain read is the cheapest way to wait for those.
-        for option, time_value in (
-            (socket.SO_RCVTIMEO, (0, 1_000)),
-            (socket.SO_SNDTIMEO, (SERVICE_SECONDS, 0)),
-        ):
-            ours.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", *time_value))
+        os.set_blocking(self._channel.reader, False)
+        os.set_blocking(self._channel.writer, False)
         self._parent, self._log, self._memory = parent, log, memory
-        self._channel = Channel(ours)
-        self._poll = select.poll()
-        self._poll.register(ours, select.POLLIN)
-        self._poll.register(log.reader, select.POLLIN)
-        self._descriptor = ours.fileno()
         self._sharing = False
         self.alive = True
 
-    def call(self, kind: int | None, request: Any, seconds: float, files: Any = ()) -> bytes:
-        """Send a request, if there is one, and wait for the reply."""
-        self._seconds, self._asked_at = seconds, time.monotonic()
+    def call(
+        self,
+        kind: int | None,
+        request: Any,
+        seconds: float,
+        files: Sequence[int] = (),
+        start: bytes = b"",
+    ) -> bytes:
+        """Send a request, if there is one, and wait for the reply, of which `start` is here."""
+        channel, wait = self._channel, partial(self._wait, time.monotonic(), seconds)
         try:
             try:
-                if kind is not None:
-                    self._channel.send(kind, marshal.dumps(request), files)
-                outcome, reply = self._channel.receive(self._wait)
+                if kind in (Kind.FORK, Kind.END):
+                    channel.send_with_files(kind, marshal.dumps(request), files)
+                elif kind is not None:
+                    room = partial(wait, channel.writer, select.POLLOUT)
+                    channel.send(kind, marshal.dumps(request), room)
+                outcome, reply = channel.receive(
+                    start, partial(wait, channel.reader, select.POLLIN)
+                )
             except (EOFError, OSError):
                 raise Fault("crash", _ending(self.end())) from None
             if outcome == Kind.DONE:
@@ -103,7 +116,16 @@ class Process:
                 self.end()
             raise
 
-    def service(self, kind: int, request: Any, files: Any = ()) -> int:
+    def asker(self, seconds: float) -> Asker:
+        """A quicker `call` for moves. It must not be used once the process has ended."""
+
+        def slowly(request: Any, start: bytes) -> bytes:
+            self._let_go()
+            return self.call(None if request is None else Kind.ACT, request, seconds, (), start)
+
+        return Asker(self._channel.reader, self._channel.writer, Kind.ACT, Kind.DONE, pack, slowly)
+
+    def service(self, kind: int, request: Any, files: Sequence[int] = ()) -> int:
         return int(self.call(kind, request, SERVICE_SECONDS, files))
 
     def keep_close(self) -> None:
@@ -116,18 +138,23 @@ class Process:
             self._sharing = False
             release_core(self._pid)
 
-    def _wait(self) -> None:
+    def _wait(self, since: float, seconds: float, descriptor: int, event: int) -> None:
+        poll = select.poll()
+        poll.register(descriptor, event)
+        if poll.poll(1):
+            return
         self._let_go()
-        deadline, check_at = self._asked_at + self._seconds, time.monotonic() + CHECK_SECONDS
+        poll.register(self._log.reader, select.POLLIN)
+        deadline, check_at = since + seconds, time.monotonic() + CHECK_SECONDS
         while True:
             left = min(deadline, check_at) - time.monotonic()
-            for descriptor, _ in self._poll.poll(max(left, 0) * 1_000):
-                if descriptor == self._descriptor:
+            for ready, _ in poll.poll(max(left, 0) * 1_000):
+                if ready == descriptor:
                     return
                 self._log.drain()
             now = time.monotonic()
             if now >= deadline:
-                raise Fault("timeout", f"took more than its {self._seconds:g} s")
+                raise Fault("timeout", f"took more than its {seconds:g} s")
             if now >= check_at:
                 check_at = now + CHECK_SECONDS
                 with contextlib.suppress(psutil.Error):
@@ -148,7 +175,7 @@ class Process:
                 os.killpg(self._pid, signal.SIGKILL)
             return 0
         finally:
-            self._channel.socket.close()
+            self._channel.close()
 
 
 def garbled() -> Fault:
@@ -172,19 +199,17 @@ class Nursery:
     def alive(self) -> bool:
         return self._process is not None
 
-    def service(self, kind: int, request: Any, files: Any = ()) -> int:
+    def service(self, kind: int, request: Any, files: Sequence[int] = ()) -> int:
         try:
             if self._process is None:
                 self._start()
-            self._channel.send(kind, marshal.dumps(request), files)
+            self._channel.send_with_files(kind, marshal.dumps(request), files)
             return int(self._channel.receive()[1])
         except (EOFError, ConnectionError):
             self.close()
             raise OSError("the process that starts entrants has died") from None
 
     def _start(self) -> None:
-        if os.name != "posix":
-            raise ArenaError("isolating entrants needs Linux or macOS. Use --in-process.")
         ours, theirs = socket.socketpair()
         path = json.dumps([str(Path(entry).absolute()) for entry in sys.path])
         with theirs:
@@ -197,11 +222,12 @@ class Nursery:
                 env={"OMP_NUM_THREADS": "1", **os.environ},
                 start_new_session=True,
             )
-        self._channel = Channel(ours)
+        near = ours.detach()
+        self._channel = Channel(near, near)
         self._channel.receive()
 
     def close(self) -> None:
         if self._process:
-            self._channel.socket.close()
+            self._channel.close()
             self._process.wait()
             self._process = None

@@ -15,8 +15,9 @@ from arena.hosting.channel import Channel, Kind
 from arena.hosting.contract import Fault
 from arena.hosting.local import LocalHost, LocalPlayer
 from arena.hosting.wire import unpack
-from arena.observation import ObservationBatch
+from arena.observation import Observation, ObservationBatch
 from arena_kernels.errors import ArenaError
+from arena_kernels.exchange import answer_moves
 
 CHECK_SECONDS = 0.01
 PEAK_UNITS_IN_A_MB = 2**20 if sys.platform == "darwin" else 2**10
@@ -36,8 +37,8 @@ class Sitter:
     def serve(self, channel: Channel) -> None:
         with contextlib.suppress(EOFError, ConnectionError):
             while True:
-                kind, payload = channel.receive()
                 try:
+                    kind, payload = channel.receive(self._answer_moves(channel))
                     reply = self._answer(kind, marshal.loads(payload))
                     if time.monotonic() > self._check_at:
                         self._check_memory()
@@ -52,6 +53,24 @@ class Sitter:
                     )
                 else:
                     channel.send(Kind.DONE, reply)
+
+    def _answer_moves(self, channel: Channel) -> bytes:
+        """Returns the start of the first request that the compiled loop leaves to us."""
+        game = self._game
+        if not (hasattr(self, "_player") and hasattr(game, "sight_from")):
+            return b""
+        return answer_moves(
+            channel.reader,
+            channel.writer,
+            Kind.ACT,
+            Kind.DONE,
+            self._player,
+            Observation,
+            game.num_actions,
+            game.sight_from,
+            self._check_memory,
+            CHECK_SECONDS,
+        )
 
     def _check_memory(self) -> None:
         self._check_at = time.monotonic() + CHECK_SECONDS

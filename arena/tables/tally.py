@@ -4,9 +4,10 @@ The deal is the unit of the intervals: its seatings are not independent, and nei
 which all meet the same deals. So each deal's deviations are summed first, and only then squared.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from itertools import permutations
 from math import nan
 
 import numpy as np
@@ -90,9 +91,11 @@ class Tally:
         self.draws: defaultdict[Pair, int] = defaultdict(int)
         self.pair_spreads: defaultdict[Pair, Spread] = defaultdict(Spread)
         self.spreads: defaultdict[str, Spread] = defaultdict(Spread)
-        # The largest arrays are a table's games, and every pair's deviations.
+        # A pair's deviations are held until its last table, which with two seats is its only one.
+        meetings = Counter(pair for t in record.tables for pair in permutations(t.members, 2))
+        held = len(record.labels) + sum(count > 1 for count in meetings.values())
         width = max(len(t.seatings) * record.info.num_players for t in record.tables)
-        stretch = min(200_000 // width, 4_000_000 // len(record.labels) ** 2)
+        stretch = min(200_000 // width, 4_000_000 // held)
         for deals, tables in record.stretches(stretch):
             for table in tables:
                 self._add(table, table.games(deals))
@@ -151,6 +154,8 @@ class Tally:
 
     def _add_deviations(self, deals: range, tables: list[CountedTable]) -> None:
         by_pair: dict[Pair, FloatArray] = {}
+        by_label: dict[str, FloatArray] = {}
+        last = {pair: table for table in tables for pair in permutations(table.members, 2)}
         for table in tables:
             games = table.games(deals)
             for label in table.members:
@@ -159,16 +164,15 @@ class Tally:
                 for pair in self._pairs_at(table, label):
                     sums = self.pairs[pair]
                     deviations = (totals - sums.mean * rows) / sums.rows
+                    if self._counts_for(label, {pair[1]}):
+                        share = deviations / len(self.opponents[label])
+                        by_label[label] = _padded_sum(by_label.get(label), share)
                     by_pair[pair] = _padded_sum(by_pair.get(pair), deviations)
-        for pair, deviations in by_pair.items():
-            self.pair_spreads[pair].add(deviations)
-        for label, opponents in self.opponents.items():
-            overall = None
-            for other in opponents:
-                if (label, other) in by_pair:
-                    overall = _padded_sum(overall, by_pair[label, other] / len(opponents))
-            if overall is not None:
-                self.spreads[label].add(overall)
+            for pair in permutations(table.members, 2):
+                if last[pair] is table and pair in by_pair:
+                    self.pair_spreads[pair].add(by_pair.pop(pair))
+        for label, deviations in by_label.items():
+            self.spreads[label].add(deviations)
 
 
 def _padded_sum(total: FloatArray | None, more: FloatArray) -> FloatArray:

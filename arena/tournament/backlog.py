@@ -1,6 +1,7 @@
 """The blocks that a store still lacks, as tasks, and which of their results to keep."""
 
-from collections.abc import Container, Iterator, Sequence
+import time
+from collections.abc import Iterator, Sequence
 
 from arena.seeds import BLOCK
 from arena.tournament.blocks import Block, find_stop
@@ -8,19 +9,19 @@ from arena.tournament.store import Store, StoredTable
 from arena.tournament.tasks import Play
 
 TREE_GAMES_A_TASK = 100_000
-MAX_BLOCKS_A_TASK = 10
+SECONDS_A_TASK = 3  # about the most that an interruption loses, unless one block takes longer
 TASKS_WANTED = 32  # enough to share out evenly, and few enough to cost little
 
 
 class Backlog:
-    """`tabulated` has the labels of the policies that are played on the tree."""
-
-    def __init__(self, store: Store, deals: int, tabulated: Container[str]) -> None:
-        self._store, self._tabulated = store, tabulated
+    def __init__(self, store: Store, deals: int) -> None:
+        self._store = store
         self._faults = store.faults()
         self._stopped: set[int] = set()
         self._too_slow: set[str] = set()
         self._missing: dict[StoredTable, range] = {}
+        self._sent_at: dict[Play, float] = {}
+        self._pace: dict[str, float] = {}  # the fewest seconds that a block with this entrant took
         self.stored_games = 0
         for table in store.tables():
             played = store.deals_played(table.id)
@@ -48,22 +49,29 @@ class Backlog:
 
     def tasks(self) -> Iterator[Play]:
         """Tables take turns, so that an interrupted run is even, and a stop wastes little."""
-        blocks = sum(map(len, self._missing.values())) // BLOCK
-        usual = min(max(1, blocks // TASKS_WANTED), MAX_BLOCKS_A_TASK)
+        share = sum(map(len, self._missing.values())) // BLOCK // TASKS_WANTED
         while self._missing:
             for table, deals in list(self._missing.items()):
                 if not (deals and self._is_open(table)):
                     del self._missing[table]
                     continue
-                on_tree = all(label in self._tabulated for label in table.members)
-                size = BLOCK * (
-                    TREE_GAMES_A_TASK // BLOCK // len(table.seatings) if on_tree else usual
-                )
+                size = BLOCK * max(1, self._blocks_a_task(table, share))
                 self._missing[table] = deals[size:]
-                yield Play(table, deals[:size])
+                task = Play(table, deals[:size])
+                self._sent_at[task] = time.monotonic()
+                yield task
 
-    def keep(self, table: StoredTable, blocks: Sequence[Block]) -> None:
+    def _blocks_a_task(self, table: StoredTable, share: int) -> int:
+        if table.exact:
+            return TREE_GAMES_A_TASK // BLOCK // len(table.seatings)
+        pace = max(self._pace.get(label, SECONDS_A_TASK) for label in table.members)
+        return min(share, int(SECONDS_A_TASK / max(pace, 1e-6)))
+
+    def keep(self, task: Play, blocks: Sequence[Block]) -> None:
         """Store a task's blocks, up to the one in which the table stops."""
+        table, pace = task.table, (time.monotonic() - self._sent_at.pop(task)) / len(blocks)
+        for label in table.members:
+            self._pace[label] = min(pace, self._pace.get(label, pace))
         kept = []
         for block in blocks:
             if self._is_open(table):

@@ -213,13 +213,13 @@ class _Tournament:
         return [self.kernels.expected_returns(tree, profile).tolist() for profile in profiles]
 
     def _play_tables(self, store: Store, workers: Workers) -> None:
-        backlog = Backlog(store, self.options.deals, self.strategies)
+        backlog = Backlog(store, self.options.deals)
         if backlog.stored_games:
             log.info("%s games are already in %s.", f"{backlog.stored_games:,}", self.options.out)
         done = 0
         with progress_bar("Playing", backlog.missing_games) as show:
             for task, blocks in workers.run(backlog.tasks()):
-                backlog.keep(task.table, blocks)
+                backlog.keep(task, blocks)
                 done += len(task.deals) * len(task.table.seatings)
                 show(done, f"{done:,} games")
 

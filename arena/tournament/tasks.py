@@ -13,7 +13,7 @@ from arena.hosting.local import guest_conditions
 from arena.kernel_set import load_kernels
 from arena.tournament.blocks import Block
 from arena.tournament.referee import Referee
-from arena.tournament.schedule import Table
+from arena.tournament.store import StoredTable
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Play:
-    table: Table
+    table: StoredTable
     deals: range
 
     @property

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -29,6 +30,7 @@ class CompiledGame(arena.TreeGame):
         rules, lowest, highest = self.compile()
         vars(self).update(
             rules=rules,
+            sight_from=partial(sight_from, rules),  # rebuilds a sight in an entrant's process
             num_players=rules.num_players,
             num_actions=rules.num_actions,
             num_features=rules.num_features,
@@ -41,10 +43,6 @@ class CompiledGame(arena.TreeGame):
 
     def states(self, *, keys: bool = True) -> States:
         return CompiledStates(self.rules, arena.Observation, keys=keys)
-
-    def sight_from(self, seat: int, data: bytes) -> Any:
-        """Rebuild the source of an observation in an entrant's process."""
-        return sight_from(self.rules, seat, data)
 
     def describe(self, view: Any) -> str:
         """One seat's view, as text."""

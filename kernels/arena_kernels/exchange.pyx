@@ -1,0 +1,130 @@
+"""The two ends of an isolated entrant's move, when the message is small and the reply prompt.
+
+After a switch of process the caches are cold, and each line of Python costs several times what it
+usually does. Whatever is out of the ordinary is handed back to `arena.hosting`, which describes
+the messages. This module needs POSIX.
+"""
+from marshal import dumps, loads
+
+cimport cython
+from libc.string cimport memcpy
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+from posix.unistd cimport read, write
+
+
+cdef extern from "<poll.h>" nogil:
+    cdef struct pollfd:
+        int fd
+        short events, revents
+    short POLLIN
+    int poll(pollfd* files, unsigned long count, int milliseconds)
+
+cdef extern from "<limits.h>":
+    enum: PIPE_BUF  # a write up to this size is never split
+
+cdef enum:
+    HEADER = 5
+    MOVE = 4
+
+
+cdef inline void put(unsigned char* place, size_t number) noexcept nogil:
+    cdef int k
+    for k in range(4):
+        place[k] = number >> 8 * k
+
+
+cdef inline size_t get(const unsigned char* place) noexcept nogil:
+    return place[0] | place[1] << 8 | place[2] << 16 | <size_t>place[3] << 24
+
+
+cdef inline bint is_whole(const unsigned char* message, Py_ssize_t size, int kind) noexcept nogil:
+    return size >= HEADER and message[0] == kind and get(message + 1) == <size_t>(size - HEADER)
+
+
+@cython.final
+cdef class Asker:
+    """The referee's end, on pipes that do not block. Called with an observation, it gives a move.
+
+    `slowly(request, start)` does the rest of an exchange that was not quick, and returns the reply.
+    `request` is None if it has been sent, and `start` is what has been read so far.
+    """
+
+    cdef public object new_game  # news that goes out with the next request
+    cdef int reader, writer, asking, done
+    cdef object pack, slowly
+
+    def __cinit__(self, int reader, int writer, int asking, int done, pack, slowly):
+        self.reader, self.writer, self.asking, self.done = reader, writer, asking, done
+        self.pack, self.slowly = pack, slowly
+
+    def __call__(self, observation):
+        cdef unsigned char message[PIPE_BUF]
+        cdef pollfd reply = pollfd(self.reader, POLLIN, 0)
+        portable = getattr(observation._sight, "portable", None)
+        if portable is None:
+            packed = self.pack(observation)
+        else:
+            packed = observation.seat, observation.legal_actions, portable()
+        request = self.new_game, packed, None
+        self.new_game = None
+        cdef bytes payload = dumps(request, 2)  # later versions spend time on shared references
+        cdef Py_ssize_t size = HEADER + len(payload)
+        if size > PIPE_BUF:
+            return int.from_bytes(self.slowly(request, b""), "little")
+        message[0] = self.asking
+        put(message + 1, len(payload))
+        memcpy(message + HEADER, <const char*>payload, len(payload))
+        with nogil:
+            size = write(self.writer, message, size)
+            if size > 0:
+                request_sent = True
+                size = read(self.reader, message, PIPE_BUF)
+                if size < 0 and poll(&reply, 1, 1) > 0:
+                    size = read(self.reader, message, PIPE_BUF)
+            else:
+                request_sent = False
+        if size == HEADER + MOVE and is_whole(message, size, self.done):
+            return get(message + HEADER)
+        start = (<char*>message)[:max(size, 0)]
+        return int.from_bytes(self.slowly(None if request_sent else request, start), "little")
+
+
+def answer_moves(
+    int reader, int writer, int asking, int done, player, observation_type, int num_actions,
+    sight_from, check, double seconds,
+):
+    """The entrant's end, for sights that travel as bytes. Returns the start of any other request.
+
+    `check()` is called before a reply, at most once in `seconds`.
+    """
+    cdef unsigned char message[PIPE_BUF]
+    cdef Py_ssize_t size
+    cdef timespec now
+    cdef double check_at = 0
+    act, reset = player.act, player.reset
+    while True:
+        with nogil:
+            size = read(reader, message, PIPE_BUF)
+        if not is_whole(message, size, asking):
+            return (<char*>message)[:max(size, 0)]
+        new_game, (seat, legal, data), _ = loads((<char*>message)[HEADER:size])
+        if type(data) is not bytes:
+            return (<char*>message)[:size]
+        if new_game is not None:
+            reset(new_game)
+        observation = observation_type(seat, legal, num_actions, sight_from(seat, data))
+        try:
+            answer = act(observation)
+        except (Exception, SystemExit) as error:
+            raise player.blame(error)
+        if type(answer) is not int or answer not in legal:
+            answer = player.checked(answer, legal)
+        clock_gettime(CLOCK_MONOTONIC, &now)
+        if now.tv_sec + 1e-9 * now.tv_nsec > check_at:
+            check_at = now.tv_sec + 1e-9 * now.tv_nsec + seconds
+            check()
+        message[0] = done
+        put(message + 1, MOVE)
+        put(message + HEADER, answer)
+        with nogil:
+            write(writer, message, HEADER + MOVE)
