@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from arena.agents import Agent, Policy
+    from arena.bridges.gymnasium_env import gym_env
+    from arena.bridges.models import as_entrant
+    from arena.bridges.openspiel_policies import from_openspiel, to_openspiel
     from arena.environments.registration import register_envs
     from arena.evaluation.exact import best_response, expected_returns
     from arena.evaluation.figures import Exploitability
@@ -47,9 +50,12 @@ __all__ = [
     "TrainerConfig",
     "Tree",
     "TreeGame",
+    "as_entrant",
     "best_response",
     "expected_returns",
     "exploitability",
+    "from_openspiel",
+    "gym_env",
     "hookimpl",
     "load_agent",
     "load_game",
@@ -58,12 +64,16 @@ __all__ = [
     "perturb_uniform",
     "register_envs",
     "round_robin",
+    "to_openspiel",
     "train",
 ]
 
 _IMPORTED_AT = time.time()
 _HOMES = {
     "arena.agents": ["Agent", "Policy"],
+    "arena.bridges.gymnasium_env": ["gym_env"],
+    "arena.bridges.models": ["as_entrant"],
+    "arena.bridges.openspiel_policies": ["from_openspiel", "to_openspiel"],
     "arena.environments.registration": ["register_envs"],
     "arena.evaluation.exact": ["best_response", "expected_returns"],
     "arena.evaluation.figures": ["Exploitability"],
@@ -87,6 +97,8 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name == "testing":
+            return import_module("arena.testing")
         for module, names in _HOMES.items():
             if name in names:
                 globals()[name] = getattr(import_module(module), name)

@@ -20,6 +20,8 @@ from arena_kernels.states import States
 if TYPE_CHECKING:
     from pettingzoo import AECEnv
 
+    from arena.environments.black_box import Environments
+    from arena.loading.origins import Origin
     from arena.tree import Tree
 
 CHANCE = -1
@@ -38,8 +40,10 @@ class Game(ABC):
     max_return: float
     constant_sum: float | None = None  # what the returns always add up to, if they do
     baselines: ClassVar[tuple[str, ...]] = ("random",)  # policies that learners are scored against
+    max_steps: ClassVar[int] = 10_000  # an environment's game is cut off there
 
-    _loaded_from: str | None = None  # the spec that `load_game` was given, in its one spelling
+    _guessed = False  # whether `min_return` is only an estimate
+    _origin: Origin | None = None  # set by `load_game`
 
     @abstractmethod
     def env(self, render_mode: str | None = None) -> AECEnv:
@@ -54,8 +58,8 @@ class Game(ABC):
     @property
     def spec(self) -> str:
         """The name, with the parameters that differ from their defaults."""
-        if self._loaded_from:
-            return self._loaded_from
+        if self._origin:
+            return self._origin.spec
         changed = {
             name: value
             for name, value in self.parameters.items()
@@ -79,9 +83,14 @@ class Game(ABC):
 
     def states(self, *, keys: bool = True) -> States:
         """A pool of this game's states for the compiled loops. `keys=False` may skip the keys."""
-        from arena.environments.black_box import black_box_states
+        start = self._environments.start
+        return States(start, self.num_players, self.num_actions, self.num_features)
 
-        return black_box_states(self)
+    @cached_property
+    def _environments(self) -> Environments:
+        from arena.environments.black_box import Environments
+
+        return Environments(self)
 
 
 class State(ABC):

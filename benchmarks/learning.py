@@ -37,6 +37,11 @@ def against_baselines(game: arena.Game, folder: str) -> Figures:
         row = results.head_to_head().set_index("agent").loc["it"]
         figures[f"wins against {baseline}"] = row["wins"] / row["games"]
         figures[f"lead over {baseline}"] = row["mean_return"]
+    return figures
+
+
+def lost_cities_figures(game: arena.Game, folder: str) -> Figures:
+    figures = against_baselines(game, folder)
     last = pd.read_csv(f"{folder}/metrics.csv").iloc[-1]
     logged = ("openings_vs_self", "turns_vs_self", "stalled_vs_self", "stalled_vs_random")
     return figures | {name: last[name] for name in logged}
@@ -53,7 +58,7 @@ ROWS = [
     Row("deep_cfr", "kuhn_poker", 0.5, exploitability),
     Row("deep_cfr", "leduc_poker", 5, exploitability),
     Row("deep_cfr", "lost_cities_mini", 10, exploitability),
-    Row("deep_cfr", "lost_cities", 20, against_baselines),
+    Row("deep_cfr", "lost_cities", 20, lost_cities_figures),
     Row("nfsp", "kuhn_poker", 1, exploitability),
     Row("nfsp", "leduc_poker", 10, exploitability),
     Row("nfsp(best_response=ppo)", "leduc_poker", 10, exploitability),
@@ -67,7 +72,8 @@ ROWS = [
         )
         for players in (3, 4, 5)
     ),
-    Row("nfsp", "lost_cities", 20, against_baselines),
+    Row("nfsp", "lost_cities", 20, lost_cities_figures),
+    Row("nfsp", "pettingzoo:classic/tictactoe", 1, against_baselines),
 ]
 
 

@@ -7,8 +7,10 @@ import traceback
 
 import typer
 
+from arena.cli.check import check
 from arena.cli.exploit import exploit
 from arena.cli.listing import list_plugins
+from arena.cli.new import new
 from arena.cli.run import run
 from arena.cli.train import train
 from arena.errors import one_line
@@ -26,6 +28,8 @@ app.command("list")(list_plugins)
 app.command()(run)
 app.command()(train)
 app.command()(exploit)
+app.command()(check)
+app.command()(new)
 
 
 class _Notices(logging.Handler):

@@ -129,10 +129,13 @@ def print_leaderboard(results: Results) -> None:
         print(f"~ sampled by asking the agent{spread}; leaderboard.csv has the intervals")
     first_faults = results.faults().drop_duplicates("agent").set_index("agent")["cause"]
     for label, count, note in zip(board["agent"], board["faults"], board["note"], strict=True):
-        if count:
-            what = note if isinstance(note, str) and note.startswith("dis") else first_faults[label]
-            log.warning("%s", printable(f"{label} forfeited {count:,} of its games; {what}"))
-        elif isinstance(note, str):
+        if count and not str(note).startswith("disqualified"):
+            cause = first_faults[label]
+            log.warning("%s", printable(f"{label} forfeited {count:,} of its games; {cause}"))
+        elif count:
+            log.warning("%s", printable(f"{label} forfeited {count:,} of its games; {note}"))
+            continue
+        if isinstance(note, str):
             log.warning("%s", printable(f"{label} has {note}"))
 
 

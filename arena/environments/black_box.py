@@ -13,79 +13,120 @@ from arena.arrays import Features
 from arena.games import TERMINAL, Game
 from arena.observation import Observation
 from arena_kernels.errors import ArenaError
-from arena_kernels.states import States
-
-MAX_STEPS = 10_000
 
 
-def black_box_states(game: Game) -> States:
-    idle: list[Any] = []  # environments are often slow to make, so finished ones are used again
+class Seat(NamedTuple):
+    """What is fixed about one of an environment's agents."""
 
-    def start(seed: int) -> Episode:
-        return Episode(game, idle.pop() if idle else game.env(), seed, idle)
+    name: Any
+    first_action: int  # its own number for our action 0
+    actions: tuple[int, ...]
+    space: spaces.Space[Any] | None  # of its features; None if they cannot be flattened
 
-    return States(start, game.num_players, game.num_actions, game.num_features)
-
-
-def feature_space(space: spaces.Space[Any]) -> spaces.Space[Any]:
-    """The part of an observation space that is not the action mask."""
-    has_mask = isinstance(space, spaces.Dict) and "action_mask" in space.spaces
-    if isinstance(space, spaces.Dict) and has_mask:
-        return spaces.Dict({key: part for key, part in space.items() if key != "action_mask"})
-    return space
+    @property
+    def num_features(self) -> int:
+        return spaces.flatdim(self.space) if self.space is not None else 0
 
 
-class RawSight(NamedTuple):
-    raw: Any
-    space: spaces.Space[Any]
+def seats_of(env: Any) -> list[Seat]:
+    if not getattr(env, "possible_agents", None):
+        raise ArenaError("the environment has no possible_agents, so its seats are unknown")
+    seats = []
+    for name in env.possible_agents:
+        actions, space = env.action_space(name), env.observation_space(name)
+        if not isinstance(actions, spaces.Discrete):
+            kind = "continuous" if isinstance(actions, spaces.Box) else "not one number"
+            raise ArenaError(
+                f"{name}'s actions are {kind}: {actions}. Only Discrete actions can be played."
+            )
+        if isinstance(space, spaces.Dict):
+            space = spaces.Dict([part for part in space.items() if part[0] != "action_mask"])
+        space = space if space.is_np_flattenable else None
+        seats.append(Seat(name, int(actions.start), tuple(range(actions.n)), space))
+    return seats
+
+
+class Environments:
+    """A game's environments. They are often slow to make, so finished ones are used again."""
+
+    def __init__(self, game: Game) -> None:
+        self.game = game
+        self.idle = [game.env()]
+        self.seats = seats_of(self.idle[0])
+        self.numbers = {seat.name: number for number, seat in enumerate(self.seats)}
+
+    def start(self, seed: int) -> Episode:
+        return Episode(self, self.idle.pop() if self.idle else self.game.env(), seed)
+
+
+class RawSight:
+    __slots__ = ("_raw", "_size", "_space")
+
+    def __init__(self, raw: Any, space: spaces.Space[Any] | None, size: int) -> None:
+        self._raw, self._space, self._size = raw, space, size
 
     def features(self) -> Features:
-        return np.array(spaces.flatten(self.space, self.raw), np.float32)
+        """Seats with smaller observations than others are padded with zeros."""
+        row = np.zeros(self._size, np.float32)
+        if self._space is not None:
+            flat = np.asarray(spaces.flatten(self._space, self._raw))
+            row[: len(flat)] = flat
+        return row
 
     def key(self) -> str:
         """A digest of this observation alone: an environment promises no perfect recall."""
-        return hashlib.blake2b(self.features().tobytes(), digest_size=12).hexdigest()
+        data = repr(self._raw).encode() if self._space is None else self.features().tobytes()
+        return hashlib.blake2b(data, digest_size=12).hexdigest()
 
     def view(self) -> Any:
-        return copy.deepcopy(self.raw)
+        return _copied(self._raw)
+
+
+def _copied(raw: Any) -> Any:
+    """`deepcopy` alone would take longer than a step of a small game."""
+    if type(raw) is np.ndarray:
+        return raw.copy()
+    if type(raw) is dict:
+        return {name: _copied(part) for name, part in raw.items()}
+    return copy.deepcopy(raw)
 
 
 class Episode:
     """One game in an environment, with the methods of `State` except `clone`."""
 
-    def __init__(self, game: Game, env: Any, seed: int, idle: list[Any]) -> None:
-        self._game, self._env, self._idle = game, env, idle
+    def __init__(self, home: Environments, env: Any, seed: int) -> None:
+        self._home, self._game, self._seats, self._env = home, home.game, home.seats, env
         env.reset(seed=seed % 2**31)
-        self._names = list(env.possible_agents)
-        self._returns = [0.0] * game.num_players
-        self._seen: list[Any] = [None] * game.num_players
-        self._steps = 0
+        self._turns = iter(env.agent_iter())
+        self._returns = [0.0] * len(self._seats)
+        self._seen: list[Any] = [None] * len(self._seats)
+        self._steps_left = self._game.max_steps
         self._next_turn()
 
     def _next_turn(self) -> None:
         """Collect rewards until a live agent must act. The last ones arrive on dead steps."""
         env = self._env
-        while env.agents:
-            self._seat: int = self._names.index(env.agent_selection)
+        for name in self._turns:
+            seat = self._seat = self._home.numbers[name]
             raw, reward, terminated, truncated, info = env.last()
-            self._returns[self._seat] += float(reward)
-            self._seen[self._seat] = raw
+            self._returns[seat] += float(reward)
+            self._seen[seat] = raw = _copied(raw)
             if terminated or truncated:
                 env.step(None)
-            elif self._steps < MAX_STEPS:
-                self._legal = self._read_mask(raw, info)
-                return
-            else:
+                continue
+            if not self._steps_left:
                 self._returns = self.returns()
                 break
+            holder = raw if isinstance(raw, dict) and "action_mask" in raw else info
+            mask = holder.get("action_mask")
+            self._legal: tuple[int, ...] = (
+                self._seats[seat].actions
+                if mask is None
+                else tuple(np.asarray(mask).nonzero()[0].tolist())
+            )
+            return
         self._seat = TERMINAL
-        self._idle.append(env)
-
-    def _read_mask(self, raw: Any, info: Any) -> tuple[int, ...]:
-        holder = raw if isinstance(raw, dict) and "action_mask" in raw else info
-        if "action_mask" in holder:
-            return tuple(np.flatnonzero(holder["action_mask"]).tolist())
-        return tuple(range(self._env.action_space(self._names[self._seat]).n))
+        self._home.idle.append(env)
 
     def current_player(self) -> int:
         return self._seat
@@ -94,8 +135,8 @@ class Episode:
         return self._legal
 
     def apply(self, move: int) -> None:
-        self._steps += 1
-        self._env.step(move)
+        self._steps_left -= 1
+        self._env.step(self._seats[self._seat].first_action + move)
         self._next_turn()
 
     def returns(self) -> list[float]:
@@ -104,23 +145,19 @@ class Episode:
             return self._returns
         owed = self._env._cumulative_rewards
         return [
-            paid + (0 if seat == self._seat else float(owed.get(name, 0)))
-            for seat, (name, paid) in enumerate(zip(self._names, self._returns, strict=True))
+            paid + (0 if number == self._seat else float(owed.get(seat.name, 0)))
+            for number, (seat, paid) in enumerate(zip(self._seats, self._returns, strict=True))
         ]
 
-    def _sight(self, seat: int, raw: Any) -> RawSight:
-        return RawSight(raw, feature_space(self._env.observation_space(self._names[seat])))
-
     def features(self, seat: int) -> Features:
-        return self._sight(seat, self._seen[seat]).features()
+        return self.observe(seat).features
 
     def observe(self, seat: int) -> Observation:
-        raw = self._seen[seat]
-        if raw is None:  # a forfeit came before this seat's first turn
-            raw = self._env.observe(self._names[seat])
-        legal = self._legal if seat == self._seat else ()
-        sight = self._sight(seat, copy.deepcopy(raw))
-        return Observation(seat, legal, self._game.num_actions, sight)
+        raw, game = self._seen[seat], self._game
+        if raw is None:  # a forfeit or the step cap came before this seat's first turn
+            raw = _copied(self._env.observe(self._seats[seat].name))
+        sight = RawSight(raw, self._seats[seat].space, game.num_features)
+        return Observation(seat, self._legal if seat == self._seat else (), game.num_actions, sight)
 
     def clone(self) -> Episode:
         raise ArenaError(f"{self._game.spec} is a black box, whose positions cannot be copied")

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from arena.games import CHANCE, TERMINAL, TreeGame
+from arena.games import CHANCE, TERMINAL, Game, TreeGame
 from arena_kernels.errors import ArenaError
 
 
@@ -91,9 +91,13 @@ class TreeEnv(AECEnv):  # type: ignore[misc]
         pass
 
 
-def _observation_space(game: TreeGame) -> spaces.Dict:
+def feature_box(game: Game) -> spaces.Box:
     largest = float(np.finfo(np.float32).max)
+    return spaces.Box(-largest, largest, (game.num_features,), np.float32)
+
+
+def _observation_space(game: TreeGame) -> spaces.Dict:
     return spaces.Dict(
-        observation=spaces.Box(-largest, largest, (game.num_features,), np.float32),
+        observation=feature_box(game),
         action_mask=spaces.Box(0, 1, (game.num_actions,), np.int8),
     )

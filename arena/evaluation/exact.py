@@ -48,16 +48,16 @@ def best_response(game: Game | str, policies: Any, *, kernels: str = DEFAULT_KER
 
 def _profile(tree: Tree, policies: Any) -> FloatArray:
     if not isinstance(policies, list | tuple):
-        return _strategy(tree, policies)
+        return strategy_of(tree, policies)
     if len(policies) != tree.game.num_players:
         raise ArenaError(
             f"{tree.game.spec} has {tree.game.num_players} seats, but there are "
             f"{len(policies)} policies"
         )
-    return seated(tree, [_strategy(tree, policy) for policy in policies])
+    return seated(tree, [strategy_of(tree, policy) for policy in policies])
 
 
-def _strategy(tree: Tree, thing: Any) -> FloatArray:
+def strategy_of(tree: Tree, thing: Any) -> FloatArray:
     game = tree.game
     candidate = read_candidate(thing, game)
     policy = start(candidate.source(game).factory(game), game)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 from arena.games import Game
 from arena.hosting.contract import Fault, Host, Limits
 from arena.hosting.local import LocalHost
-from arena.loading.games import address_of
+from arena.loading.origins import address_of
 from arena.loading.sources import Source
 from arena_kernels.errors import ArenaError
 

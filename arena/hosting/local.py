@@ -36,9 +36,6 @@ def guest_conditions() -> Iterator[None]:
 class LocalPlayer(Player):
     def __init__(self, factory: Callable[[], Any], game: Game, seat: int, seed: int) -> None:
         self._generators = GameGenerators(seed)
-        # Agents that draw from the global generators then repeat too.
-        random.seed(seed)
-        np.random.seed(seed >> 32)  # noqa: NPY002
         try:
             self.agent = start(factory, game, seat, self._generators)
         except FOREIGN_FAILURES as error:
@@ -112,10 +109,16 @@ class LocalHost(Host, Chair):
     def chair(self) -> Chair:
         return self
 
-    def player(self, seat: int, seed: int) -> LocalPlayer:
+    def factory(self) -> Callable[[], Any]:
         if self.failure:
             raise Fault("startup", self.failure) from self.error
-        return LocalPlayer(self._factory, self._game, seat, seed)
+        return self._factory
+
+    def player(self, seat: int, seed: int) -> LocalPlayer:
+        # Agents that draw from the global generators then repeat too.
+        random.seed(seed)
+        np.random.seed(seed >> 32)  # noqa: NPY002
+        return LocalPlayer(self.factory(), self._game, seat, seed)
 
     def ask(self, batch: ObservationBatch) -> FloatArray:
         if not self.is_policy() or self._policy is None:

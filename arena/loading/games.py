@@ -1,21 +1,27 @@
 """Games by spec."""
 
 import inspect
+from importlib import import_module
 from pathlib import Path
 
 from arena.errors import FOREIGN_FAILURES, one_line
 from arena.games import Game
-from arena.loading.code_hash import LIVE, hash_package, with_neighbours
-from arena.loading.specs import call_text, fit_arguments, parse_spec
+from arena.loading.code_hash import hash_package
+from arena.loading.origins import Origin
+from arena.loading.specs import Spec, call_text, fit_arguments, parse_spec
 from arena.loading.user_code import locate
 from arena.registry import DISTRIBUTION, plugins
 from arena_kernels.errors import ArenaError
 
 REQUIRED = ("name", "num_players", "num_actions", "num_features", "min_return", "max_return")
+BRIDGES = {
+    "pettingzoo": "arena.bridges.pettingzoo_games",
+    "openspiel": "arena.bridges.openspiel_games",
+}
 
 
 def load_game(spec: str | Game) -> Game:
-    """A registered game, such as `kuhn_poker(players=3)`, or one in a file, as `games/mine.py`."""
+    """A game that is registered, in a file, or from `pettingzoo:` or `openspiel:`."""
     return game_in(Path(), spec)
 
 
@@ -26,58 +32,48 @@ def game_in(folder: Path, text: str | Game) -> Game:
     if not isinstance(text, str):
         raise ArenaError(f"a game is a spec or an arena.Game, not {text!r}")
     spec = parse_spec(text, folder)
+    prefix, colon, rest = spec.target.partition(":")
+    game: Game
     try:
-        if location := locate(spec.target, folder):
-            factory = location.load(Game)
-            address = f"{location.path or location.module}:{factory.__name__}"
-            name, code = getattr(factory, "name", location.name), location.fingerprint()
+        if colon and (bridge := BRIDGES.get(prefix.strip().casefold())):
+            game, origin = import_module(bridge).load(rest.strip(), spec.arguments, folder)
         else:
-            entry = plugins().get("game", spec.target)
-            factory, address, name = entry.load(), entry.name, entry.name
-            code = "" if entry.distribution == DISTRIBUTION else hash_package(entry.module)
-        arguments = fit_arguments(name, factory, spec.arguments)
-        try:
-            game = _checked(factory(**arguments))
-        except ArenaError as error:
-            raise ArenaError(f"{name}: {error}") from error
+            game, origin = _load(spec, folder)
     except ArenaError:
         raise
     except FOREIGN_FAILURES as error:
         raise ArenaError(f"the game {text} failed to load: {one_line(error)}") from error
+    vars(game)["_origin"] = origin
+    return game
+
+
+def _load(spec: Spec, folder: Path) -> tuple[Game, Origin]:
+    if location := locate(spec.target, folder):
+        factory = location.load(Game)
+        address = f"{location.path or location.module}:{factory.__name__}"
+        name, code = getattr(factory, "name", location.name), location.fingerprint()
+    else:
+        entry = plugins().get("game", spec.target)
+        factory, address, name = entry.load(), entry.name, entry.name
+        code = "" if entry.distribution == DISTRIBUTION else hash_package(entry.module)
+    arguments = fit_arguments(name, factory, spec.arguments)
+    try:
+        game = _checked(factory(**arguments))
+    except ArenaError as error:
+        raise ArenaError(f"{name}: {error}") from error
     defaults = {key: each.default for key, each in inspect.signature(factory).parameters.items()}
     changed = {
         key: value
         for key, value in arguments.items()
         if key not in defaults or value != defaults[key]
     }
-    vars(game).update(
-        _loaded_from=call_text(name, changed),
-        _address=call_text(address, changed),
-        _code=code,
-        _path=location and location.path,
-    )
-    return game
-
-
-def address_of(game: Game) -> str | None:
-    """A spec that loads this game in any process, unless it was made by hand."""
-    return vars(game).get("_address")
-
-
-def fingerprint_of(game: Game) -> str:
-    """Changes with the game's code. For a built-in game, its version is enough."""
-    return str(vars(game).get("_code", LIVE))
-
-
-def files_of(game: Game) -> list[Path]:
-    """The files of a game that was loaded from one."""
-    path = vars(game).get("_path")
-    return with_neighbours(path) if path else []
+    path = location.path if location else None
+    return game, Origin(call_text(name, changed), call_text(address, changed), code, path)
 
 
 def _checked(game: object) -> Game:
     if not isinstance(game, Game):
         raise ArenaError(f"a game's factory must return an arena.Game, not {game!r}")
-    if missing := [name for name in REQUIRED if not hasattr(game, name)]:
+    if missing := [name for name in REQUIRED if name not in dir(game)]:
         raise ArenaError(f"{type(game).__name__} must set {', '.join(missing)}")
     return game

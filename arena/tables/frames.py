@@ -41,6 +41,11 @@ def leaderboard(record: Record, tally: Tally) -> pd.DataFrame:
         measured = record.measurements.get(label)
         figures = measured if isinstance(measured, Exploitability) else None
         note = f"no exploitability: {measured}" if isinstance(measured, str) else None
+        if len(own_faults) and tally.lowest < record.info.min_return:
+            note = (
+                f"forfeits that pay {record.info.min_return:g}, where one game paid "
+                f"{tally.lowest:g}: give the game's spec a min_return"
+            )
         if not pairs:
             note = "no games that count: it has met nobody who is not disqualified"
         if label in record.disqualified:
@@ -55,7 +60,7 @@ def leaderboard(record: Record, tally: Tally) -> pd.DataFrame:
                 "exploitability": _figure(figures, "exploitability"),
                 "exploitability_method": figures.method if figures else None,
                 "faults": own_faults["game_id"].nunique(),
-                **_plain_means(record, tally.overall[label]),
+                **_plain_means(tally, tally.overall[label]),
                 "nash_conv_ci_low": _figure(figures, "ci_low"),
                 "nash_conv_ci_high": _figure(figures, "ci_high"),
                 "disqualified": label in record.disqualified,
@@ -86,7 +91,7 @@ def head_to_head(record: Record, tally: Tally, order: list[str]) -> pd.DataFrame
                     "draws": draws,
                     "losses": sums.games - wins - draws,
                     "exact_return": sums.exact_total / sums.rows,
-                    **_plain_means(record, sums),
+                    **_plain_means(tally, sums),
                 }
             )
     return pd.DataFrame(rows, columns=HEAD_TO_HEAD_COLUMNS)
@@ -96,8 +101,8 @@ def _interval(games: int, mean: float, margin: float) -> dict[str, Any]:
     return {"games": games, "mean_return": mean, "ci_low": mean - margin, "ci_high": mean + margin}
 
 
-def _plain_means(record: Record, sums: Sums) -> dict[str, float]:
-    varies = record.info.constant_sum is None and sums.games
+def _plain_means(tally: Tally, sums: Sums) -> dict[str, float]:
+    varies = not tally.constant_sum and sums.games
     return {
         "raw_mean_return": sums.mean,
         "fault_free_mean_return": sums.clean_total / sums.clean_rows if sums.clean_rows else nan,
@@ -113,7 +118,7 @@ def _figure(figures: Exploitability | None, name: str) -> float:
 def _ratings(record: Record, tally: Tally) -> dict[str, float]:
     """Where returns do not add up to a constant, outscoring a partner is no measure of strength."""
     rated = [k for k in record.labels if k not in record.disqualified and tally.opponents[k]]
-    if record.info.constant_sum is None or not rated:
+    if not (tally.constant_sum and rated):
         return {}
     points = [[tally.wins[a, b] + tally.draws[a, b] / 2 for b in rated] for a in rated]
     return dict(zip(rated, elo_ratings(np.array(points)).tolist(), strict=True))

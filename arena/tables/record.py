@@ -68,6 +68,7 @@ class Record:
         self.tables = [
             CountedTable(store, table, info.deals, faults[table.id]) for table in store.tables()
         ]
+        self.has_faults = any(table.faults for table in self.tables)
         self.disqualified = {
             label for table in self.tables if table.stop for label in table.stop.disqualified
         }

@@ -91,6 +91,8 @@ class Tally:
         self.draws: defaultdict[Pair, int] = defaultdict(int)
         self.pair_spreads: defaultdict[Pair, Spread] = defaultdict(Spread)
         self.spreads: defaultdict[str, Spread] = defaultdict(Spread)
+        self.lowest = np.inf  # of the returns in games without a fault
+        self.constant_sum = record.info.constant_sum is not None  # until a game shows otherwise
         # A pair's deviations are held until its last table, which with two seats is its only one.
         meetings = Counter(pair for t in record.tables for pair in permutations(t.members, 2))
         held = len(record.labels) + sum(count > 1 for count in meetings.values())
@@ -124,6 +126,11 @@ class Tally:
         count = int(np.count_nonzero(games.played))
         clean = games.played & ~games.faulted.any(axis=1)
         welfare = float(games.returns.sum())
+        if self._record.has_faults:
+            self.lowest = games.returns.min(where=clean[:, None], initial=self.lowest)
+        if self.constant_sum:
+            excess = np.abs(games.returns.sum(axis=1) - self._record.info.constant_sum)
+            self.constant_sum = excess.max(where=clean, initial=0) < 1e-6
         scores = {}
         for label in table.members:
             own = table.own(label, games.returns)

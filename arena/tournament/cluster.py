@@ -20,7 +20,8 @@ from threadpoolctl import threadpool_limits
 from arena.errors import one_line
 from arena.games import Game
 from arena.hosting.hosts import Hosts
-from arena.loading.games import files_of, fingerprint_of, load_game
+from arena.loading.games import load_game
+from arena.loading.origins import file_of, files_of, fingerprint_of
 from arena.loading.sources import mirrored
 from arena.registry import DISTRIBUTION
 from arena.tournament.tasks import Job, Outcome, Task, carry_out
@@ -42,6 +43,7 @@ class Parcel:
     versions: dict[str, str]
     installed: dict[str, str]  # a hash of each packaged entrant's code
     game_code: str
+    game_file: Path | None
 
 
 class ClusterPool:
@@ -84,6 +86,7 @@ class ClusterPool:
             _versions(),
             {label: source.installed_code() for label, source in sources.items()},
             fingerprint_of(self._game),
+            file_of(self._game),
         )
         # As the result of a task, it can be made again if the workers that hold it are lost.
         self._parcel = self._client.submit(_unwrap, _Wrapped(parcel), pure=False)
@@ -146,10 +149,10 @@ class _Desk:
             mirrored(path, root).parent.mkdir(parents=True, exist_ok=True)
             mirrored(path, root).write_bytes(data)
         sources = {label: source.moved_to(root) for label, source in job.lineup.sources.items()}
-        address = str(job.game)
-        game = load_game(f"{root}{address}" if address.startswith("/") else address)
+        address, file = str(job.game), parcel.game_file
+        game = load_game(address.replace(str(file), str(mirrored(file, root))) if file else address)
         ours = {label: source.installed_code() for label, source in sources.items()}
-        if not address.startswith("/"):
+        if not file:
             _compare(worker, {game.spec: parcel.game_code}, {game.spec: fingerprint_of(game)})
         _compare(worker, parcel.installed, ours)
         self.job = replace(job, lineup=replace(job.lineup, sources=sources))

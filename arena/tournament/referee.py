@@ -69,7 +69,7 @@ class Referee:
             if len(seatings) * len(seating) > MAX_CHAIRS:
                 self._clear_chairs()
         lowest = min(sheet[0].min(initial=np.inf) for sheet in sheets)
-        if lowest < game.min_return - 1e-9:
+        if not game._guessed and lowest < game.min_return - 1e-9:
             raise ArenaError(
                 f"{game.spec} paid {lowest:g}, below its min_return of {game.min_return:g}, so a "
                 "forfeit could pay better than playing on"

@@ -22,7 +22,8 @@ from arena.hosting.local import guest_conditions
 from arena.kernel_set import DEFAULT_KERNELS, load_kernels
 from arena.loading.agents import Candidate
 from arena.loading.code_hash import combined
-from arena.loading.games import address_of, fingerprint_of, load_game
+from arena.loading.games import load_game
+from arena.loading.origins import address_of, fingerprint_of, libraries_of
 from arena.loading.sources import Source
 from arena.progress import log, progress_bar
 from arena.registry import DISTRIBUTION
@@ -158,9 +159,9 @@ class _Tournament:
         with guest_conditions():
             self._tabulate()
         self.logs.add(self.hosts.take_printed())
-        versions = {name: version(name) for name in (DISTRIBUTION, "numpy")}
+        versions = {name: version(name) for name in (DISTRIBUTION, "numpy")} | libraries_of(game)
         versions["python"] = platform.python_version()
-        about = game.spec, game.version, game.num_players, game.constant_sum
+        about = game.spec, game.version, game.num_players, game.constant_sum, game.min_return
         tables = schedule(sources, game.num_players, options.seed, self.gauntlet)
         store.begin(
             RunInfo(*about, options.seed, options.deals, versions),

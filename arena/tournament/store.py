@@ -51,6 +51,7 @@ class RunInfo:
     game_version: int
     num_players: int
     constant_sum: float | None
+    min_return: float  # what a forfeit pays
     seed: int
     deals: int
     versions: dict[str, str]

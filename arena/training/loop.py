@@ -19,7 +19,8 @@ from arena.files import claim_folder
 from arena.games import Game
 from arena.kernel_set import DEFAULT_KERNELS
 from arena.loading.code_hash import LIVE, combined, hash_package
-from arena.loading.games import fingerprint_of, load_game
+from arena.loading.games import load_game
+from arena.loading.origins import fingerprint_of
 from arena.loading.specs import call_text
 from arena.progress import log, progress_bar
 from arena.registry import plugins

@@ -198,6 +198,9 @@ cdef class Match(Rollouts):
     def deal(self, uint64_t deal):
         self.begin(0, deal)
 
+    def move(self, Py_ssize_t action):
+        self.step(np.zeros(1, np.intp), np.array([action], np.intp))
+
     def play(self, uint64_t deal, list actors not None):
         """Play a deal, with `actors[seat](observation)` choosing, and return None.
 

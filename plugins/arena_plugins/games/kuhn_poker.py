@@ -19,6 +19,10 @@ class KuhnPoker(CompiledGame):
     def compile(self) -> tuple[Rules, float, float]:
         return KuhnRules(self.players), -2, 2 * (self.players - 1)
 
+    @property
+    def openspiel_twin(self) -> str:
+        return f"openspiel:kuhn_poker(players={self.players})"
+
     def action_name(self, action: int) -> str:
         return ("pass", "bet")[action]
 

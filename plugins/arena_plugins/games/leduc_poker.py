@@ -21,6 +21,10 @@ class LeducPoker(CompiledGame):
     def compile(self) -> tuple[Rules, float, float]:
         return LeducRules(self.players), -MOST_PAID, MOST_PAID * (self.players - 1)
 
+    @property
+    def openspiel_twin(self) -> str:
+        return f"openspiel:leduc_poker(players={self.players})"
+
     def action_name(self, action: int) -> str:
         return ("fold", "call", "raise")[action]
 

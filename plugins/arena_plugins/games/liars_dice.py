@@ -19,6 +19,10 @@ class LiarsDice(CompiledGame):
     def compile(self) -> tuple[Rules, float, float]:
         return LiarsDiceRules(self.sides), -1, 1
 
+    @property
+    def openspiel_twin(self) -> str:
+        return f"openspiel:liars_dice(dice_sides={self.sides})"
+
     def action_name(self, action: int) -> str:
         quantity, face = divmod(action, self.sides)
         return "liar" if quantity == 2 else f"{quantity + 1}x{face + 1}"

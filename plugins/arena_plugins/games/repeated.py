@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import marshal
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
@@ -29,12 +28,28 @@ class RepeatedView(NamedTuple):
     rounds: int
 
 
+class HistoryReader:
+    """Each history usually extends the one before, so that a long game is read in linear time."""
+
+    def __init__(self, players: int) -> None:
+        self._players = players
+        self._last: tuple[bytes, History] = b"", ()
+
+    def history(self, moves: bytes) -> History:
+        known, history = self._last if moves.startswith(self._last[0]) else (b"", ())
+        starts = range(len(known), len(moves), self._players)
+        history += tuple([tuple(moves[start : start + self._players]) for start in starts])
+        self._last = moves, history
+        return history
+
+
 class RepeatedGame(arena.TreeGame):
     """Subclasses are frozen dataclasses. A round pays each seat from −1 to 1."""
 
     actions: ClassVar[tuple[str, ...]]
     players: int
     rounds: int
+    _reader: HistoryReader
 
     @abstractmethod
     def payoffs(self, actions: tuple[int, ...]) -> Sequence[int]: ...
@@ -49,6 +64,7 @@ class RepeatedGame(arena.TreeGame):
             num_features=players + 1 + remembered * players * len(self.actions),
             min_return=-float(rounds),
             max_return=float(rounds),
+            _reader=HistoryReader(players),
         )
 
     def initial_state(self) -> RepeatedState:
@@ -59,7 +75,7 @@ class RepeatedGame(arena.TreeGame):
 
     def sight_from(self, seat: int, data: bytes) -> RepeatedSight:
         """Rebuild the source of an observation in an entrant's process."""
-        return RepeatedSight(self, seat, marshal.loads(data))
+        return RepeatedSight(self, seat, self._reader.history(data), data)
 
     def parallel_env(self, render_mode: str | None = None) -> ParallelEnv:
         """A PettingZoo Parallel environment, in which one step is one round."""
@@ -76,6 +92,7 @@ class RepeatedSight(NamedTuple):
     game: RepeatedGame
     seat: int
     history: History
+    moves: bytes  # the same, end to end
 
     def key(self) -> str:
         return " ".join([f"p{self.seat}", *("".join(map(str, row)) for row in self.history)])
@@ -95,7 +112,7 @@ class RepeatedSight(NamedTuple):
         return RepeatedView(self.history, self.game.rounds)
 
     def portable(self) -> bytes:
-        return marshal.dumps(self.history)
+        return self.moves
 
 
 class RepeatedState(arena.State):
@@ -104,6 +121,7 @@ class RepeatedState(arena.State):
     def __init__(self, game: RepeatedGame) -> None:
         super().__init__(game)
         self._history: History = ()
+        self._moves = b""
         self._pending: tuple[int, ...] = ()
         self._returns = (0.0,) * game.players
         self._actions = tuple(range(game.num_actions))
@@ -124,13 +142,14 @@ class RepeatedState(arena.State):
             paid = zip(self._returns, self.game.payoffs(self._pending), strict=True)
             self._returns = tuple([before + more for before, more in paid])
             self._history += (self._pending,)
+            self._moves += bytes(self._pending)
             self._pending = ()
 
     def returns(self) -> Sequence[float]:
         return self._returns
 
     def _sight(self, seat: int) -> RepeatedSight:
-        return RepeatedSight(self.game, seat, self._history)
+        return RepeatedSight(self.game, seat, self._history, self._moves)
 
     def key(self, seat: int) -> str:
         return self._sight(seat).key()

@@ -1,0 +1,172 @@
+"""Check a game's rules against what it declares, on seeded random games."""
+
+import random
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arena.games import CHANCE, TERMINAL, Game, State, TreeGame
+from arena.loading.games import load_game
+from arena.seeds import stream
+from arena.testing.findings import Findings, Problem
+from arena_kernels.errors import NoTreeError, whole_number
+from arena_kernels.rollouts import Match
+
+MAX_MOVES = 5_000  # in all; the game that passes this is finished
+LONGEST_GAME = 100_000
+
+
+class _Turn(NamedTuple):
+    seat: int
+    key: str
+    features: bytes
+    legal: tuple[int, ...]
+    action: int
+
+
+class _Game(NamedTuple):
+    turns: list[_Turn]
+    returns: list[float]
+
+
+def check_game(game: Game | str, *, games: int = 200) -> dict[str, str]:
+    """Play up to `games` random games, and compile the tree if it fits.
+
+    Returns what each check saw, or raises `CheckError` with all that is wrong.
+    """
+    game, games = load_game(game), whole_number("games", games, 1, 10**6)
+    findings = Findings()
+    with findings.checking("rules") as saw:
+        played = list(_random_games(game, games))
+        saw(f"{len(played):,} random games ended, with well-formed moves, features and returns")
+    if findings.problems:
+        return findings.verdict()
+    checks = {"bounds": _bounds, "sums": _sums, "seeding": _seeding}
+    if isinstance(game, TreeGame):
+        checks |= {"clones": _clones, "keys": _keys, "perfect recall": _recall}
+    for name, check in checks.items():
+        with findings.checking(name) as saw:
+            saw(check(game, played))
+    return findings.verdict()
+
+
+def _random_games(game: Game, games: int) -> Iterator[_Game]:
+    streams = [stream("check", number) for number in range(game.num_players + 1)]
+    match, moves = Match(game.states(), streams, None, None, ()), 0
+    for deal in range(games):
+        rng, turns = random.Random(deal), list[_Turn]()
+        match.deal(deal)
+        while (seat := int(match.players[0])) != TERMINAL:
+            only = np.zeros(1, np.intp)
+            legal, features = match.legal(only)[0].nonzero()[0].tolist(), match.features(only)
+            seen = match.observe(0, seat)
+            if not isinstance(seen.key, str) or not np.isfinite(features).all():
+                raise Problem(f"at {seen.key!r}: a key must be text, and features finite")
+            turns.append(_Turn(seat, seen.key, features.tobytes(), tuple(legal), rng.choice(legal)))
+            match.move(turns[-1].action)
+            if len(turns) > LONGEST_GAME:
+                raise Problem(f"a game passed {LONGEST_GAME:,} moves. Give it a limit on turns.")
+        for seat in range(game.num_players):  # agents are shown the end too
+            match.observe(0, seat).features  # noqa: B018
+        yield _Game(turns, match.earned())
+        if (moves := moves + len(turns)) > MAX_MOVES:
+            return
+
+
+def _bounds(game: Game, played: list[_Game]) -> str:
+    returns = np.array([each.returns for each in played])
+    paid = f"returns ran from {returns.min():g} to {returns.max():g}"
+    stated = f"{game.min_return:g} and {game.max_return:g}"
+    if returns.min() < game.min_return - 1e-9 or returns.max() > game.max_return + 1e-9:
+        raise Problem(f"{paid}. Widen min_return and max_return, which are {stated}.")
+    return f"{paid}, within {'the estimates ' if game._guessed else ''}{stated}"
+
+
+def _sums(game: Game, played: list[_Game]) -> str:
+    sums = np.array([sum(each.returns) for each in played])
+    if game.constant_sum is None:
+        if np.ptp(sums) < 1e-6:
+            return f"all were {sums[0]:g}: if they must be, set constant_sum to get Elo ratings"
+        return "they vary, and no constant_sum is set"
+    worst = sums[np.abs(sums - game.constant_sum).argmax()]
+    if abs(worst - game.constant_sum) > 1e-6:
+        raise Problem(
+            f"one game's returns add up to {worst:g}, but constant_sum is {game.constant_sum:g}. "
+            "Correct it, or leave it out."
+        )
+    return f"returns add up to {game.constant_sum:g}"
+
+
+def _seeding(game: Game, played: list[_Game]) -> str:
+    if list(_random_games(game, len(played))) != played:
+        raise Problem(
+            "the same seed and moves gave another game. "
+            + (
+                "Draw nothing yourself: list the choices in chance_outcomes()."
+                if isinstance(game, TreeGame)
+                else "Draw all chance from the seed given to reset(), and clear all state there."
+            )
+        )
+    return "the same seed gave the same games"
+
+
+def _portrait(state: State) -> Any:
+    seats = range(state.game.num_players)
+    return state.current_player(), [state.key(seat) for seat in seats], list(state.returns())
+
+
+def _clones(game: Game, played: list[_Game]) -> str:
+    assert isinstance(game, TreeGame)
+    rng, moves = random.Random(0), 0
+    for _ in played:
+        state = game.initial_state()
+        while (player := state.current_player()) != TERMINAL and moves < MAX_MOVES // 5:
+            if player == CHANCE:
+                move = rng.choice([move for move, chance in state.chance_outcomes() if chance])
+            else:
+                move = rng.choice(list(state.legal_actions()))
+            before, twin = _portrait(state), state.clone()
+            twin.apply(move)
+            after, untouched = _portrait(twin), _portrait(state) == before
+            if untouched:
+                state.apply(move)
+            if not untouched or _portrait(state) != after:
+                raise Problem(
+                    "a clone and its original do not go on independently and alike. clone() must "
+                    "copy every list, dict and array, and none may be shared through the class."
+                )
+            moves += 1
+    return "a clone goes on as its original would"
+
+
+def _keys(game: Game, played: list[_Game]) -> str:
+    known: dict[tuple[int, str], _Turn] = {}
+    for turn in (turn for each in played for turn in each.turns):
+        first = known.setdefault(turn[:2], turn)
+        if first[:4] != turn[:4]:
+            what = "features" if first.legal == turn.legal else "legal actions"
+            raise Problem(
+                f"seat {turn.seat}'s key {turn.key!r} comes with different {what}. Either they "
+                "give away something hidden, or the key leaves out something that the seat sees."
+            )
+    return "features and legal actions depend on the key alone"
+
+
+def _recall(game: Game, played: list[_Game]) -> str:
+    pasts: dict[tuple[int, str], object] = {}
+    for each in played:
+        last: dict[int, tuple[str, int]] = {}
+        for turn in each.turns:
+            if pasts.setdefault(turn[:2], last.get(turn.seat)) != last.get(turn.seat):
+                raise Problem(
+                    f"seat {turn.seat} reaches the key {turn.key!r} after different pasts. A key "
+                    "must hold all that the seat has seen and done, in order."
+                )
+            last[turn.seat] = turn.key, turn.action
+    try:
+        return f"in the whole tree, of {len(game.tree().seats):,} information sets"
+    except NoTreeError as error:
+        if "in the histories" in str(error):
+            raise
+        return f"in these games. No exact figures: {error}"

@@ -1,0 +1,128 @@
+import numpy as np
+import pyspiel
+import pytest
+from open_spiel.python import policy as policies
+from open_spiel.python.algorithms import cfr, exploitability
+
+import arena
+from helpers import RandomAgent, csv_bytes, random_strategy, write_bot
+
+GOOFSPIEL = 'openspiel:goofspiel(num_cards=4, imp_info=True, points_order="descending")'
+
+
+@pytest.mark.parametrize(
+    ("spec", "nash_conv"),
+    [
+        (GOOFSPIEL, 1.416666666667),
+        ("openspiel:first_sealed_auction(max_value=4)", 0.467881944444),
+        ("openspiel:matrix_rps", 0),
+    ],
+)
+def test_uniform_play_has_open_spiels_nash_conv(spec, nash_conv, games):
+    found = arena.exploitability(games(spec), "random")
+    assert found.nash_conv == pytest.approx(nash_conv, abs=1e-9)
+
+
+def test_its_leduc_has_the_figures_of_ours(games):
+    ours, theirs = (
+        arena.exploitability(games(spec), "random")
+        for spec in ("leduc_poker", "openspiel:leduc_poker")
+    )
+    assert theirs.gains == pytest.approx(ours.gains, abs=1e-9)
+
+
+@pytest.mark.parametrize("trainer", ["cfr_plus", "mccfr"])
+def test_open_spiel_confirms_a_trained_policys_figure(trainer, games):
+    game = games(GOOFSPIEL)
+    policy = arena.train(trainer, game, iterations=20)
+    table, ours = arena.to_openspiel(game, policy), arena.exploitability(game, policy).nash_conv
+    assert ours < 0.5
+    assert exploitability.nash_conv(table.game, table) == pytest.approx(ours, abs=1e-9)
+
+
+@pytest.mark.parametrize("spec", ["kuhn_poker(players=3)", "leduc_poker", "liars_dice(sides=3)"])
+def test_a_built_in_games_policy_goes_out_and_comes_back(spec, games):
+    tree = games(spec).tree()
+    strategy = random_strategy(tree, 0)
+    table = arena.to_openspiel(tree.game, tree.policy(strategy))
+    ours = arena.exploitability(tree.game, tree.policy(strategy)).nash_conv
+    assert exploitability.nash_conv(table.game, table) == pytest.approx(ours, abs=1e-9)
+    assert tree.strategy(arena.from_openspiel(tree.game, table)) == pytest.approx(strategy)
+
+
+@pytest.mark.parametrize("spec", ["kuhn_poker", "openspiel:kuhn_poker"])
+@pytest.mark.parametrize("solver_class", [cfr.CFRSolver, pyspiel.CFRSolver])
+def test_its_policies_enter(spec, solver_class):
+    game = pyspiel.load_game("kuhn_poker")
+    solver = solver_class(game)
+    for _ in range(5):
+        solver.evaluate_and_update_policy()
+    theirs = solver.average_policy()
+    measure = exploitability.nash_conv if solver_class is cfr.CFRSolver else pyspiel.nash_conv
+    agents = {"cfr": arena.from_openspiel(spec, theirs), "random": "random"}
+    board = arena.round_robin(spec, agents, deals=10).leaderboard().set_index("agent")
+    assert board["nash_conv"]["cfr"] == pytest.approx(measure(game, theirs), abs=1e-9)
+
+
+def test_a_policy_for_the_turn_based_form_enters_too(games):
+    game = games(GOOFSPIEL)
+    in_turns = pyspiel.convert_to_turn_based(game.inner)
+    theirs = policies.TabularPolicy(in_turns).copy_with_noise(
+        alpha=1, beta=1, random_state=np.random.RandomState(0)
+    )
+    found = arena.exploitability(game, arena.from_openspiel(game, theirs))
+    assert found.nash_conv == pytest.approx(exploitability.nash_conv(in_turns, theirs), abs=1e-9)
+
+
+def test_a_policy_for_another_game_is_refused(games):
+    theirs = policies.UniformRandomPolicy(pyspiel.load_game("kuhn_poker"))
+    with pytest.raises(arena.ArenaError, match=r"kuhn_poker.* is not leduc_poker"):
+        arena.from_openspiel(games("leduc_poker"), theirs)
+
+
+def test_the_second_seat_does_not_see_a_simultaneous_move(games):
+    seen = []
+    for move in (0, 3):
+        state = games(GOOFSPIEL).initial_state()
+        state.apply(move)
+        obs = state.observe(1)
+        seen.append((obs.key, obs.view, obs.features.tolist(), obs.legal_actions))
+    assert seen[0] == seen[1]
+
+
+def test_parameters_hold_in_workers_and_entrants_processes(tmp_path):
+    game = "openspiel:repeated_game(stage_game='matrix_rps()', num_repetitions=30)"
+    bots = [write_bot(tmp_path / f"bot{k}.py", f"return {k}") for k in (0, 1)]
+    results = arena.round_robin(game, bots, deals=3, workers=2, out="apart")
+    arena.round_robin(game, bots, deals=3, workers=1, in_process=True, out="together")
+    assert results.leaderboard()["mean_return"].tolist() == [30, -30]
+    assert csv_bytes("apart") == csv_bytes("together")
+
+
+@pytest.mark.parametrize("name", ["connect_four", "pig(winscore=10)", "python_kuhn_poker", "tarok"])
+def test_games_of_each_kind_play(name):
+    results = arena.round_robin(f"openspiel:{name}", [RandomAgent, "random"], deals=1)
+    assert results.faults().empty
+    assert results.games()["return"].abs().max() > 0
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("goofspeil", 'Did you mean "goofspiel"'),
+        ("goofspiel(numcards=3)", 'Did you mean "num_cards"'),
+        ("goofspiel(num_cards=four)", "num_cards must be like 13"),
+        ("mfg_crowd_modelling", "mean-field"),
+        ("pig", "no information states"),
+        ("negotiation", "draws its own chance"),
+        ("chess", "past the limit"),
+    ],
+)
+def test_refusals_name_the_cause(spec, message):
+    with pytest.raises(arena.ArenaError, match=message):
+        arena.exploitability(f"openspiel:{spec}", "random")
+
+
+def test_a_spec_has_one_spelling():
+    game = arena.load_game("OpenSpiel:Kuhn_Poker(Players=2)")
+    assert game.spec == "openspiel:kuhn_poker"

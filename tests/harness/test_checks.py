@@ -1,0 +1,123 @@
+import random
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import pytest
+
+import arena
+from arena.registry import plugins
+from arena.testing import CheckError, check_agent, check_game
+from helpers import (
+    Boxed,
+    NthAgent,
+    RandomAgent,
+    TwoSteps,
+    TwoStepsState,
+    run_arena,
+    write_bot,
+)
+
+OUTSIDE = ["pettingzoo:classic/tictactoe", "openspiel:goofspiel(num_cards=3, imp_info=True)"]
+
+
+@pytest.mark.parametrize("spec", [each.name for each in plugins().all("game")] + OUTSIDE)
+def test_every_game_passes(spec, games):
+    assert {"rules", "bounds", "sums", "seeding"} <= set(check_game(games(spec), games=20))
+
+
+def flawed(**members):
+    """TwoSteps, with some of its state's members replaced."""
+    state = type("State", (TwoStepsState,), members)
+
+    @dataclass(frozen=True)
+    class Flawed(TwoSteps):
+        def initial_state(self):
+            return state(self)
+
+    return Flawed()
+
+
+class Unseeded(Boxed):
+    def env(self, render_mode=None):
+        env = super().env()
+        reset, rng = env.reset, random.Random(0)
+        env.reset = lambda seed: reset(rng.randrange(1000))
+        return env
+
+
+@pytest.mark.parametrize(
+    ("game", "check", "advice"),
+    [
+        (flawed(features=lambda self, seat: [0]), "rules", "num_features is 3"),
+        (flawed(returns=lambda self: (9, -9)), "bounds", "Widen min_return"),
+        (flawed(returns=lambda self: (1, 1)), "sums", "add up to 2"),
+        (flawed(clone=lambda self: self), "clones", "must copy every list"),
+        (flawed(features=lambda self, seat: [sum(self.moves), 0, 0]), "keys", "something hidden"),
+        (TwoSteps(forgetful=True), "perfect recall", "after different pasts"),
+        (Unseeded(), "seeding", "the seed given to reset"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_games_flaw_is_found(game, check, advice):
+    with pytest.raises(CheckError) as caught:
+        check_game(game)
+    assert advice in caught.value.problems[check]
+
+
+@pytest.mark.parametrize("agent", ["random", RandomAgent])
+def test_a_sound_agent_passes(agent):
+    assert {"legal", "repeatable", "speed"} <= set(check_agent(agent, "leduc_poker", games=10))
+
+
+class OwnDice(arena.Agent):
+    dice = random.Random(0)
+
+    def act(self, obs):
+        return self.dice.choice(obs.legal_actions)
+
+
+class Herd(arena.Policy):
+    def probabilities(self, batch):
+        return [[1 / len(batch), 1 - 1 / len(batch)]] * len(batch)
+
+
+@pytest.mark.parametrize(
+    ("agent", "check", "advice"),
+    [
+        (NthAgent(5), "legal", "IndexError"),
+        (OwnDice, "repeatable", "self.rng"),
+        (Herd, "batches", "eval mode"),
+    ],
+)
+def test_an_agents_flaw_is_found(agent, check, advice):
+    with pytest.raises(CheckError, match=advice) as caught:
+        check_agent(agent, "kuhn_poker")
+    assert list(caught.value.problems) == [check]
+
+
+def test_the_command_checks_every_spec_and_exits_with_1(tmp_path):
+    bot = write_bot(tmp_path / "bad.py", "return 99")
+    done = run_arena("check", bot, "random", "--game", "kuhn_poker")
+    assert done.returncode == 1
+    assert "FAIL  legal: in seat 0: played 99" in done.stdout
+    assert "ok    speed" in done.stdout
+
+
+def test_a_new_plugin_installs_passes_its_test_and_enters(tmp_path):
+    assert run_arena("new", "my-bot").returncode == 0
+    options = "--no-deps", "--no-build-isolation", "--target", "site"
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", *options, "./my-bot"], check=True)
+    subprocess.run([sys.executable, "-m", "pytest", "-q", "my-bot"], check=True)
+    arguments = "run", "--game", "kuhn_poker", "my-bot", "random", "--deals", 10, "--workers", 1
+    assert "my-bot" in run_arena(*arguments, PYTHONPATH=str(tmp_path / "site")).stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("random", "is taken"), ("my bot", "cannot name a package"), ("bots", "already exists")],
+)
+def test_new_overwrites_and_shadows_nothing(name, message, tmp_path):
+    write_bot(tmp_path / "bots" / "mine.py", "return 0")
+    done = run_arena("new", name)
+    assert (done.returncode, message in done.stderr) == (2, True)
