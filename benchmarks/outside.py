@@ -11,11 +11,11 @@ import arena
 from benchmarks.timing import Race, name_filter, run_races
 
 DEALS = {
-    "tictactoe": 3_000,
-    "connect_four": 1_000,
-    "rps": 2_000,
-    "leduc_holdem": 3_000,
-    "texas_holdem": 2_500,
+    "tictactoe": 2_000,
+    "connect_four": 500,
+    "rps": 1_000,
+    "leduc_holdem": 2_000,
+    "texas_holdem": 1_500,
     "chess": 15,
 }
 

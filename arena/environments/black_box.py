@@ -8,11 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
+from pettingzoo.utils import wrappers
 
 from arena.arrays import Features
 from arena.games import TERMINAL, Game
 from arena.observation import Observation
 from arena_kernels.errors import ArenaError
+
+# These only check what we check ourselves, and take half the time of a small game.
+GUARDS = (
+    wrappers.AssertOutOfBoundsWrapper,
+    wrappers.OrderEnforcingWrapper,
+    wrappers.TerminateIllegalWrapper,
+)
 
 
 class Seat(NamedTuple):
@@ -49,14 +57,20 @@ def seats_of(env: Any) -> list[Seat]:
 class Environments:
     """A game's environments. They are often slow to make, so finished ones are used again."""
 
-    def __init__(self, game: Game) -> None:
-        self.game = game
-        self.idle = [game.env()]
+    def __init__(self, game: Game, render_mode: str | None = None) -> None:
+        self.game, self._render_mode = game, render_mode
+        self.idle = [self._make()]
         self.seats = seats_of(self.idle[0])
         self.numbers = {seat.name: number for number, seat in enumerate(self.seats)}
 
     def start(self, seed: int) -> Episode:
-        return Episode(self, self.idle.pop() if self.idle else self.game.env(), seed)
+        return Episode(self, self.idle.pop() if self.idle else self._make(), seed)
+
+    def _make(self) -> Any:
+        env = self.game.env(self._render_mode) if self._render_mode else self.game.env()
+        while type(env) in GUARDS:
+            env = env.env
+        return env
 
 
 class RawSight:

@@ -31,10 +31,10 @@ def test_its_leduc_has_the_figures_of_ours(games):
     assert theirs.gains == pytest.approx(ours.gains, abs=1e-9)
 
 
-@pytest.mark.parametrize("trainer", ["cfr_plus", "mccfr"])
+@pytest.mark.parametrize("trainer", ["cfr_plus(iterations=20)", "mccfr(iterations=2000)"])
 def test_open_spiel_confirms_a_trained_policys_figure(trainer, games):
     game = games(GOOFSPIEL)
-    policy = arena.train(trainer, game, iterations=20)
+    policy = arena.train(trainer, game)
     table, ours = arena.to_openspiel(game, policy), arena.exploitability(game, policy).nash_conv
     assert ours < 0.5
     assert exploitability.nash_conv(table.game, table) == pytest.approx(ours, abs=1e-9)
