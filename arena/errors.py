@@ -21,3 +21,8 @@ def one_line(error: BaseException) -> str:
     if isinstance(error, ArenaError):
         return text
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def printable(text: str) -> str:
+    """Control characters are spelt out, so that a name cannot act on a terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

@@ -70,6 +70,16 @@ class Game(ABC):
     def action_name(self, action: int) -> str:
         return str(action)
 
+    def outcome_name(self, outcome: int) -> str:
+        """Of chance's moves."""
+        return str(outcome)
+
+    def describe(self, view: Any) -> str:
+        """An observation's `view`, as text."""
+        if hasattr(view, "_asdict"):
+            return ", ".join(f"{name} {value}" for name, value in view._asdict().items())
+        return str(view)
+
     def statistics(self, last: Observation) -> Mapping[str, float]:
         """What to log about a learner's play, from its last observation of a game."""
         return {}
@@ -133,6 +143,11 @@ class State(ABC):
         """What `seat` knows, in a form for people. It must not share mutable parts with us."""
         return self.key(seat)
 
+    def move_name(self, move: int) -> str:
+        """A move that is possible here, in words."""
+        chance = self.current_player() == CHANCE
+        return self.game.outcome_name(move) if chance else self.game.action_name(move)
+
     def observe(self, seat: int) -> Observation:
         acting = self.current_player() == seat
         legal = tuple(sorted(set(map(int, self.legal_actions())))) if acting else ()
@@ -145,7 +160,7 @@ class State(ABC):
 
     def __str__(self) -> str:
         seats = range(self.game.num_players)
-        return "\n".join(f"seat {seat}: {self.view(seat)}" for seat in seats)
+        return "\n".join(f"seat {seat}: {self.game.describe(self.view(seat))}" for seat in seats)
 
 
 class TreeGame(Game):

@@ -1,6 +1,8 @@
 """Small players and games with known answers, and a way to run the command."""
 
+import copy
 import os
+import random
 import sqlite3
 import subprocess
 import sys
@@ -161,3 +163,19 @@ class Boxed(arena.Game):
 
     def env(self, render_mode=None):
         return arena.load_game("kuhn_poker").env(render_mode)
+
+
+class Hidden(arena.Agent):
+    """A policy behind `act`, so that the harness cannot know its probabilities."""
+
+    def __init__(self, tree, strategy):
+        rows = np.split(strategy[1:], tree.starts[1:-1] - 1)
+        self.table = dict(
+            zip(tree.infosets, (np.cumsum(row).tolist() for row in rows), strict=True)
+        )
+
+    def act(self, obs):
+        return random.choices(obs.legal_actions, cum_weights=self.table[obs.seat, obs.key])[0]
+
+    def __deepcopy__(self, memo):
+        return copy.copy(self)

@@ -12,9 +12,9 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
-def test_a_pages_examples_run_and_print(page, capsys):
+def test_a_pages_examples_run(page, capsys):
     exec(compile("\n".join(examples(page)), page, "exec"), {"__name__": "__main__"})
-    assert capsys.readouterr().out
+    assert bool(capsys.readouterr().out) == ("print(" in "".join(examples(page)))
 
 
 def test_links_lead_somewhere():

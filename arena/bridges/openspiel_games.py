@@ -135,6 +135,9 @@ class OpenSpielState(State):
             return str(self.inner.observation_string(seat))
         return self.key(seat)
 
+    def move_name(self, move: int) -> str:
+        return str(self.inner.action_to_string(self._player, move))
+
     def clone(self) -> OpenSpielState:
         twin = copy.copy(self)
         twin.inner = self.inner.clone()

@@ -8,9 +8,12 @@ import traceback
 import typer
 
 from arena.cli.check import check
+from arena.cli.compare import compare
 from arena.cli.exploit import exploit
 from arena.cli.listing import list_plugins
 from arena.cli.new import new
+from arena.cli.replay import replay
+from arena.cli.report import report
 from arena.cli.run import run
 from arena.cli.train import train
 from arena.errors import one_line
@@ -28,6 +31,9 @@ app.command("list")(list_plugins)
 app.command()(run)
 app.command()(train)
 app.command()(exploit)
+app.command()(compare)
+app.command()(report)
+app.command()(replay)
 app.command()(check)
 app.command()(new)
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from arena.errors import printable
 from arena_kernels.errors import ArenaError
 
 
@@ -14,7 +15,6 @@ def check(
     game: Annotated[str | None, typer.Option(help="The game to check agents on.")] = None,
 ) -> None:
     """Check agents or games, and say what to fix. Exits with 1 if any has a problem."""
-    from arena.cli.display import printable
     from arena.loading.games import load_game
     from arena.testing import CheckError, check_agent, check_game
 

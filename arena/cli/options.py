@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,3 +12,10 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 InProcess = Annotated[
     bool, typer.Option("--in-process", help="Do not isolate entrants, for debugging. No limits.")
 ]
+Seed = Annotated[int | None, typer.Option(help="[default: 0]")]
+Workers = Annotated[int | None, typer.Option(help="Processes. [default: all cores]")]
+MoveTime = Annotated[float | None, typer.Option(help="Seconds. [default: 10]")]
+Margin = Annotated[
+    float | None, typer.Option(help="A return this close to even is a draw. [default: 0.01]")
+]
+RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of an `arena run`.")]

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from arena.cli import options
+from arena.errors import printable
 from arena.progress import log
 from arena_kernels.errors import ArenaError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from arena.tables.results import Results
 
 
@@ -29,8 +28,8 @@ def run(
     deals: Annotated[
         int | None, typer.Option(help="Deals at each table, each played in every seating.")
     ] = None,
-    seed: Annotated[int | None, typer.Option(help="[default: 0]")] = None,
-    workers: Annotated[int | None, typer.Option(help="Processes. [default: all cores]")] = None,
+    seed: options.Seed = None,
+    workers: options.Workers = None,
     out: Annotated[Path | None, typer.Option(help="The folder. [default: runs/NAME]")] = None,
     questions: Annotated[
         int | None, typer.Option(help="The budget for sampling exploitability; 0 skips it.")
@@ -38,7 +37,12 @@ def run(
     gauntlet: Annotated[
         str | None, typer.Option(metavar="LABEL", help="Play only this entrant's tables.")
     ] = None,
-    move_time: Annotated[float | None, typer.Option(help="Seconds. [default: 10]")] = None,
+    until_decided: Annotated[
+        bool, typer.Option("--until-decided", help="Stop each table once its result is clear.")
+    ] = False,
+    margin: options.Margin = None,
+    raw: Annotated[bool, typer.Option("--raw", help="Leave the luck in the means.")] = False,
+    move_time: options.MoveTime = None,
     startup_time: Annotated[float | None, typer.Option(help="Seconds. [default: 60]")] = None,
     memory: Annotated[int | None, typer.Option(help="MB a process. [default: 2048]")] = None,
     in_process: options.InProcess = False,
@@ -77,6 +81,9 @@ def run(
         "seed": seed,
         "questions": questions,
         "gauntlet": gauntlet,
+        "until_decided": until_decided or None,
+        "margin": margin,
+        "raw": raw or None,
         "move_time": move_time,
         "startup_time": startup_time,
         "memory": memory,
@@ -95,38 +102,18 @@ def run(
     )
     results = run_tournament(chosen, entries, settings)
     print_leaderboard(results)
-    log.info("Wrote leaderboard.csv, head_to_head.csv and faults.csv in %s", out)
+    log.info("Wrote report.html, leaderboard.csv, head_to_head.csv and faults.csv in %s", out)
 
 
 def print_leaderboard(results: Results) -> None:
-    from arena.cli.display import print_table, printable
+    from arena.cli.display import print_table
+    from arena.report import summary
 
     board = results.leaderboard()
-    halved = board["exploitability"].notna().any()
-    gain, share = ("exploitability", 0.5) if halved else ("NashConv", 1)
-    margin = (board["nash_conv_ci_high"] - board["nash_conv_ci_low"]) * share / 2
-    sampled = board["exploitability_method"] == "sampled"
-    columns = {
-        "rank": _cells(board["rank"], "{}"),
-        "agent": list(board["agent"]),
-        "return": _cells(board["mean_return"], "{:+.3f}"),
-        "±95%": _cells((board["ci_high"] - board["ci_low"]) / 2, "{:.3f}"),
-        "win rate": _cells(board["win_rate"], "{:.1%}"),
-        "Elo": _cells(board["elo"], "{:.0f}"),
-        "welfare": _cells(board["welfare"], "{:+.3f}"),
-        gain: [
-            ("~" if approximate else "") + cell
-            for cell, approximate in zip(
-                _cells(board["nash_conv"] * share, "{:.4f}"), sampled, strict=True
-            )
-        ],
-        "faults": _cells(board["faults"].where(board["faults"] > 0), "{:.0f}"),
-    }
-    shown = {heading: cells for heading, cells in columns.items() if any(cells)}
+    shown = summary.short_columns(board)
     print_table(list(shown), zip(*shown.values(), strict=True), text_columns=["agent"])
-    if sampled.any():
-        spread = f", to about ±{margin.max():.3f}" if margin.max() > 0 else ""
-        print(f"~ sampled by asking the agent{spread}; leaderboard.csv has the intervals")
+    for remark in summary.remarks(results):
+        print(remark)
     first_faults = results.faults().drop_duplicates("agent").set_index("agent")["cause"]
     for label, count, note in zip(board["agent"], board["faults"], board["note"], strict=True):
         if count and not str(note).startswith("disqualified"):
@@ -137,7 +124,3 @@ def print_leaderboard(results: Results) -> None:
             continue
         if isinstance(note, str):
             log.warning("%s", printable(f"{label} has {note}"))
-
-
-def _cells(values: pd.Series, form: str) -> list[str]:
-    return [form.format(value) if value == value else "" for value in values]

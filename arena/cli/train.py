@@ -21,7 +21,7 @@ def train(
     ] = None,
     iterations: Annotated[int | None, typer.Option(help="Stop at this many in all.")] = None,
     minutes: Annotated[float | None, typer.Option(help="Stop after this much more time.")] = None,
-    seed: Annotated[int | None, typer.Option(help="[default: 0]")] = None,
+    seed: options.Seed = None,
     threads: Annotated[int | None, typer.Option(help="For the networks. [default: 1]")] = None,
     device: Annotated[str | None, typer.Option(help="cpu, or cuda. [default: cpu]")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint.")] = False,

@@ -173,5 +173,12 @@ class Episode:
         sight = RawSight(raw, self._seats[seat].space, game.num_features)
         return Observation(seat, self._legal if seat == self._seat else (), game.num_actions, sight)
 
+    def move_name(self, move: int) -> str:
+        return self._game.action_name(move)
+
+    def __str__(self) -> str:
+        draws = getattr(self._env, "render_mode", None) == "ansi"
+        return str(self._env.render() or "") if draws else ""
+
     def clone(self) -> Episode:
         raise ArenaError(f"{self._game.spec} is a black box, whose positions cannot be copied")

@@ -1,5 +1,6 @@
 """The result of measuring exploitability."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -32,3 +33,26 @@ class Exploitability:
         total = float(gains.sum())
         halved = total / 2 if game.num_players == 2 and game.constant_sum is not None else None
         return cls(total, halved, tuple(gains.tolist()), tuple(returns.tolist()), method, *interval)
+
+
+@dataclass(frozen=True)
+class Leak:
+    """An information set, with the probability of each legal action as played and as solved."""
+
+    seat: int
+    key: str
+    view: str
+    actions: list[str]
+    played: list[float]
+    should: list[float]
+    nash_conv_saved: float
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """All that measuring an entrant found: its figures, or else why there are none."""
+
+    figures: Exploitability | None = None
+    leaks: Sequence[Leak] = ()
+    failure: str = ""
+    budget: float = 0  # of questions

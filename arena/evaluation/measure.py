@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from arena.arrays import FloatArray
 from arena.evaluation.exact import exact_figures
-from arena.evaluation.figures import Exploitability
+from arena.evaluation.figures import Exploitability, Measurement
 from arena.evaluation.interview import Interview
+from arena.evaluation.leaks import find_leaks
 from arena.evaluation.sampled import sampled_figures
 from arena.games import Game
 from arena.hosting.contract import Fault, Host, Limits, Player
@@ -39,7 +41,15 @@ def exploitability(
     A `Policy` gets an exact figure. An `Agent` is asked what it would do, about `questions` times
     if it plays at random, and gets a sampled one.
     """
-    game = load_game(game)
+    options = questions, seed, in_process, kernels
+    figures = measure(load_game(game), agent, *options, explain=False).figures
+    assert figures is not None
+    return figures
+
+
+def measure(
+    game: Game, agent: Any, questions: int, seed: int, in_process: bool, kernels: str, explain: bool
+) -> Measurement:
     questions = whole_number("questions", questions, 1, MAX_QUESTIONS)
     seed = whole_number("seed", seed, 0, MAX_SEED)
     kernel_set = load_kernels(kernels)
@@ -51,13 +61,22 @@ def exploitability(
     with Hosts(game, lineup) as hosts, guest_conditions():
         try:
             if hosts[label].is_policy():
-                return exact_figures(tree, hosts[label].strategy(tree), kernel_set)
-            return sample(tree, hosts[label], questions, seed, kernel_set)
+                return measure_exactly(tree, hosts[label].strategy(tree), kernel_set, explain)
+            return sample(tree, hosts[label], questions, seed, kernel_set, explain)
         except Fault as fault:
             raise ArenaError(f"{label}: {fault.cause}") from fault.__cause__
 
 
-def sample(tree: Tree, host: Host, questions: int, seed: int, kernels: KernelSet) -> Exploitability:
+def measure_exactly(
+    tree: Tree, strategy: FloatArray, kernels: KernelSet, explain: bool
+) -> Measurement:
+    leaks = find_leaks(tree, strategy, kernels) if explain else ()
+    return Measurement(exact_figures(tree, strategy, kernels), leaks)
+
+
+def sample(
+    tree: Tree, host: Host, questions: int, seed: int, kernels: KernelSet, explain: bool
+) -> Measurement:
     """Raises the agent's first `Fault`."""
     with ExitStack() as stack:
         seats = range(tree.game.num_players)
@@ -69,4 +88,7 @@ def sample(tree: Tree, host: Host, questions: int, seed: int, kernels: KernelSet
         interview = Interview(tree, hire, random.Random(stream("order", seed)))
         counts = interview.counts(questions)
     rng = np.random.default_rng(stream("splits", seed))
-    return sampled_figures(tree, counts, interview.varied, kernels, rng)
+    figures = sampled_figures(tree, counts, interview.varied, kernels, rng)
+    strategy = tree.normalised(counts.sum(axis=0).astype(float))
+    leaks = find_leaks(tree, strategy, kernels) if explain else ()
+    return Measurement(figures, leaks, budget=questions)

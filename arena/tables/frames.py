@@ -1,5 +1,6 @@
 """The tables that users see. A figure that does not apply is missing, never 0."""
 
+from collections.abc import Iterator
 from math import nan
 from statistics import fmean
 from typing import Any
@@ -7,136 +8,142 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arena.evaluation.figures import Exploitability
-from arena.tables.ratings import elo_ratings
+from arena.tables.margins import Margins
 from arena.tables.record import Record
-from arena.tables.tally import Sums, Tally
+from arena.tables.spreads import student_margin
+from arena.tables.standings import Standings
+from arena.tables.tally import Meeting, Sums, Tally
 
-FAULT_COLUMNS = ["agent", "status", "cause", "game_id", "table_id", "deal", "seat"]
-HEAD_TO_HEAD_COLUMNS = [
-    "agent",
-    "opponent",
-    "games",
-    "mean_return",
-    "ci_low",
-    "ci_high",
-    "wins",
-    "draws",
-    "losses",
-    "exact_return",
-    "raw_mean_return",
-    "fault_free_mean_return",
-    "welfare",
+LEADERBOARD_COLUMNS = [
+    *("rank", "agent", "games", "mean_return", "ci_low", "ci_high", "win_rate", "elo"),
+    *("nash_conv", "exploitability", "exploitability_method", "faults"),
+    *("raw_mean_return", "fault_free_mean_return", "welfare", "method"),
+    *("rank_low", "rank_high", "tied_with_next", "deals_to_separate"),
+    *("elo_ci_low", "elo_ci_high", "nash_average", "nash_weight", "alpha_rank"),
+    *("nash_conv_ci_low", "nash_conv_ci_high", "disqualified", "note"),
 ]
+HEAD_TO_HEAD_COLUMNS = [
+    *("agent", "opponent", "games", "mean_return", "ci_low", "ci_high"),
+    *("wins", "draws", "losses", "exact_return"),
+    *("raw_mean_return", "fault_free_mean_return", "welfare", "method"),
+]
+FAULT_COLUMNS = ["agent", "status", "cause", "game_id", "table_id", "deal", "seat"]
+DEALS_A_PART = 100_000
 
 
-def leaderboard(record: Record, tally: Tally) -> pd.DataFrame:
-    ratings, all_faults = _ratings(record, tally), faults(record)
+def leaderboard(tally: Tally, margins: Margins, standings: Standings) -> pd.DataFrame:
+    record, all_faults = tally.record, faults(tally.record)
     rows = []
-    for label in record.labels:
-        pairs = [(label, other) for other in tally.opponents[label]]
-        mean = fmean(tally.pairs[pair].mean for pair in pairs) if pairs else nan
-        rates = [(tally.wins[p] + tally.draws[p] / 2) / tally.pairs[p].games for p in pairs]
+    for label, standing in standings.rows().items():
+        meetings = [tally.meetings[label, other] for other in tally.opponents[label]]
+        rates = [meeting.points / meeting.sums.games for meeting in meetings]
         own_faults = all_faults[all_faults["agent"] == label]
-        measured = record.measurements.get(label)
-        figures = measured if isinstance(measured, Exploitability) else None
-        note = f"no exploitability: {measured}" if isinstance(measured, str) else None
-        if len(own_faults) and tally.lowest < record.info.min_return:
-            note = (
-                f"forfeits that pay {record.info.min_return:g}, where one game paid "
-                f"{tally.lowest:g}: give the game's spec a min_return"
-            )
-        if not pairs:
-            note = "no games that count: it has met nobody who is not disqualified"
-        if label in record.disqualified:
-            note = f"disqualified: {own_faults['cause'].iloc[0]}"
         rows.append(
             {
                 "agent": label,
-                **_interval(tally.overall[label].games, mean, tally.spreads[label].margin),
+                "tied_with_next": False,
+                **standing,
+                **_means(tally, tally.overall[label], standings.means[label], meetings),
+                **_interval(standings.means[label], margins.of_label(label)),
                 "win_rate": fmean(rates) if rates else nan,
-                "elo": ratings.get(label, nan),
-                "nash_conv": _figure(figures, "nash_conv"),
-                "exploitability": _figure(figures, "exploitability"),
-                "exploitability_method": figures.method if figures else None,
+                **_exploitability(record, label),
                 "faults": own_faults["game_id"].nunique(),
-                **_plain_means(tally, tally.overall[label]),
-                "nash_conv_ci_low": _figure(figures, "ci_low"),
-                "nash_conv_ci_high": _figure(figures, "ci_high"),
                 "disqualified": label in record.disqualified,
-                "note": note,
+                "note": _note(tally, standings, label, list(own_faults["cause"])),
             }
         )
-    # Rounding keeps means that differ only in the order of their sums tied.
-    places = [
-        (row["disqualified"], np.nan_to_num(-round(row["mean_return"], 12), nan=np.inf))
-        for row in rows
-    ]
-    table = pd.DataFrame(rows)
-    table.insert(0, "rank", [1 + sum(other < place for other in places) for place in places])
-    return table.sort_values("rank", kind="stable", ignore_index=True)
+    table = pd.DataFrame(rows, columns=LEADERBOARD_COLUMNS)
+    return table.astype({"rank_low": "Int64", "rank_high": "Int64"})
 
 
-def head_to_head(record: Record, tally: Tally, order: list[str]) -> pd.DataFrame:
+def _note(tally: Tally, standings: Standings, label: str, causes: list[str]) -> str | None:
+    record, groups = tally.record, standings.groups
+    if label in record.disqualified:
+        return f"disqualified: {causes[0]}"
+    if not tally.opponents[label]:
+        return "no games that count: it has met nobody who is not disqualified"
+    if len(groups) > 1:
+        number = next(number for number, group in enumerate(groups, 1) if label in group)
+        return f"a rank within group {number} of {len(groups)} only: the groups never met"
+    if causes and tally.lowest < record.info.min_return:
+        return (
+            f"forfeits that pay {record.info.min_return:g}, where one game paid {tally.lowest:g}: "
+            "give the game's spec a min_return"
+        )
+    measured = record.measurements.get(label)
+    return f"no exploitability: {measured.failure}" if measured and measured.failure else None
+
+
+def _exploitability(record: Record, label: str) -> dict[str, Any]:
+    found = record.measurements[label].figures if label in record.measurements else None
+    fields = {
+        "nash_conv": "nash_conv",
+        "exploitability": "exploitability",
+        "nash_conv_ci_low": "ci_low",
+        "nash_conv_ci_high": "ci_high",
+    }
+    values = {column: getattr(found, field, None) for column, field in fields.items()}
+    numbers = {column: nan if value is None else value for column, value in values.items()}
+    return numbers | {"exploitability_method": found.method if found else None}
+
+
+def head_to_head(tally: Tally, margins: Margins, order: list[str]) -> pd.DataFrame:
     rows = []
     for pair in ((label, other) for label in order for other in order):
-        if sums := tally.pairs.get(pair):
-            wins, draws = tally.wins[pair], tally.draws[pair]
+        if meeting := tally.meetings.get(pair):
             rows.append(
                 {
                     "agent": pair[0],
                     "opponent": pair[1],
-                    **_interval(sums.games, sums.mean, tally.pair_spreads[pair].margin),
-                    "wins": wins,
-                    "draws": draws,
-                    "losses": sums.games - wins - draws,
-                    "exact_return": sums.exact_total / sums.rows,
-                    **_plain_means(tally, sums),
+                    **_means(tally, meeting.sums, meeting.mean, [meeting]),
+                    **_interval(meeting.mean, margins.of_pair(pair)),
+                    "wins": meeting.wins,
+                    "draws": meeting.draws,
+                    "losses": meeting.sums.games - meeting.wins - meeting.draws,
+                    "exact_return": meeting.exact,
                 }
             )
     return pd.DataFrame(rows, columns=HEAD_TO_HEAD_COLUMNS)
 
 
-def _interval(games: int, mean: float, margin: float) -> dict[str, Any]:
-    return {"games": games, "mean_return": mean, "ci_low": mean - margin, "ci_high": mean + margin}
+def _interval(mean: float, margin: float) -> dict[str, float]:
+    return {"ci_low": mean - margin, "ci_high": mean + margin}
 
 
-def _plain_means(tally: Tally, sums: Sums) -> dict[str, float]:
-    varies = not tally.constant_sum and sums.games
+def _means(tally: Tally, sums: Sums, mean: float, meetings: list[Meeting]) -> dict[str, Any]:
+    if not meetings:
+        return {"games": 0}
+    raw = all(each.sampled and not each.adjusted for each in meetings)
+    exact = not any(each.sampled for each in meetings)
     return {
-        "raw_mean_return": sums.mean,
+        "games": sums.games,
+        "mean_return": mean,
+        "raw_mean_return": sums.total / sums.rows,
         "fault_free_mean_return": sums.clean_total / sums.clean_rows if sums.clean_rows else nan,
-        "welfare": sums.welfare / sums.games if varies else nan,
+        "welfare": nan if tally.constant_sum else sums.welfare / sums.games,
+        "method": "exact" if exact else "raw" if raw else "adjusted",
     }
 
 
-def _figure(figures: Exploitability | None, name: str) -> float:
-    value = getattr(figures, name, None)
-    return nan if value is None else value
-
-
-def _ratings(record: Record, tally: Tally) -> dict[str, float]:
-    """Where returns do not add up to a constant, outscoring a partner is no measure of strength."""
-    rated = [k for k in record.labels if k not in record.disqualified and tally.opponents[k]]
-    if not (tally.constant_sum and rated):
-        return {}
-    points = [[tally.wins[a, b] + tally.draws[a, b] / 2 for b in rated] for a in rated]
-    return dict(zip(rated, elo_ratings(np.array(points)).tolist(), strict=True))
-
-
-def _first_game_ids(record: Record) -> list[int]:
-    sizes = [record.info.deals * len(table.seatings) for table in record.tables]
-    return [0, *np.cumsum(sizes).tolist()]
+def seats(tally: Tally) -> pd.DataFrame:
+    """Each seat's mean return, over all the games that count."""
+    *totals, games = tally.seat_totals[:, tally.seat_totals[-1] > 0]
+    rows = []
+    for seat, total in enumerate(totals if len(games) else ()):
+        mean = total.sum() / games.sum()
+        squares = np.square((total - mean * games) / games.sum()).sum()
+        margin = student_margin(squares, len(games))
+        rows.append({"seat": seat, "mean_return": mean, **_interval(mean, margin)})
+    return pd.DataFrame(rows, columns=["seat", "mean_return", "ci_low", "ci_high"])
 
 
 def faults(record: Record) -> pd.DataFrame:
-    firsts = _first_game_ids(record)
     rows = [
         (
             table.seatings[fault.seating][fault.seat],
             fault.status,
             fault.cause,
-            firsts[number] + fault.deal * len(table.seatings) + fault.seating,
+            record.first_game_ids[number] + fault.deal * len(table.seatings) + fault.seating,
             number,
             fault.deal,
             fault.seat,
@@ -147,26 +154,27 @@ def faults(record: Record) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=FAULT_COLUMNS)
 
 
-def games(record: Record) -> pd.DataFrame:
-    firsts, parts = _first_game_ids(record), []
+def games(record: Record) -> Iterator[pd.DataFrame]:
+    """In parts, so that they can be written without being held."""
     for number, table in enumerate(record.tables):
-        if not table.deals:
-            continue
-        played = table.games(range(table.deals))
-        status = np.empty(played.returns.shape, object)
-        status.fill("ok")
-        for fault in table.faults:
-            status[fault.seating, fault.seat, fault.deal] = fault.status
-        every_seat = np.broadcast_to(played.played[:, None], status.shape)
-        deal, seating, seat = np.nonzero(every_seat.transpose(2, 0, 1))
-        columns = {
-            "game_id": firsts[number] + deal * len(table.seatings) + seating,
-            "table_id": number,
-            "deal": deal,
-            "seat": seat,
-            "agent": np.array(table.seatings, object)[seating, seat],
-            "return": played.returns[seating, seat, deal],
-            "status": status[seating, seat, deal],
-        }
-        parts.append(pd.DataFrame(columns))
-    return pd.concat(parts, ignore_index=True)
+        for first in range(0, table.deals, DEALS_A_PART):
+            deals = range(first, first + DEALS_A_PART)
+            played = table.games(deals)
+            status = np.empty(played.returns.shape, object)
+            status.fill("ok")
+            for fault in table.faults:
+                if fault.deal in deals:
+                    status[fault.seating, fault.seat, fault.deal - first] = fault.status
+            every_seat = np.broadcast_to(played.played[:, None], status.shape)
+            deal, seating, seat = np.nonzero(every_seat.transpose(2, 0, 1))
+            offset = (first + deal) * len(table.seatings) + seating
+            columns = {
+                "game_id": record.first_game_ids[number] + offset,
+                "table_id": number,
+                "deal": first + deal,
+                "seat": seat,
+                "agent": np.array(table.seatings, object)[seating, seat],
+                "return": played.returns[seating, seat, deal],
+                "status": status[seating, seat, deal],
+            }
+            yield pd.DataFrame(columns)

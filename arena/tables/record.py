@@ -1,47 +1,59 @@
-"""The games that count: the store's current tables, each cut at its deal limit or its stop."""
+"""The games that count: the store's current tables, each cut at its limit, stop or decision."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from arena.arrays import BoolArray, FloatArray
 from arena.seeds import BLOCK
-from arena.tournament.blocks import FaultRecord, find_stop, read_returns
-from arena.tournament.store import Store, StoredTable
+from arena.tables.stopping import Decision
+from arena.tournament.blocks import FaultRecord, find_stop
+from arena.tournament.store import RunInfo, Store, StoredTable
+from arena_kernels.errors import ArenaError
 
 
 class Games(NamedTuple):
     """Some consecutive deals at one table."""
 
     returns: FloatArray  # [seating, seat, deal], 0 where not played
+    adjusted: FloatArray  # the same, less their luck
     played: BoolArray  # [seating, deal]
     faulted: BoolArray  # [seating, seat, deal]
 
 
+def decision_so_far(store: Store, table: StoredTable, info: RunInfo) -> Decision | None:
+    if not info.until_decided:
+        return None
+    decision = Decision(table, info.margin, info.raw)
+    for block in range(min(info.deals, store.deals_played(table.id)) // BLOCK):
+        if not decision.made:
+            decision.add(*store.returns(table, range(block, block + 1)))
+    return decision
+
+
 class CountedTable:
-    def __init__(self, store: Store, table: StoredTable, deals: int, faults: list[FaultRecord]):
-        self._store, self._id = store, table.id
-        self.seatings, self.members, self.exact = table.seatings, table.members, table.exact
+    def __init__(self, store: Store, table: StoredTable, info: RunInfo, faults: list[FaultRecord]):
+        self._store, self._table = store, table
+        self.seatings, self.members, self.own = table.seatings, table.members, table.own
+        self.exact = np.array(table.exact) if table.exact else None  # [seating, seat]
+        self.sampled = self.exact is None or info.raw
+        self.decision = decision_so_far(store, table, info)
+        deals = self.decision.deals if self.decision and self.decision.made else info.deals
         self.stop = find_stop(table.seatings, (fault for fault in faults if fault.deal < deals))
         self.deals = self.stop.deal + 1 if self.stop else min(deals, store.deals_played(table.id))
+        self._raw = info.raw or self.stop is not None  # a few forfeits are no place for estimates
         last = self.stop[:2] if self.stop else (self.deals - 1, len(table.seatings))
         self.faults = [fault for fault in faults if fault[:2] <= last]
-        # For each member, where it sits: [seating, copy].
-        self.seats = {
-            label: np.array([[s for s, k in enumerate(row) if k == label] for row in self.seatings])
-            for label in self.members
-        }
 
     def games(self, deals: range) -> Games:
         """`deals` starts at the start of a block, and is cut to the deals that count."""
         count = min(deals.stop, self.deals) - deals.start
         blocks = range(deals.start // BLOCK, -(-(deals.start + count) // BLOCK))
-        shape = len(self.seatings), len(self.seatings[0])
-        stored = read_returns(self._store.returns(self._id, blocks), shape[0] * shape[1] * BLOCK)
-        returns = np.moveaxis(stored.reshape(-1, *shape, BLOCK), 0, 2).reshape(*shape, -1)
+        returns, luck = self._store.returns(self._table, blocks)
         returns = returns[:, :, :count]
-        played = np.ones((shape[0], count), np.bool_)
+        played = np.ones((len(self.seatings), count), np.bool_)
         if self.stop and self.stop.deal in deals:
             played[self.stop.seating + 1 :, -1] = False
             returns = np.where(played[:, None], returns, 0)
@@ -49,12 +61,12 @@ class CountedTable:
         for fault in self.faults:
             if fault.deal in deals:
                 faulted[fault.seating, fault.seat, fault.deal - deals.start] = True
-        return Games(returns, played, faulted)
+        if luck is None or self._raw:
+            return Games(returns, returns, played, faulted)
+        return Games(returns, returns - luck[:, :, :count], played, faulted)
 
-    def own(self, label: str, by_seat: np.ndarray) -> np.ndarray:
-        """An entrant's part. [seating, seat, ...] -> [seating, copy, ...]."""
-        part: np.ndarray = by_seat[np.arange(len(self.seatings))[:, None], self.seats[label]]
-        return part
+    def moves(self, deal: int, seating: int) -> list[int]:
+        return self._store.moves(self._table, deal, seating)
 
 
 class Record:
@@ -62,12 +74,11 @@ class Record:
         info = store.info()
         assert info is not None
         self.info = info
-        self.labels = [entrant.label for entrant in store.entrants()]
-        self.measurements = {label: found for label, (_, found) in store.measurements().items()}
+        self.entrants = store.entrants()
+        self.labels = [entrant.label for entrant in self.entrants]
+        self.measurements = store.measurements()
         faults = store.faults()
-        self.tables = [
-            CountedTable(store, table, info.deals, faults[table.id]) for table in store.tables()
-        ]
+        self.tables = [CountedTable(store, each, info, faults[each.id]) for each in store.tables()]
         self.has_faults = any(table.faults for table in self.tables)
         self.disqualified = {
             label for table in self.tables if table.stop for label in table.stop.disqualified
@@ -78,3 +89,20 @@ class Record:
         size = max(1, size // BLOCK) * BLOCK
         for first in range(0, max(table.deals for table in self.tables), size):
             yield range(first, first + size), [t for t in self.tables if t.deals > first]
+
+    @cached_property
+    def first_game_ids(self) -> list[int]:
+        """Of each table. Its games follow in order of deal, and then of seating."""
+        sizes = [self.info.deals * len(table.seatings) for table in self.tables]
+        return [0, *np.cumsum(sizes).tolist()]
+
+    def locate(self, game_id: int) -> tuple[CountedTable, int, int]:
+        """A game's table, deal and seating."""
+        firsts = self.first_game_ids
+        if 0 <= game_id < firsts[-1]:
+            number = int(np.searchsorted(firsts, game_id, side="right")) - 1
+            table = self.tables[number]
+            deal, seating = divmod(game_id - firsts[number], len(table.seatings))
+            if deal < table.deals and not (table.stop and (deal, seating) > table.stop[:2]):
+                return table, deal, seating
+        raise ArenaError(f"this run has no game {game_id}. `arena report --games` lists them.")

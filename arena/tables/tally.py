@@ -1,23 +1,20 @@
-"""Add the games up, a stretch of deals at a time, so that memory does not grow with their number.
+"""Add the games up, a stretch of deals at a time, so that memory does not grow with them."""
 
-The deal is the unit of the intervals: its seatings are not independent, and neither are the tables,
-which all meet the same deals. So each deal's deviations are summed first, and only then squared.
-"""
-
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
-from itertools import permutations
+from dataclasses import dataclass
 from math import nan
+from statistics import fmean
 
 import numpy as np
-from scipy.special import fdtri, stdtrit
 
 from arena.arrays import FloatArray
 from arena.seeds import BLOCK
 from arena.tables.record import CountedTable, Games, Record
 
 Pair = tuple[str, str]
+BATCHES = 50  # the deals are dealt into this many, to be resampled
+NUMBERS_A_STRETCH = 200_000
 
 
 @dataclass
@@ -27,165 +24,160 @@ class Sums:
     games: int = 0
     rows: int = 0
     total: float = 0
+    adjusted: float = 0
     clean_rows: int = 0  # in games without a fault
     clean_total: float = 0
     welfare: float = 0
-    exact_total: float = 0  # NaN once any table has no exact figure
 
     def add(self, other: "Sums") -> None:
-        for field in fields(self):
-            setattr(self, field.name, getattr(self, field.name) + getattr(other, field.name))
-
-    @property
-    def mean(self) -> float:
-        return self.total / self.rows if self.rows else nan
+        for name, value in vars(other).items():
+            vars(self)[name] += value
 
 
 @dataclass
-class Spread:
-    """The deals' parts in the error of one mean."""
+class Meeting:
+    """One entrant against another, over the tables that they share."""
 
-    squares: float = 0
-    deals: int = 0
-    block_squares: float = 0  # of each block's sum
-    between: float = 0  # the part of `squares` that the blocks' means account for
-    blocks: int = 0
-
-    def add(self, deviations: FloatArray) -> None:
-        firsts = np.arange(0, len(deviations), BLOCK)
-        block_squares = np.square(np.add.reduceat(deviations, firsts))
-        self.squares += float(np.square(deviations).sum())
-        self.deals += len(deviations)
-        self.block_squares += float(block_squares.sum())
-        self.between += float((block_squares / np.minimum(len(deviations) - firsts, BLOCK)).sum())
-        self.blocks += len(firsts)
+    sums: Sums
+    wins: int = 0
+    draws: int = 0
+    # Tables weigh by the seats that it holds in a deal, however many deals each played.
+    weight: int = 0
+    mean: float = 0
+    exact: float = 0  # NaN if any table has no exact figure
+    sampled: bool = False
+    adjusted: bool = False
+    stake: float = 0  # the largest size of a return
 
     @property
-    def margin(self) -> float:
-        """Half the width of Student's 95% interval.
-
-        An agent lives for a block, so what it learns or picks at the start ties its deals together.
-        Where an analysis of variance shows that beyond doubt, the block is the unit instead.
-        """
-        if self.deals < 2:
-            return nan
-        by_deal = _margin(self.squares, self.deals)
-        among, within = self.blocks - 1, self.deals - self.blocks
-        if among and within:
-            limit = fdtri(among, within, 0.999) * (self.squares - self.between) / within
-            if self.between / among > limit:
-                return max(by_deal, _margin(self.block_squares, self.blocks))
-        return by_deal
-
-
-def _margin(squares: float, units: int) -> float:
-    return float(stdtrit(units - 1, 0.975) * np.sqrt(squares * units / (units - 1)))
+    def points(self) -> float:
+        return self.wins + self.draws / 2
 
 
 class Tally:
     def __init__(self, record: Record) -> None:
-        self._record = record
+        self.record = record
         self.overall: defaultdict[str, Sums] = defaultdict(Sums)
-        self.pairs: defaultdict[Pair, Sums] = defaultdict(Sums)
-        self.wins: defaultdict[Pair, int] = defaultdict(int)
-        self.draws: defaultdict[Pair, int] = defaultdict(int)
-        self.pair_spreads: defaultdict[Pair, Spread] = defaultdict(Spread)
-        self.spreads: defaultdict[str, Spread] = defaultdict(Spread)
+        self.meetings: defaultdict[Pair, Meeting] = defaultdict(lambda: Meeting(Sums()))
+        self.table_sums: defaultdict[tuple[CountedTable, str], Sums] = defaultdict(Sums)
         self.lowest = np.inf  # of the returns in games without a fault
         self.constant_sum = record.info.constant_sum is not None  # until a game shows otherwise
-        # A pair's deviations are held until its last table, which with two seats is its only one.
-        meetings = Counter(pair for t in record.tables for pair in permutations(t.members, 2))
-        held = len(record.labels) + sum(count > 1 for count in meetings.values())
-        width = max(len(t.seatings) * record.info.num_players for t in record.tables)
-        stretch = min(200_000 // width, 4_000_000 // held)
-        for deals, tables in record.stretches(stretch):
+        # By batch: for each sorted pair, the first's points and their games; and each seat's total,
+        # followed by the number of games.
+        self.points: defaultdict[Pair, FloatArray] = defaultdict(lambda: np.zeros((2, BATCHES)))
+        self.seat_totals = np.zeros((record.info.num_players + 1, BATCHES))
+        counted = [t.deals for t in record.tables if self.counts_for(None, t.members)]
+        self._unit = BLOCK if min(counted, default=0) >= 20 * BLOCK else 1
+
+        self.width = max(len(t.seatings) * record.info.num_players for t in record.tables)
+        for deals, tables in record.stretches(NUMBERS_A_STRETCH // self.width):
             for table in tables:
-                self._add(table, table.games(deals))
+                self._add(table, table.games(deals), deals.start)
+        for (table, label), sums in self.table_sums.items():
+            self._fold(table, label, sums)
+        self.meetings.default_factory = None
+        for meeting in self.meetings.values():
+            meeting.mean /= meeting.weight
+            meeting.exact /= meeting.weight
         self.opponents = {
             label: [
                 other
                 for other in record.labels
-                if (label, other) in self.pairs and self._counts_for(label, {other})
+                if (label, other) in self.meetings and self.counts_for(label, (other,))
             ]
             for label in record.labels
         }
-        for deals, tables in record.stretches(stretch):
-            self._add_deviations(deals, tables)
 
-    def _counts_for(self, label: str, company: set[str]) -> bool:
+    def mean(self, label: str) -> float:
+        means = [self.meetings[label, other].mean for other in self.opponents[label]]
+        return fmean(means) if means else nan
+
+    def counts_for(self, label: str | None, company: tuple[str, ...] | set[str]) -> bool:
         """A disqualified entrant's tables are left out of the others' figures."""
-        out = self._record.disqualified
-        return label in out or not company & out
+        out = self.record.disqualified
+        return label in out or out.isdisjoint(company)
 
-    def _pairs_at(self, table: CountedTable, label: str) -> Iterator[Pair]:
+    def pairs_at(self, table: CountedTable, label: str) -> Iterator[Pair]:
         for other in table.members:
-            if other != label and self._counts_for(label, set(table.members) - {other}):
+            if other != label and self.counts_for(label, set(table.members) - {other}):
                 yield label, other
 
-    def _add(self, table: CountedTable, games: Games) -> None:
+    def _add(self, table: CountedTable, games: Games, first: int) -> None:
         count = int(np.count_nonzero(games.played))
         clean = games.played & ~games.faulted.any(axis=1)
-        welfare = float(games.returns.sum())
-        if self._record.has_faults:
+        paid = games.returns.sum(axis=1)
+        if self.record.has_faults:
             self.lowest = games.returns.min(where=clean[:, None], initial=self.lowest)
         if self.constant_sum:
-            excess = np.abs(games.returns.sum(axis=1) - self._record.info.constant_sum)
+            excess = np.abs(paid - self.record.info.constant_sum)
             self.constant_sum = excess.max(where=clean, initial=0) < 1e-6
-        scores = {}
+        welfare, scores = float(paid.sum()), {}
         for label in table.members:
             own = table.own(label, games.returns)
             copies, totals = own.shape[1], own.sum(axis=1)
-            exact = table.own(label, np.array(table.exact)).mean() if table.exact else nan
+            total = float(totals.sum())
+            raw = games.adjusted is games.returns
             sums = Sums(
                 count,
                 count * copies,
-                float(totals.sum()),
+                total,
+                total if raw else float(table.own(label, games.adjusted).sum()),
                 int(np.count_nonzero(clean)) * copies,
-                float((totals * clean).sum()),
+                float((totals * clean).sum()) if table.faults else total,
                 welfare,
-                float(exact) * count * copies,
             )
-            if self._counts_for(label, set(table.members)):
-                self.overall[label].add(sums)
-            for pair in self._pairs_at(table, label):
-                self.pairs[pair].add(sums)
-            # An offender loses to everyone, other offenders included; NaN neither wins nor draws.
-            offended = table.own(label, games.faulted).any(axis=1) | ~games.played
-            scores[label] = np.where(offended, -np.inf, totals / copies)
-        for label in table.members:
-            for pair in self._pairs_at(table, label):
-                with np.errstate(invalid="ignore"):
-                    lead = scores[label] - scores[pair[1]]
-                self.wins[pair] += int(np.count_nonzero(lead > 1e-9))
-                self.draws[pair] += int(np.count_nonzero(np.abs(lead) <= 1e-9))
+            self.table_sums[table, label].add(sums)
+            scores[label] = totals / copies
+            if table.faults:
+                # An offender loses to everyone, other offenders included: NaN is no win or draw.
+                offended = table.own(label, games.faulted).any(axis=1) | ~games.played
+                scores[label][offended] = -np.inf
+        self._add_results(table, games, scores, first)
 
-    def _add_deviations(self, deals: range, tables: list[CountedTable]) -> None:
-        by_pair: dict[Pair, FloatArray] = {}
-        by_label: dict[str, FloatArray] = {}
-        last = {pair: table for table in tables for pair in permutations(table.members, 2)}
-        for table in tables:
-            games = table.games(deals)
-            for label in table.members:
-                own = table.own(label, games.returns)
-                totals, rows = own.sum(axis=(0, 1)), games.played.sum(axis=0) * own.shape[1]
-                for pair in self._pairs_at(table, label):
-                    sums = self.pairs[pair]
-                    deviations = (totals - sums.mean * rows) / sums.rows
-                    if self._counts_for(label, {pair[1]}):
-                        share = deviations / len(self.opponents[label])
-                        by_label[label] = _padded_sum(by_label.get(label), share)
-                    by_pair[pair] = _padded_sum(by_pair.get(pair), deviations)
-            for pair in permutations(table.members, 2):
-                if last[pair] is table and pair in by_pair:
-                    self.pair_spreads[pair].add(by_pair.pop(pair))
-        for label, deviations in by_label.items():
-            self.spreads[label].add(deviations)
+    def _add_results(
+        self, table: CountedTable, games: Games, scores: dict[str, FloatArray], first: int
+    ) -> None:
+        counts = self.counts_for(None, table.members)
+        played = self._by_batch(games.played.sum(axis=0), first)
+        stake = float(np.abs(games.returns).max()) if self.record.info.until_decided else 0
+        for pair in (pair for label in table.members for pair in self.pairs_at(table, label)):
+            with np.errstate(invalid="ignore"):
+                lead = scores[pair[0]] - scores[pair[1]]
+            wins, draws = lead > 1e-9, np.abs(lead) <= 1e-9
+            meeting = self.meetings[pair]
+            meeting.wins += int(np.count_nonzero(wins))
+            meeting.draws += int(np.count_nonzero(draws))
+            meeting.adjusted |= games.adjusted is not games.returns
+            meeting.stake = max(meeting.stake, stake)
+            if counts and pair[0] < pair[1]:
+                points = self._by_batch(wins.sum(axis=0) + draws.sum(axis=0) / 2, first)
+                self.points[pair] += points, played
+        if counts:
+            self.seat_totals[-1] += played
+            if table.sampled or table.exact is None:
+                for seat, totals in enumerate(games.adjusted.sum(axis=0)):
+                    self.seat_totals[seat] += self._by_batch(totals, first)
+            else:
+                self.seat_totals[:-1] += np.outer(table.exact.mean(axis=0), played)
+
+    def _by_batch(self, per_deal: np.ndarray, first: int) -> FloatArray:
+        units = np.add.reduceat(per_deal, np.arange(0, len(per_deal), self._unit))
+        batches = (first // self._unit + np.arange(len(units))) % BATCHES
+        return np.asarray(np.bincount(batches, units, BATCHES), float)
+
+    def _fold(self, table: CountedTable, label: str, sums: Sums) -> None:
+        if self.counts_for(label, table.members):
+            self.overall[label].add(sums)
+        weight = weight_of(table, label)
+        exact = nan if table.exact is None else float(table.own(label, table.exact).mean())
+        for pair in self.pairs_at(table, label):
+            meeting = self.meetings[pair]
+            meeting.sums.add(sums)
+            meeting.weight += weight
+            meeting.mean += weight * (sums.adjusted / sums.rows if table.sampled else exact)
+            meeting.exact += weight * exact
+            meeting.sampled |= table.sampled
 
 
-def _padded_sum(total: FloatArray | None, more: FloatArray) -> FloatArray:
-    """Adds in place, into the longer of the two."""
-    if total is None:
-        return more
-    short, long = sorted((total, more), key=len)
-    long[: len(short)] += short
-    return long
+def weight_of(table: CountedTable, label: str) -> int:
+    return len(table.seatings) * table.seatings[0].count(label)

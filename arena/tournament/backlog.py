@@ -4,8 +4,10 @@ import time
 from collections.abc import Iterator, Sequence
 
 from arena.seeds import BLOCK
-from arena.tournament.blocks import Block, find_stop
-from arena.tournament.store import Store, StoredTable
+from arena.tables.record import decision_so_far
+from arena.tables.stopping import Decision
+from arena.tournament.blocks import Block, find_stop, read_returns
+from arena.tournament.store import RunInfo, Store, StoredTable
 from arena.tournament.tasks import Play
 
 TREE_GAMES_A_TASK = 100_000
@@ -14,8 +16,9 @@ TASKS_WANTED = 32  # enough to share out evenly, and few enough to cost little
 
 
 class Backlog:
-    def __init__(self, store: Store, deals: int) -> None:
-        self._store = store
+    def __init__(self, store: Store, info: RunInfo) -> None:
+        self._store, deals = store, info.deals
+        self._decisions: dict[int, Decision] = {}
         self._faults = store.faults()
         self._stopped: set[int] = set()
         self._too_slow: set[str] = set()
@@ -27,6 +30,9 @@ class Backlog:
             played = store.deals_played(table.id)
             self.stored_games += min(played, deals) * len(table.seatings)
             self._look_for_a_stop(table)
+            if decision := decision_so_far(store, table, info):
+                self._decisions[table.id] = decision
+                self._stopped |= {table.id} if decision.made else set()
             if played < deals:
                 # A block that was cut short is played again whole: its agents may learn within it.
                 self._missing[table] = range(played // BLOCK * BLOCK, deals)
@@ -56,6 +62,8 @@ class Backlog:
                     del self._missing[table]
                     continue
                 size = BLOCK * max(1, self._blocks_a_task(table, share))
+                if table.id in self._decisions:  # whatever comes after the decision is wasted
+                    size = min(size, BLOCK * (1 + deals.start // BLOCK // 4))
                 self._missing[table] = deals[size:]
                 task = Play(table, deals[:size])
                 self._sent_at[task] = time.monotonic()
@@ -79,5 +87,14 @@ class Backlog:
                 if block.faults:
                     self._faults[table.id] += block.faults
                     self._look_for_a_stop(table)
+                if table.id in self._decisions and block.deals == BLOCK:
+                    self._weigh(table, block)
         if kept:
             self._store.add_blocks(table.id, kept)
+
+    def _weigh(self, table: StoredTable, block: Block) -> None:
+        decision = self._decisions[table.id]
+        luck = read_returns([block.luck], table.seatings) if block.luck else None
+        decision.add(read_returns([block.returns], table.seatings), luck)
+        if decision.made:
+            self._stopped.add(table.id)

@@ -1,5 +1,6 @@
 """The record of one block of deals at one table, and the rule that stops a table."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
@@ -33,6 +34,7 @@ class Block(NamedTuple):
     returns: bytes  # [seating, seat, BLOCK] int8 or float64; 0 where no game was played
     lengths: bytes  # [seating, deals] uint8 or uint32: the number of moves in each game
     moves: bytes  # uint8 or uint32: every game's moves, chance's included, end to end
+    luck: bytes = b""  # as `returns`, in float64; empty where it is not worked out
     faults: Sequence[FaultRecord] = ()
 
 
@@ -70,13 +72,37 @@ def _narrow_returns(returns: FloatArray) -> np.ndarray:
     return small if np.array_equal(small, returns) else returns.astype("<f8")
 
 
-def read_returns(blocks: Sequence[bytes], size: int) -> FloatArray:
-    """The `returns` of some blocks, each of `size` numbers, end to end."""
+def with_luck(blocks: Sequence[Block], luck: Sequence[FloatArray]) -> list[Block]:
+    """`luck` has each seating's games in these blocks, [game, seat]. The last may be short."""
+    padded = np.zeros((len(luck), luck[0].shape[1], len(blocks) * BLOCK), "<f8")
+    for seating, part in enumerate(luck):
+        padded[seating, :, : len(part)] = part.T
+    parts = np.split(padded, len(blocks), axis=2)
+    return [block._replace(luck=part.tobytes()) for block, part in zip(blocks, parts, strict=True)]
+
+
+def read_returns(blocks: Sequence[bytes], seatings: Sequence[Seating]) -> FloatArray:
+    """The `returns` or the `luck` of some consecutive blocks: [seating, seat, deal]."""
+    shape = len(seatings), len(seatings[0]), BLOCK
     runs = [
-        np.frombuffer(b"".join(run), "<i1" if length == size else "<f8")
+        np.frombuffer(b"".join(run), "<i1" if length == math.prod(shape) else "<f8")
         for length, run in groupby(blocks, len)
     ]
-    return np.concatenate(runs, dtype=np.float64)
+    parts = [np.moveaxis(run.reshape(-1, *shape), 0, 2) for run in runs]
+    return np.concatenate(parts, axis=2, dtype=np.float64).reshape(*shape[:2], -1)
+
+
+def read_moves(block: Block, seatings: int, seating: int, game: int) -> list[int]:
+    """`game` counts from 0 within the block."""
+    lengths = _read_counts(block.lengths, seatings * block.deals)
+    place = seating * block.deals + game
+    start = int(lengths[:place].sum())
+    moves: list[int] = _read_counts(block.moves, lengths.sum()).tolist()
+    return moves[start : start + int(lengths[place])]
+
+
+def _read_counts(data: bytes, count: int) -> np.ndarray:
+    return np.frombuffer(data, "<u1" if len(data) == count else "<u4")
 
 
 class Stop(NamedTuple):

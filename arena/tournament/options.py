@@ -18,10 +18,17 @@ QUESTIONS_A_DEAL = 50
 class Rules(Limits):
     """The options that can change a result."""
 
-    deals: int = Field(default=1_000, ge=1, le=MAX_DEALS)
+    deals: int | None = Field(default=None, ge=1, le=MAX_DEALS)
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
     questions: int | None = Field(default=None, ge=0, le=MAX_QUESTIONS)
     gauntlet: str | None = None
+    until_decided: bool = False
+    margin: float = Field(default=0.01, ge=0)
+    raw: bool = False
+
+    @property
+    def most_deals(self) -> int:
+        return self.deals or (10_000 if self.until_decided else 1_000)
 
     @property
     def limits(self) -> Limits:
@@ -30,7 +37,7 @@ class Rules(Limits):
     @property
     def question_budget(self) -> int:
         if self.questions is None:
-            return min(QUESTIONS_A_DEAL * self.deals, DEFAULT_QUESTIONS)
+            return min(QUESTIONS_A_DEAL * self.most_deals, DEFAULT_QUESTIONS)
         return self.questions
 
 

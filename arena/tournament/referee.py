@@ -14,7 +14,16 @@ from arena.hosting.contract import Chair, Fault
 from arena.hosting.hosts import Hosts
 from arena.seeds import BLOCK, stream
 from arena.tournament.batches import play_policies
-from arena.tournament.blocks import MAX_FAULTS, Block, FaultRecord, Sheet, find_stop, into_blocks
+from arena.tournament.blocks import (
+    MAX_FAULTS,
+    Block,
+    FaultRecord,
+    Sheet,
+    find_stop,
+    into_blocks,
+    with_luck,
+)
+from arena.tournament.luck import luck_at
 from arena.tournament.schedule import Seating, Table
 from arena.tournament.sitting import Sitting
 from arena_kernels.errors import ArenaError
@@ -38,14 +47,18 @@ class Referee:
         if all(label in self._strategies for label in self._table.members):
             return self._play_on_tree(deals)
         blocks: list[Block] = []
+        sheets: list[list[Sheet]] = []
         try:
             for first in deals[::BLOCK]:
-                blocks.append(self._play_block(range(first, min(first + BLOCK, deals.stop))))
+                block, played = self._play_block(range(first, min(first + BLOCK, deals.stop)))
+                blocks.append(block)
+                sheets.append(played)
                 if find_stop(self._table.seatings, (f for block in blocks for f in block.faults)):
                     break
         finally:
             self._clear_chairs()
-        return blocks
+        found = luck_at(self._game, self._table.seatings, self._strategies, sheets)
+        return with_luck(blocks, found) if found else blocks
 
     def _profile(self, seating: Seating) -> FloatArray:
         return seated(self._game.tree(), [self._strategies.get(label) for label in seating])
@@ -53,12 +66,14 @@ class Referee:
     def _play_on_tree(self, deals: range) -> list[Block]:
         tree = self._game.tree().flat
         sheets = [
-            play_tree(tree, self._profile(row), _streams(self._seed, row), deals.start, len(deals))
+            play_tree(
+                tree, self._profile(row), streams_of(self._seed, row), deals.start, len(deals)
+            )
             for row in self._table.seatings
         ]
         return into_blocks(deals, sheets)
 
-    def _play_block(self, deals: range) -> Block:
+    def _play_block(self, deals: range) -> tuple[Block, list[Sheet]]:
         game, seatings = self._game, self._table.seatings
         faults: list[FaultRecord] = []
         sheets = []
@@ -74,7 +89,7 @@ class Referee:
                 f"{game.spec} paid {lowest:g}, below its min_return of {game.min_return:g}, so a "
                 "forfeit could pay better than playing on"
             )
-        return into_blocks(deals, sheets)[0]._replace(faults=faults)
+        return into_blocks(deals, sheets)[0]._replace(faults=faults), sheets
 
     def _chairs_of(self, seating: Seating) -> dict[int, Chair]:
         """For the seats that are not tabulated."""
@@ -100,7 +115,7 @@ class Referee:
             return None
         policies = [chair.ask for chair in self._chairs_of(seating).values()]
         try:
-            games = play_policies(self._game, policies, _streams(self._seed, seating), deals)
+            games = play_policies(self._game, policies, streams_of(self._seed, seating), deals)
         except Fault:
             self._clear_chairs()  # they have seen these deals
             return None
@@ -115,7 +130,7 @@ class Referee:
         tabulated = [seat for seat, label in enumerate(seating) if label in self._strategies]
         match = Match(
             self._game.states(),
-            _streams(self._seed, seating),
+            streams_of(self._seed, seating),
             self._game.tree().flat if tabulated else None,
             self._profile(seating) if tabulated else None,
             tabulated,
@@ -140,6 +155,6 @@ class Referee:
 
 
 @lru_cache(maxsize=1_024)
-def _streams(seed: int, seating: Seating) -> list[int]:
+def streams_of(seed: int, seating: Seating) -> list[int]:
     seats = (stream("policy", seed, label, seat) for seat, label in enumerate(seating))
     return [stream("chance", seed), *seats]

@@ -13,7 +13,9 @@ from threadpoolctl import threadpool_limits
 
 from arena.arrays import FloatArray
 from arena.errors import did_you_mean
-from arena.evaluation.exact import exact_figures, seated
+from arena.evaluation.exact import seated
+from arena.evaluation.figures import Measurement
+from arena.evaluation.measure import measure_exactly
 from arena.files import claim_folder
 from arena.games import Game, tree_or_none
 from arena.hosting.contract import Fault
@@ -27,12 +29,14 @@ from arena.loading.origins import address_of, fingerprint_of, libraries_of
 from arena.loading.sources import Source
 from arena.progress import log, progress_bar
 from arena.registry import DISTRIBUTION
+from arena.report.exhibits import keep_exhibits
+from arena.report.exports import write_folder
 from arena.tables.record import Record
-from arena.tables.results import Results, write_tables
+from arena.tables.results import Results
 from arena.tournament.backlog import Backlog
 from arena.tournament.entries import Entry, entries_of, read_entries
 from arena.tournament.logs import Logs
-from arena.tournament.options import Options
+from arena.tournament.options import Options, Rules
 from arena.tournament.schedule import Table, schedule
 from arena.tournament.store import Entrant, RunInfo, Store
 from arena.tournament.tasks import Job, Sample
@@ -50,6 +54,9 @@ def round_robin(
     out: str | os.PathLike[str] | None = None,
     questions: int | None = None,
     gauntlet: str | None = None,
+    until_decided: bool = False,
+    margin: float | None = None,
+    raw: bool = False,
     move_time: float | None = None,
     startup_time: float | None = None,
     memory: int | None = None,
@@ -70,6 +77,9 @@ def round_robin(
         out=None if out is None else Path(out),
         questions=questions,
         gauntlet=gauntlet,
+        until_decided=until_decided,
+        margin=margin,
+        raw=raw,
         move_time=move_time,
         startup_time=startup_time,
         memory=memory,
@@ -91,11 +101,13 @@ def run_tournament(game: Game, entries: list[Entry], options: Options) -> Result
         store = Store.for_writing(options.out)
         try:
             run.play(store, pool)
+            results = Results(store)
+            if options.out:
+                keep_exhibits(store, results, game, run.lineup.sources)
         finally:
             store.finish_writing()
-        results = Results(store)
         if options.out:
-            write_tables(results, options.out)
+            write_folder(results, options.out)
     return results
 
 
@@ -159,22 +171,36 @@ class _Tournament:
         with guest_conditions():
             self._tabulate()
         self.logs.add(self.hosts.take_printed())
-        versions = {name: version(name) for name in (DISTRIBUTION, "numpy")} | libraries_of(game)
-        versions["python"] = platform.python_version()
-        about = game.spec, game.version, game.num_players, game.constant_sum, game.min_return
+        info = self._info()
         tables = schedule(sources, game.num_players, options.seed, self.gauntlet)
-        store.begin(
-            RunInfo(*about, options.seed, options.deals, versions),
-            entrants,
-            ((table, self._exact_returns(table)) for table in tables),
-        )
+        store.begin(info, entrants, ((table, self._exact_returns(table)) for table in tables))
 
         hosted = {label: each for label, each in sources.items() if label not in self.strategies}
         lineup = replace(self.lineup, sources=hosted)
         job = Job(address_of(game), options.seed, options.kernels, lineup, self.strategies)
         with Workers(job, self.hosts, pool, self.logs) as workers:
-            self._play_tables(store, workers)
+            self._play_tables(store, info, workers)
             self._measure(entrants, store, workers)
+
+    def _info(self) -> RunInfo:
+        game, options = self.game, self.options
+        versions = {name: version(name) for name in (DISTRIBUTION, "numpy")} | libraries_of(game)
+        rules = options.model_dump(include=set(Rules.model_fields), exclude_defaults=True)
+        return RunInfo(
+            game=game.spec,
+            game_version=game.version,
+            address=address_of(game),
+            num_players=game.num_players,
+            constant_sum=game.constant_sum,
+            min_return=game.min_return,
+            seed=options.seed,
+            deals=options.most_deals,
+            until_decided=options.until_decided,
+            margin=options.margin,
+            raw=options.raw,
+            others={name: rules[name] for name in rules if name not in RunInfo.__annotations__},
+            versions=versions | {"python": platform.python_version()},
+        )
 
     def _refuse_a_different_run(self, store: Store) -> None:
         old, game, seed = store.info(), self.game, self.options.seed
@@ -213,8 +239,8 @@ class _Tournament:
         profiles = (seated(tree, [self.strategies[k] for k in order]) for order in table.seatings)
         return [self.kernels.expected_returns(tree, profile).tolist() for profile in profiles]
 
-    def _play_tables(self, store: Store, workers: Workers) -> None:
-        backlog = Backlog(store, self.options.deals)
+    def _play_tables(self, store: Store, info: RunInfo, workers: Workers) -> None:
+        backlog = Backlog(store, info)
         if backlog.stored_games:
             log.info("%s games are already in %s.", f"{backlog.stored_games:,}", self.options.out)
         done = 0
@@ -229,22 +255,23 @@ class _Tournament:
         if tree is None:
             return
         known, disqualified = store.measurements(), Record(store).disqualified
-        unknown = {}
+        explain, unknown = self.options.out is not None, {}  # only the report shows the leaks
         for entrant in entrants:
             label = entrant.label
             if label in self.strategies:
-                figures = exact_figures(tree, self.strategies[label], self.kernels)
-                store.add_measurement(entrant, 0, figures)
+                if label not in known or known[label].failure:
+                    found = measure_exactly(tree, self.strategies[label], self.kernels, explain)
+                    store.add_measurement(entrant, found)
             elif label in self.flaws:
-                store.add_measurement(entrant, 0, self.flaws[label])
+                store.add_measurement(entrant, Measurement(failure=self.flaws[label]))
             elif label in disqualified:
-                store.add_measurement(entrant, 0, "it is disqualified")
-            elif questions and known.get(label, [0])[0] != questions:
+                store.add_measurement(entrant, Measurement(failure="it is disqualified"))
+            elif questions and known.get(label, Measurement()).budget != questions:
                 unknown[label] = entrant
         with progress_bar("Sampling exploitability", len(unknown)) as show:
-            tasks = (Sample(label, questions) for label in unknown)
+            tasks = (Sample(label, questions, explain) for label in unknown)
             for done, (task, found) in enumerate(workers.run(tasks), 1):
-                store.add_measurement(unknown[task.label], questions, found)
+                store.add_measurement(unknown[task.label], found)
                 show(done, "")
 
 

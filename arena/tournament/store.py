@@ -7,15 +7,18 @@ code's. The `entrants` and `current` rows say which of them make up the tourname
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from arena.evaluation.figures import Exploitability
+from pydantic import TypeAdapter
+
+from arena.arrays import FloatArray
+from arena.evaluation.figures import Measurement
 from arena.loading.code_hash import LIVE
 from arena.seeds import BLOCK
-from arena.tournament.blocks import Block, FaultRecord
+from arena.tournament.blocks import Block, FaultRecord, read_moves, read_returns
 from arena.tournament.schedule import Table
 from arena_kernels.errors import ArenaError
 
@@ -26,15 +29,15 @@ BEGIN;
 CREATE TABLE run (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE entrants (label TEXT PRIMARY KEY, spec TEXT NOT NULL, fingerprint TEXT NOT NULL);
 CREATE TABLE measurements (
-    label TEXT, fingerprint TEXT, questions INTEGER NOT NULL, figures TEXT NOT NULL,
-    PRIMARY KEY (label, fingerprint));
+    label TEXT, fingerprint TEXT, found TEXT NOT NULL, PRIMARY KEY (label, fingerprint));
+CREATE TABLE exhibits (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE tables (
     id INTEGER PRIMARY KEY AUTOINCREMENT, seatings TEXT NOT NULL, fingerprints TEXT NOT NULL,
     UNIQUE (seatings, fingerprints));
 CREATE TABLE current (position INTEGER PRIMARY KEY, table_id INTEGER NOT NULL, exact TEXT);
 CREATE TABLE blocks (
     table_id INTEGER, block INTEGER, deals INTEGER NOT NULL,
-    returns BLOB NOT NULL, lengths BLOB NOT NULL, moves BLOB NOT NULL,
+    returns BLOB NOT NULL, lengths BLOB NOT NULL, moves BLOB NOT NULL, luck BLOB NOT NULL,
     PRIMARY KEY (table_id, block));
 CREATE TABLE faults (
     table_id INTEGER, block INTEGER, deal INTEGER, seating INTEGER, seat INTEGER,
@@ -43,17 +46,23 @@ CREATE TABLE faults (
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+_MEASUREMENT = TypeAdapter(Measurement)
 
 
 @dataclass(frozen=True)
 class RunInfo:
     game: str
     game_version: int
+    address: str | None  # a spec that loads the game, unless it was made by hand
     num_players: int
     constant_sum: float | None
     min_return: float  # what a forfeit pays
     seed: int
     deals: int
+    until_decided: bool
+    margin: float
+    raw: bool
+    others: dict[str, Any]  # the other options that can change a result, where they were given
     versions: dict[str, str]
 
 
@@ -138,6 +147,7 @@ class Store:
             db.executemany("REPLACE INTO run VALUES (?, ?)", values)
             db.execute("DELETE FROM entrants")
             db.execute("DELETE FROM current")
+            db.execute("DELETE FROM exhibits")
             db.execute("DELETE FROM measurements WHERE fingerprint = ?", (LIVE,))
             rows = [(each.label, each.spec, each.fingerprint) for each in entrants]
             db.executemany("INSERT INTO entrants VALUES (?, ?, ?)", rows)
@@ -167,8 +177,8 @@ class Store:
 
     def add_blocks(self, table_id: int, blocks: Sequence[Block]) -> None:
         with self._db as db:
-            rows = [(table_id, *block[:5]) for block in blocks]
-            db.executemany("REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?)", rows)
+            rows = [(table_id, *block[:6]) for block in blocks]
+            db.executemany("REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
             db.execute(
                 "DELETE FROM faults WHERE table_id = ? AND block BETWEEN ? AND ?",
                 (table_id, blocks[0].number, blocks[-1].number),
@@ -180,14 +190,18 @@ class Store:
             ]
             db.executemany("INSERT INTO faults VALUES (?, ?, ?, ?, ?, ?, ?)", faults)
 
-    def add_measurement(
-        self, entrant: Entrant, questions: int, figures: Exploitability | str
-    ) -> None:
-        """`figures` may be the reason why there are none."""
-        value = json.dumps(figures if isinstance(figures, str) else asdict(figures))
+    def add_measurement(self, entrant: Entrant, found: Measurement) -> None:
         with self._db as db:
-            row = entrant.label, entrant.fingerprint, questions, value
-            db.execute("REPLACE INTO measurements VALUES (?, ?, ?, ?)", row)
+            row = entrant.label, entrant.fingerprint, json.dumps(asdict(found))
+            db.execute("REPLACE INTO measurements VALUES (?, ?, ?)", row)
+
+    def add_exhibit(self, name: str, value: Any) -> None:
+        """Keep something that the report shows, and that only the run itself can find out."""
+        with self._db as db:
+            db.execute("REPLACE INTO exhibits VALUES (?, ?)", (name, json.dumps(value)))
+
+    def exhibits(self) -> dict[str, Any]:
+        return {name: json.loads(text) for name, text in self._db.execute("SELECT * FROM exhibits")}
 
     def info(self) -> RunInfo | None:
         values = {key: json.loads(value) for key, value in self._db.execute("SELECT * FROM run")}
@@ -196,12 +210,10 @@ class Store:
     def entrants(self) -> list[Entrant]:
         return [Entrant(*row) for row in self._db.execute("SELECT * FROM entrants ORDER BY label")]
 
-    def measurements(self) -> Mapping[str, tuple[int, Exploitability | str]]:
-        """For the current entrants: the budget of questions, and what was found."""
-        rows = self._db.execute(
-            "SELECT label, questions, figures FROM measurements NATURAL JOIN entrants"
-        )
-        return {label: (questions, _figures(json.loads(text))) for label, questions, text in rows}
+    def measurements(self) -> dict[str, Measurement]:
+        """Of the current entrants."""
+        rows = self._db.execute("SELECT label, found FROM measurements NATURAL JOIN entrants")
+        return {label: _MEASUREMENT.validate_python(json.loads(text)) for label, text in rows}
 
     def tables(self) -> list[StoredTable]:
         rows = self._db.execute(
@@ -227,22 +239,26 @@ class Store:
             found[table_id].append(FaultRecord(*fault))
         return found
 
-    def returns(self, table_id: int, blocks: range) -> list[bytes]:
+    def returns(self, table: StoredTable, blocks: range) -> tuple[FloatArray, FloatArray | None]:
+        """What the games paid, and their luck if it is known. Each is [seating, seat, deal]."""
+        paid, luck = zip(*self._blocks("returns, luck", table, blocks), strict=True)
+        known = read_returns(luck, table.seatings) if all(luck) else None
+        return read_returns(paid, table.seatings), known
+
+    def moves(self, table: StoredTable, deal: int, seating: int) -> list[int]:
+        number, game = divmod(deal, BLOCK)
+        (row,) = self._blocks("*", table, range(number, number + 1))
+        return read_moves(Block(*row[1:]), len(table.seatings), seating, game)
+
+    def _blocks(self, columns: str, table: StoredTable, blocks: range) -> list[Any]:
         rows = self._db.execute(
-            "SELECT returns FROM blocks WHERE table_id = ? AND block >= ? AND block < ? "
+            f"SELECT {columns} FROM blocks WHERE table_id = ? AND block >= ? AND block < ? "
             "ORDER BY block",
-            (table_id, blocks.start, blocks.stop),
-        )
-        found = [data for (data,) in rows]
-        if len(found) < len(blocks):
+            (table.id, blocks.start, blocks.stop),
+        ).fetchall()
+        if len(rows) < len(blocks):
             raise ArenaError("a later run in this folder has replaced these games. Load it again.")
-        return found
-
-
-def _figures(value: Any) -> Exploitability | str:
-    if isinstance(value, str):
-        return value
-    return Exploitability(**value | {key: tuple(value[key]) for key in ("gains", "returns")})
+        return rows
 
 
 def _encodable(text: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from arena.arrays import FloatArray
-from arena.evaluation.figures import Exploitability
+from arena.evaluation.figures import Measurement
 from arena.evaluation.measure import sample
 from arena.hosting.contract import Fault
 from arena.hosting.hosts import Hosts, Lineup
@@ -44,18 +44,18 @@ class Play:
 class Sample:
     label: str
     questions: int
+    explain: bool
 
     @property
     def labels(self) -> tuple[str, ...]:
         return (self.label,)
 
-    def do(self, job: Job, hosts: Hosts) -> Exploitability | str:
-        """The figures, or the cause of the fault that stopped the questions."""
+    def do(self, job: Job, hosts: Hosts) -> Measurement:
         tree, kernels = hosts.game.tree(), load_kernels(job.kernels)
         try:
-            return sample(tree, hosts[self.label], self.questions, job.seed, kernels)
+            return sample(tree, hosts[self.label], self.questions, job.seed, kernels, self.explain)
         except Fault as fault:
-            return fault.cause
+            return Measurement(failure=fault.cause, budget=self.questions)
 
 
 Task = Play | Sample

@@ -34,6 +34,7 @@ class SavedPolicy:
     trainer: str
     config: dict[str, Any]
     tensors: Tensors
+    folder: Path | None = None  # the checkpoint that it is in, if any
 
     @classmethod
     def of(cls, recipe: Recipe, game: Game, policy: Policy) -> Self:
@@ -114,7 +115,7 @@ class Checkpoint:
 
     def saved_policy(self) -> SavedPolicy:
         saved = self.manifest
-        return SavedPolicy(saved.trainer, saved.config, self.tensors(saved.policy))
+        return SavedPolicy(saved.trainer, saved.config, self.tensors(saved.policy), self.folder)
 
     def tensors(self, entry: TensorFile) -> Tensors:
         path = self.folder / Path(entry.file).name

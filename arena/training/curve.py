@@ -36,10 +36,10 @@ def draw_curve(folder: Path, title: str) -> None:
         for (opponent, line), (colour, marker) in zip(lines.items(), STYLES, strict=False):
             axes.plot(line, color=colour, marker=marker, markersize=4, label=f"against {opponent}")
         axes.set(xlabel="iteration", ylabel=name.replace("_", " "), xscale="log")
-        _plain_ticks(axes.xaxis, table.index.max() / table.index.min())
+        plain_ticks(axes.xaxis, table.index.max() / table.index.min())
         if name in exact and (lines[""] > 0).all():
             axes.set_yscale("log")
-            _plain_ticks(axes.yaxis, lines[""].max() / lines[""].min())
+            plain_ticks(axes.yaxis, lines[""].max() / lines[""].min())
         axes.grid(alpha=0.3, which="both")
     fullest = max(picture.axes, key=lambda axes: len(axes.lines))
     if len(fullest.lines) > 1 or "win_rate" in panels:
@@ -49,7 +49,7 @@ def draw_curve(folder: Path, title: str) -> None:
     write_atomically(folder / FILE, data.getvalue())
 
 
-def _plain_ticks(axis: Axis, span: float) -> None:
+def plain_ticks(axis: Axis, span: float) -> None:
     """0.02 and 200, not powers of ten."""
     axis.set_major_locator(LogLocator(subs=(1, 2, 5) if span < 1_000 else (1,)))
     axis.set_major_formatter("{x:g}")

@@ -94,7 +94,8 @@ def trained(recipe: Recipe, game: Game, cache: Path | None, kernels: str) -> Sav
                 (folder / MANIFEST).unlink()  # it cannot go on, so it starts again
     learner = recipe.start(game, threads=1, device="cpu", kernels=kernels)
     with claim_folder(folder):
-        return SavedPolicy.of(recipe, game, _Run(recipe, learner, folder).to_the_end())
+        policy = _Run(recipe, learner, folder).to_the_end()
+    return replace(SavedPolicy.of(recipe, game, policy), folder=folder)
 
 
 def _resumed_recipe(checkpoint: Checkpoint, name: str, asked: Any, game: Game) -> Recipe:

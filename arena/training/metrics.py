@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -69,3 +70,14 @@ def summary(folder: Path) -> str:
     shown = [name for name in last.index if name.startswith(SCORES) and "_vs_self" not in name]
     scores = "".join(f", {name} {last[name]:.4g}" for name in shown)
     return f"{int(last['iteration']):,} iterations in {last['seconds']:.1f} s{scores}"
+
+
+def headline_curve(folder: Path) -> dict[str, Any] | None:
+    """The first score, at each iteration that has one. A folder need not have its metrics."""
+    try:
+        table = pd.read_csv(folder / FILE, index_col="iteration")
+        name = next(name for name in table if str(name).startswith(SCORES))
+        line = table[name].dropna().astype(float)
+    except (OSError, ValueError, StopIteration):
+        return None
+    return {"name": name, "iterations": line.index.tolist(), "values": line.tolist()}

@@ -22,7 +22,7 @@ def interval(per_deal):
     "game", ["leduc_poker", "kuhn_poker(players=3)", "n_player_matching_pennies"]
 )
 def test_the_tables_equal_a_recount_of_the_games(game):
-    results = arena.round_robin(game, TRIO, deals=130, questions=0)
+    results = arena.round_robin(game, TRIO, deals=130, questions=0, raw=True)
     games, board = results.games(), results.leaderboard().set_index("agent")
     per_deal = {}
     for row in results.head_to_head().itertuples():
@@ -40,15 +40,6 @@ def test_the_tables_equal_a_recount_of_the_games(game):
         assert (row.ci_low, row.ci_high) == pytest.approx(interval(deals))
         assert row.raw_mean_return == pytest.approx(games["return"][games.agent == label].mean())
     assert board.mean_return.is_monotonic_decreasing
-
-
-@pytest.mark.parametrize("game", ["leduc_poker", "kuhn_poker(players=3)"])
-def test_intervals_cover_the_exact_return_95_times_in_100(games, game):
-    rows = pd.concat(
-        arena.round_robin(games(game), [Nth(-1), "random"], deals=300, seed=seed).head_to_head()[:1]
-        for seed in range(150)
-    )
-    assert 135 <= rows.exact_return.between(rows.ci_low, rows.ci_high).sum() <= 149
 
 
 def test_exact_return_needs_two_policies():

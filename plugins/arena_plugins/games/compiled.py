@@ -44,10 +44,6 @@ class CompiledGame(arena.TreeGame):
     def states(self, *, keys: bool = True) -> States:
         return CompiledStates(self.rules, arena.Observation, keys=keys)
 
-    def describe(self, view: Any) -> str:
-        """One seat's view, as text."""
-        return ", ".join(f"{name} {value}" for name, value in view._asdict().items())
-
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(self.parameters.values())
 
@@ -92,7 +88,3 @@ class CompiledState(arena.State):
 
     def __deepcopy__(self, memo: object) -> CompiledState:
         return self.clone()
-
-    def __str__(self) -> str:
-        seats = range(self.game.num_players)
-        return "\n".join(f"seat {seat}: {self.game.describe(self.view(seat))}" for seat in seats)

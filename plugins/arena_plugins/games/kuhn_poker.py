@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import arena
 from arena_kernels.games.kuhn import KuhnRules
@@ -25,6 +26,13 @@ class KuhnPoker(CompiledGame):
 
     def action_name(self, action: int) -> str:
         return ("pass", "bet")[action]
+
+    def outcome_name(self, outcome: int) -> str:
+        return f"card {outcome}"
+
+    def describe(self, view: Any) -> str:
+        moves = ", ".join(map(self.action_name, view.history))
+        return f"card {view.card}, pot {view.pot}" + (f", after {moves}" if moves else "")
 
 
 @arena.hookimpl

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import arena
 from arena_kernels.games.leduc import LeducRules
@@ -27,6 +28,21 @@ class LeducPoker(CompiledGame):
 
     def action_name(self, action: int) -> str:
         return ("fold", "call", "raise")[action]
+
+    def outcome_name(self, outcome: int) -> str:
+        return self._card(*divmod(outcome, 2))
+
+    def _card(self, rank: int, suit: int) -> str:
+        return "3456789TJQK"[rank - self.players - 1] + "♠♥"[suit]
+
+    def describe(self, view: Any) -> str:
+        parts = ["no card" if view.rank is None else self._card(view.rank, view.suit)]
+        if view.board_rank is not None:
+            parts.append(f"board {self._card(view.board_rank, view.board_suit)}")
+        parts.append(f"pot {view.pot}")
+        if rounds := [" ".join(map(self.action_name, each)) for each in view.history if each]:
+            parts.append(f"after {' / '.join(rounds)}")
+        return ", ".join(parts)
 
 
 @arena.hookimpl

@@ -27,6 +27,9 @@ class LiarsDice(CompiledGame):
         quantity, face = divmod(action, self.sides)
         return "liar" if quantity == 2 else f"{quantity + 1}x{face + 1}"
 
+    def outcome_name(self, outcome: int) -> str:
+        return f"a {outcome + 1}"
+
 
 @arena.hookimpl
 def arena_register_games(register: Callable[..., None]) -> None:

@@ -40,9 +40,12 @@ class LostCitiesGame(CompiledGame):
         pile = action - 20 * self.rules.colours - 1
         if pile >= -1:
             return f"take from the {COLOUR_NAMES[pile]} pile" if pile >= 0 else "draw from the deck"
-        colour, rank = divmod(action // 2, 10)
-        card = f"{COLOUR_NAMES[colour]} {rank + 1 if rank else 'wager'}"
+        card = self.outcome_name(action // 2)
         return f"discard {card}" if action % 2 else f"play {card}"
+
+    def outcome_name(self, outcome: int) -> str:
+        colour, rank = divmod(outcome, 10)
+        return f"{COLOUR_NAMES[colour]} {rank + 1 if rank else 'wager'}"
 
     def describe(self, view: LostCitiesView) -> str:
         lines = [

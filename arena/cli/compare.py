@@ -1,0 +1,72 @@
+"""`arena compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from arena.cli import options
+from arena.errors import printable
+
+BETTER, WORSE, NEITHER = 0, 1, 3
+
+
+def compare(
+    new: Annotated[str, typer.Argument(help="The changed agent's spec.")],
+    old: Annotated[str, typer.Argument(help="The spec of the one to beat.")],
+    game: options.Game,
+    deals: Annotated[int | None, typer.Option(help="The most to play. [default: 10000]")] = None,
+    margin: options.Margin = None,
+    seed: options.Seed = None,
+    workers: options.Workers = None,
+    out: Annotated[Path | None, typer.Option(help="A folder to keep the games in.")] = None,
+    move_time: options.MoveTime = None,
+    in_process: options.InProcess = False,
+) -> None:
+    """Play NEW against OLD until it is decided.
+
+    Exits with 0 if NEW is better, 1 if it is worse, and 3 if neither was shown.
+    """
+    from arena.tournament.round_robin import round_robin
+
+    results = round_robin(
+        game,
+        {"new": new, "old": old},
+        deals=deals,
+        seed=seed,
+        workers=workers,
+        out=out,
+        questions=0,
+        until_decided=True,
+        margin=margin,
+        move_time=move_time,
+        in_process=in_process,
+    )
+    record, verdicts = results._record, set()
+    for label, faults in results.faults().groupby("agent"):
+        print(printable(f"{label} forfeited {len(faults)} games; {faults['cause'].iloc[0]}"))
+    for table in record.tables:
+        lead = table.decision and table.decision.leads.get(("new", "old"))
+        if record.disqualified or not lead or not table.decision:
+            continue
+        doubt = f"± {lead.margin:.3g}" if table.sampled else "exactly"
+        where = f" at the table {', '.join(table.seatings[0])}" if len(record.tables) > 1 else ""
+        print(f"new leads by {lead.mean:+z.4g} {doubt}{where}, after {table.deals:,} deals")
+        if table.decision.made:
+            verdicts.add(("better" if lead.mean > 0 else "worse") if lead.settled else "level")
+        else:
+            verdicts.add("open")
+    if "new" in record.disqualified or verdicts == {"worse"}:
+        status, verdict = WORSE, "new is worse."
+    elif record.disqualified:
+        status, verdict = NEITHER, "old is disqualified, so there is nothing to compare with."
+    elif verdicts == {"better"}:
+        status, verdict = BETTER, "new is better."
+    elif verdicts == {"level"}:
+        status, verdict = NEITHER, f"They are level, to within {record.info.margin:g}."
+    elif verdicts and "open" not in verdicts:
+        status, verdict = NEITHER, "It depends on the table."
+    else:
+        status, verdict = NEITHER, "Undecided. Allow more --deals, or a wider --margin."
+    print(verdict)
+    raise typer.Exit(status)

@@ -1,0 +1,60 @@
+"""`arena replay`."""
+
+import textwrap
+from typing import Annotated
+
+import typer
+
+from arena.cli import options
+from arena.errors import did_you_mean, printable
+from arena_kernels.errors import ArenaError
+
+
+def replay(
+    folder: options.RunFolder,
+    game_id: Annotated[
+        int | None, typer.Argument(help="As in faults.csv, games.csv and the report. [default: 0]")
+    ] = None,
+    agent: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="Show one of this entrant's worst games.")
+    ] = None,
+    views: Annotated[bool, typer.Option("--views", help="Show what each mover saw.")] = False,
+    game: Annotated[
+        str | None, typer.Option(help="The game's spec, if its file has moved.")
+    ] = None,
+) -> None:
+    """Show a stored game, move by move."""
+    from arena.loading.games import load_game
+    from arena.report import replay as replays
+    from arena.tables.results import load_results
+
+    results = load_results(folder)
+    info = results._record.info
+    if agent is not None:
+        if game_id is not None:
+            raise ArenaError("give a game's number or --agent, not both")
+        worst = dict(replays.worst_games(results))
+        if agent not in worst:
+            raise ArenaError(f'"{agent}" has no games that count here.{did_you_mean(agent, worst)}')
+        game_id = worst[agent]
+    if not (spec := game or info.address):
+        raise ArenaError(f"{info.game} was made in Python. Name its file with --game.")
+    rules = load_game(spec)
+    if (rules.spec, rules.version) != (info.game, info.game_version):
+        raise ArenaError(
+            f"{folder} holds games of {info.game} (version {info.game_version}), not of "
+            f"{rules.spec} (version {rules.version})"
+        )
+    shown = replays.replay(results._record, rules, game_id or 0, views=views)
+    names = [f"{label} (seat {seat})" for seat, label in enumerate(map(printable, shown.seating))]
+    width = max(map(len, names))
+    print(f"Game {shown.game_id} of {info.game}, deal {shown.deal}\n")
+    for seat, move, saw in shown.steps:
+        if saw:
+            print(textwrap.indent(saw, " " * width + "  | "))
+        print(f"{'chance' if seat is None else names[seat]:{width}}  {move}")
+    print(f"\n{shown.end}\n" if shown.end else "")
+    for fault in shown.faults:
+        print(printable(fault))
+    for name, paid in zip(names, shown.returns, strict=True):
+        print(f"{name:{width}}  {paid:+g}")

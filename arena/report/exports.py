@@ -1,0 +1,78 @@
+"""The files that are derived from a store. In each, an entrant's name stays plain text."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from arena.files import replacing, write_atomically
+from arena.report import summary
+from arena.report.page import render_page
+from arena.tables import frames
+from arena.tables.results import Results
+
+FORMULA_STARTS = ("=", "+", "-", "@")
+LATEX = {
+    **{char: "\\" + char for char in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "≥": r"$\geq$",
+}
+
+
+def write_folder(results: Results, folder: Path) -> None:
+    write_atomically(folder / "leaderboard.csv", to_csv(results.leaderboard()))
+    write_atomically(folder / "head_to_head.csv", to_csv(results.head_to_head()))
+    write_atomically(folder / "faults.csv", to_csv(results.faults()))
+    write_atomically(folder / "report.html", render_page(results).encode(errors="replace"))
+
+
+def write_games(results: Results, path: Path) -> None:
+    with replacing(path) as partial, partial.open("wb") as file:
+        for part in frames.games(results._record):
+            file.write(to_csv(part, header=not file.tell()))
+
+
+def to_csv(table: pd.DataFrame, *, header: bool = True) -> bytes:
+    """Text that a spreadsheet would run gets a leading apostrophe."""
+
+    def inert(value: object) -> object:
+        if isinstance(value, str) and (
+            value.lstrip().startswith(FORMULA_STARTS) or value.startswith(("\t", "\r"))
+        ):
+            return "'" + value
+        return value
+
+    text = table.select_dtypes(exclude=["number", "bool"])
+    # With this line ending, the writer quotes text that holds either of its characters.
+    safe = table.assign(**text.map(inert))
+    return safe.to_csv(index=False, header=header, lineterminator="\r\n").encode()
+
+
+def _short_rows(results: Results) -> list[tuple[str, ...]]:
+    columns = summary.short_columns(results.leaderboard())
+    return [tuple(columns), *zip(*columns.values(), strict=True)]
+
+
+def to_markdown(results: Results) -> str:
+    def plain(text: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", text)
+
+    headings, *rows = _short_rows(results)
+    rule = ["---" if heading == "agent" else "--:" for heading in headings]
+    lines = [f"| {' | '.join(map(plain, row))} |\n" for row in (headings, rule, *rows)]
+    return "".join([*lines, *(f"\n{plain(remark)}\n" for remark in summary.remarks(results))])
+
+
+def to_latex(results: Results) -> str:
+    """A `tabular` that needs the booktabs package."""
+    escapes = str.maketrans(LATEX)
+    headings, *rows = ([cell.translate(escapes) for cell in row] for row in _short_rows(results))
+    aligned = "".join("l" if heading == "agent" else "r" for heading in headings)
+    table = pd.DataFrame(rows, columns=headings).to_latex(index=False, column_format=aligned)
+    return table + "".join(f"% {remark}\n" for remark in summary.remarks(results))

@@ -1,0 +1,84 @@
+"""The leaderboard in short, as cells and sentences that the terminal and the exports share."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from arena.errors import printable
+from arena.tables.results import Results
+
+MAX_REMARKS = 3
+MARKS = {"sampled": "~"}
+
+
+def cells(values: pd.Series, form: str) -> list[str]:
+    return ["" if pd.isna(value) else form.format(value) for value in values]
+
+
+def mixture(actions: Sequence[str], chances: Sequence[float]) -> str:
+    played = zip(actions, chances, strict=True)
+    return ", ".join(f"{action} {chance:.0%}" for action, chance in played if chance >= 0.005)
+
+
+def gain_column(board: pd.DataFrame) -> tuple[str, float]:
+    """The name of the figure to show for best responses, and its share of NashConv."""
+    return ("exploitability", 0.5) if board["exploitability"].notna().any() else ("NashConv", 1)
+
+
+def gain_cells(board: pd.DataFrame) -> list[str]:
+    figures = cells(board["nash_conv"] * gain_column(board)[1], "{:.4f}")
+    marks = (MARKS.get(method, "") for method in board["exploitability_method"])
+    return [mark + figure for mark, figure in zip(marks, figures, strict=True)]
+
+
+def short_columns(board: pd.DataFrame) -> dict[str, list[str]]:
+    """Those that are not empty. A rank that is tied with a neighbour's has an equals sign."""
+    tied = board["tied_with_next"] | board["tied_with_next"].shift(fill_value=False)
+    margins = cells((board["ci_high"] - board["ci_low"]) / 2, "{:.3f}")
+    columns = {
+        "rank": [f"{rank}{'=' * tie}" for rank, tie in zip(board["rank"], tied, strict=True)],
+        "agent": [printable(label) for label in board["agent"]],
+        "return": cells(board["mean_return"].round(9) + 0, "{:+.3f}"),
+        "±95%": [
+            "exact" if method == "exact" else margin
+            for method, margin in zip(board["method"], margins, strict=True)
+        ],
+        "win rate": cells(board["win_rate"], "{:.1%}"),
+        "Elo": cells(board["elo"], "{:.0f}"),
+        "welfare": cells(board["welfare"], "{:+.3f}"),
+        gain_column(board)[0]: gain_cells(board),
+        "faults": cells(board["faults"].where(board["faults"] > 0), "{:.0f}"),
+    }
+    return {heading: column for heading, column in columns.items() if any(column)}
+
+
+def ties(board: pd.DataFrame) -> list[str]:
+    sentences = []
+    for row, below in zip(board.to_dict("records"), board["agent"][1:], strict=False):
+        if row["tied_with_next"]:
+            more = row["deals_to_separate"]
+            remedy = f"; about {float(f'{more:.2g}'):,.0f} more deals would separate them"
+            sentences.append(f"{row['agent']} and {below} are tied{remedy if more > 0 else ''}.")
+    return sentences
+
+
+def cycles(results: Results) -> list[str]:
+    return [
+        f"{first} beats {', which beats '.join([*rest, first])}."
+        for first, *rest in results.cycles()
+    ]
+
+
+def remarks(results: Results) -> list[str]:
+    """What a reader of the short columns must be told."""
+    board, lines = results.leaderboard(), []
+    sampled = board[board["exploitability_method"] == "sampled"]
+    if len(sampled):
+        widths = sampled["nash_conv_ci_high"] - sampled["nash_conv_ci_low"]
+        margin = widths.max() * gain_column(board)[1] / 2
+        lines.append("~ sampled by asking the agent" + f", to about ±{margin:.3f}" * bool(margin))
+    for mark, sentences in (("= ", ties(board)), ("A cycle: ", cycles(results))):
+        lines += [mark + sentence for sentence in sentences[:MAX_REMARKS]]
+        if len(sentences) > MAX_REMARKS:
+            lines[-1] += f" The report has {len(sentences) - MAX_REMARKS} more."
+    return [printable(line) for line in lines]

@@ -1,0 +1,15 @@
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arena_kernels.flat_tree import FlatTree
+
+def action_values(tree: FlatTree, strategy: NDArray[np.float64]) -> NDArray[np.float64]: ...
+def luck(
+    tree: FlatTree,
+    strategy: NDArray[np.float64],
+    known: Sequence[bool],
+    moves: NDArray[np.int32],
+    lengths: NDArray[np.int32],
+) -> NDArray[np.float64]: ...
