@@ -181,6 +181,22 @@ class TreeGame(Game):
             lambda seed: self.initial_state(), self.num_players, self.num_actions, self.num_features
         )
 
+    def sample_state(self, obs: Observation, rng: np.random.Generator) -> State:
+        """A state that `obs` may have come from, made from `obs` alone. Search needs this.
+
+        It is the turn of `obs.seat`. Draw what is hidden from it as chance would have.
+        """
+        raise ArenaError(f"{self.spec} has no sample_state(), which search needs")
+
+    def worlds(self, obs: Observation) -> States:
+        """A pool for the compiled loops, whose every reset is a sampled state."""
+        return States(
+            lambda seed: self.sample_state(obs, np.random.default_rng(seed)),
+            self.num_players,
+            self.num_actions,
+            self.num_features,
+        )
+
     def tree(self) -> Tree:
         if isinstance(self._compiled, str):
             raise NoTreeError(self._compiled)

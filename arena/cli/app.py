@@ -12,6 +12,7 @@ from arena.cli.compare import compare
 from arena.cli.exploit import exploit
 from arena.cli.listing import list_plugins
 from arena.cli.new import new
+from arena.cli.play import play
 from arena.cli.replay import replay
 from arena.cli.report import report
 from arena.cli.run import run
@@ -34,6 +35,7 @@ app.command()(exploit)
 app.command()(compare)
 app.command()(report)
 app.command()(replay)
+app.command()(play)
 app.command()(check)
 app.command()(new)
 

@@ -34,6 +34,10 @@ def run(
     questions: Annotated[
         int | None, typer.Option(help="The budget for sampling exploitability; 0 skips it.")
     ] = None,
+    exploit_minutes: Annotated[
+        float | None,
+        typer.Option(help="Where no tree fits, seek a response to each entrant for this long."),
+    ] = None,
     gauntlet: Annotated[
         str | None, typer.Option(metavar="LABEL", help="Play only this entrant's tables.")
     ] = None,
@@ -80,6 +84,7 @@ def run(
         "deals": deals,
         "seed": seed,
         "questions": questions,
+        "exploit_minutes": exploit_minutes,
         "gauntlet": gauntlet,
         "until_decided": until_decided or None,
         "margin": margin,

@@ -63,6 +63,12 @@ class Environments:
         self.seats = seats_of(self.idle[0])
         self.numbers = {seat.name: number for number, seat in enumerate(self.seats)}
 
+    @classmethod
+    def for_people(cls, game: Game) -> Environments:
+        """Their episodes print as the environment draws them in text, if it can."""
+        modes = getattr(game.env(), "metadata", {}).get("render_modes", ())
+        return cls(game, "ansi" if "ansi" in modes else None)
+
     def start(self, seed: int) -> Episode:
         return Episode(self, self.idle.pop() if self.idle else self._make(), seed)
 

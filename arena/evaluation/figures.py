@@ -16,7 +16,7 @@ class Exploitability:
     exploitability: float | None  # half of it, in two-player constant-sum games only
     gains: tuple[float, ...]
     returns: tuple[float, ...]  # each seat's expected return in self-play
-    method: str  # "exact" or "sampled"
+    method: str  # "exact", "sampled" or "lower_bound"
     ci_low: float | None  # a 95% interval for `nash_conv`; an exact figure has none
     ci_high: float | None
 
@@ -29,8 +29,9 @@ class Exploitability:
         method: str,
         interval: tuple[float, float] | tuple[None, None] = (None, None),
     ) -> Self:
-        gains = gains.clip(min=0)  # only rounding can take a gain below zero
-        total = float(gains.sum())
+        if method != "lower_bound":
+            gains = gains.clip(min=0)  # only rounding can take a best response's below zero
+        total = max(float(gains.sum()), 0.0)
         halved = total / 2 if game.num_players == 2 and game.constant_sum is not None else None
         return cls(total, halved, tuple(gains.tolist()), tuple(returns.tolist()), method, *interval)
 
@@ -55,4 +56,5 @@ class Measurement:
     figures: Exploitability | None = None
     leaks: Sequence[Leak] = ()
     failure: str = ""
-    budget: float = 0  # of questions
+    budget: float = 0  # of questions, or of minutes for a lower bound
+    response: str = ""  # the one that gave a lower bound

@@ -2,6 +2,7 @@
 
 import random
 from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,16 @@ from arena.evaluation.figures import Exploitability, Measurement
 from arena.evaluation.interview import Interview
 from arena.evaluation.leaks import find_leaks
 from arena.evaluation.sampled import sampled_figures
-from arena.games import Game
+from arena.games import Game, tree_or_none
 from arena.hosting.contract import Fault, Host, Limits, Player
 from arena.hosting.hosts import Hosts, Lineup
 from arena.hosting.local import guest_conditions
-from arena.kernel_set import DEFAULT_KERNELS, KernelSet, load_kernels
+from arena.kernel_set import DEFAULT_KERNELS, load_kernels
 from arena.loading.agents import read_candidate
 from arena.loading.games import load_game
 from arena.seeds import MAX_SEED, stream
 from arena.tree import Tree
-from arena_kernels.errors import ArenaError, whole_number
+from arena_kernels.errors import ArenaError, NoTreeError, positive_number, whole_number
 
 DEFAULT_QUESTIONS = 500_000
 MAX_QUESTIONS = 10**9
@@ -32,6 +33,7 @@ def exploitability(
     agent: Any,
     *,
     questions: int = DEFAULT_QUESTIONS,
+    minutes: float | None = None,
     seed: int = 0,
     in_process: bool = False,
     kernels: str = DEFAULT_KERNELS,
@@ -39,45 +41,72 @@ def exploitability(
     """What best responses gain against `agent`, which is any spec, class or object.
 
     A `Policy` gets an exact figure. An `Agent` is asked what it would do, about `questions` times
-    if it plays at random, and gets a sampled one.
+    if it plays at random, and gets a sampled one. Where no tree fits, a response is sought for
+    `minutes`, and what it gains is a lower bound.
     """
-    options = questions, seed, in_process, kernels
-    figures = measure(load_game(game), agent, *options, explain=False).figures
+    budget = Budget(questions, minutes, seed, kernels)
+    figures = measure(load_game(game), agent, budget, in_process).figures
     assert figures is not None
     return figures
 
 
-def measure(
-    game: Game, agent: Any, questions: int, seed: int, in_process: bool, kernels: str, explain: bool
-) -> Measurement:
-    questions = whole_number("questions", questions, 1, MAX_QUESTIONS)
-    seed = whole_number("seed", seed, 0, MAX_SEED)
-    kernel_set = load_kernels(kernels)
+@dataclass(frozen=True)
+class Budget:
+    """How to measure. `explain` asks for the leaks too."""
+
+    questions: int
+    minutes: float | None
+    seed: int
+    kernels: str
+    explain: bool = False
+
+    def amount_for(self, game: Game) -> float:
+        """The part that applies to an entrant that gets no exact figure."""
+        return self.questions if tree_or_none(game) else self.minutes or 0
+
+
+def measure(game: Game, agent: Any, budget: Budget, in_process: bool) -> Measurement:
+    whole_number("questions", budget.questions, 1, MAX_QUESTIONS)
+    whole_number("seed", budget.seed, 0, MAX_SEED)
+    if budget.minutes is not None:
+        positive_number("minutes", budget.minutes)
     candidate = read_candidate(agent, game)
-    tree, label = game.tree(), candidate.label
-    lineup = Lineup(
-        None if in_process else Limits(), {label: candidate.source(game, kernels=kernels)}
-    )
-    with Hosts(game, lineup) as hosts, guest_conditions():
+    try:
+        game.tree()
+    except NoTreeError as error:
+        if budget.explain:
+            raise
+        if budget.minutes is None:
+            raise NoTreeError(f"{error}. With --minutes M, it gets a lower bound.") from None
+    label, source = candidate.label, candidate.source(game, kernels=budget.kernels)
+    with Hosts(game, Lineup(None if in_process else Limits(), {label: source})) as hosts:
         try:
-            if hosts[label].is_policy():
-                return measure_exactly(tree, hosts[label].strategy(tree), kernel_set, explain)
-            return sample(tree, hosts[label], questions, seed, kernel_set, explain)
+            with guest_conditions():
+                if (tree := tree_or_none(game)) and hosts[label].is_policy():
+                    return measure_exactly(tree, hosts[label].strategy(tree), budget)
+                return estimate(hosts, label, budget)
         except Fault as fault:
             raise ArenaError(f"{label}: {fault.cause}") from fault.__cause__
 
 
-def measure_exactly(
-    tree: Tree, strategy: FloatArray, kernels: KernelSet, explain: bool
-) -> Measurement:
-    leaks = find_leaks(tree, strategy, kernels) if explain else ()
+def measure_exactly(tree: Tree, strategy: FloatArray, budget: Budget) -> Measurement:
+    kernels = load_kernels(budget.kernels)
+    leaks = find_leaks(tree, strategy, kernels) if budget.explain else ()
     return Measurement(exact_figures(tree, strategy, kernels), leaks)
 
 
-def sample(
-    tree: Tree, host: Host, questions: int, seed: int, kernels: KernelSet, explain: bool
-) -> Measurement:
-    """Raises the agent's first `Fault`."""
+def estimate(hosts: Hosts, label: str, budget: Budget) -> Measurement:
+    """Raises the entrant's first `Fault`."""
+    if tree := tree_or_none(hosts.game):
+        return _sample(tree, hosts[label], budget)
+
+    from arena.evaluation.lower_bound import lower_bound
+
+    return lower_bound(hosts, label, budget.amount_for(hosts.game), budget.seed)
+
+
+def _sample(tree: Tree, host: Host, budget: Budget) -> Measurement:
+    questions, seed, kernels = budget.questions, budget.seed, load_kernels(budget.kernels)
     with ExitStack() as stack:
         seats = range(tree.game.num_players)
         chairs = [stack.enter_context(closing(host.chair())) for _ in seats]
@@ -90,5 +119,5 @@ def sample(
     rng = np.random.default_rng(stream("splits", seed))
     figures = sampled_figures(tree, counts, interview.varied, kernels, rng)
     strategy = tree.normalised(counts.sum(axis=0).astype(float))
-    leaks = find_leaks(tree, strategy, kernels) if explain else ()
+    leaks = find_leaks(tree, strategy, kernels) if budget.explain else ()
     return Measurement(figures, leaks, budget=questions)

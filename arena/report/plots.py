@@ -71,7 +71,8 @@ def strength_plot(board: pd.DataFrame) -> str:
                 fontsize=10,
             )
         axes.margins(0.1)
-        axes.set(xlabel=name, ylabel="mean return")
+        bounds = "lower_bound" in set(board["exploitability_method"])
+        axes.set(xlabel=f"lower bound on {name}" if bounds else name, ylabel="mean return")
         return _svg(axes)
 
 

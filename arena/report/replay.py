@@ -66,8 +66,7 @@ def _start(game: Game, seed: int, seating: tuple[str, ...], deal: int) -> Any:
     from arena.environments.black_box import Environments
 
     episodes: list[Any] = []
-    draws = "ansi" in getattr(game.env(), "metadata", {}).get("render_modes", ())
-    home = Environments(game, "ansi" if draws else None)
+    home = Environments.for_people(game)
 
     def start(seed: int) -> Any:
         episodes.append(home.start(seed))

@@ -8,7 +8,7 @@ from arena.errors import printable
 from arena.tables.results import Results
 
 MAX_REMARKS = 3
-MARKS = {"sampled": "~"}
+MARKS = {"sampled": "~", "lower_bound": "≥"}
 
 
 def cells(values: pd.Series, form: str) -> list[str]:
@@ -77,6 +77,8 @@ def remarks(results: Results) -> list[str]:
         widths = sampled["nash_conv_ci_high"] - sampled["nash_conv_ci_low"]
         margin = widths.max() * gain_column(board)[1] / 2
         lines.append("~ sampled by asking the agent" + f", to about ±{margin:.3f}" * bool(margin))
+    if "lower_bound" in set(board["exploitability_method"]):
+        lines.append("≥ a lower bound: what one response gained; leaderboard.csv has the intervals")
     for mark, sentences in (("= ", ties(board)), ("A cycle: ", cycles(results))):
         lines += [mark + sentence for sentence in sentences[:MAX_REMARKS]]
         if len(sentences) > MAX_REMARKS:

@@ -21,6 +21,7 @@ class Rules(Limits):
     deals: int | None = Field(default=None, ge=1, le=MAX_DEALS)
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
     questions: int | None = Field(default=None, ge=0, le=MAX_QUESTIONS)
+    exploit_minutes: float | None = Field(default=None, gt=0)
     gauntlet: str | None = None
     until_decided: bool = False
     margin: float = Field(default=0.01, ge=0)

@@ -15,7 +15,7 @@ from arena.arrays import FloatArray
 from arena.errors import did_you_mean
 from arena.evaluation.exact import seated
 from arena.evaluation.figures import Measurement
-from arena.evaluation.measure import measure_exactly
+from arena.evaluation.measure import Budget, measure_exactly
 from arena.files import claim_folder
 from arena.games import Game, tree_or_none
 from arena.hosting.contract import Fault
@@ -39,7 +39,7 @@ from arena.tournament.logs import Logs
 from arena.tournament.options import Options, Rules
 from arena.tournament.schedule import Table, schedule
 from arena.tournament.store import Entrant, RunInfo, Store
-from arena.tournament.tasks import Job, Sample
+from arena.tournament.tasks import Job, Measure
 from arena.tournament.workers import LocalPool, Pool, Workers
 from arena_kernels.errors import ArenaError, NoTreeError
 
@@ -53,6 +53,7 @@ def round_robin(
     workers: int | None = None,
     out: str | os.PathLike[str] | None = None,
     questions: int | None = None,
+    exploit_minutes: float | None = None,
     gauntlet: str | None = None,
     until_decided: bool = False,
     margin: float | None = None,
@@ -76,6 +77,7 @@ def round_robin(
         workers=workers,
         out=None if out is None else Path(out),
         questions=questions,
+        exploit_minutes=exploit_minutes,
         gauntlet=gauntlet,
         until_decided=until_decided,
         margin=margin,
@@ -177,7 +179,7 @@ class _Tournament:
 
         hosted = {label: each for label, each in sources.items() if label not in self.strategies}
         lineup = replace(self.lineup, sources=hosted)
-        job = Job(address_of(game), options.seed, options.kernels, lineup, self.strategies)
+        job = Job(address_of(game), options.seed, lineup, self.strategies)
         with Workers(job, self.hosts, pool, self.logs) as workers:
             self._play_tables(store, info, workers)
             self._measure(entrants, store, workers)
@@ -223,7 +225,8 @@ class _Tournament:
         try:
             tree = self.game.tree()
         except NoTreeError as error:
-            log.info("No exploitability: %s.", error)
+            if not self.options.exploit_minutes:
+                log.info("No exploitability: %s. --exploit-minutes gives lower bounds.", error)
             return
         for label in self.lineup.sources:
             if self.hosts.examine(label):
@@ -251,25 +254,29 @@ class _Tournament:
                 show(done, f"{done:,} games")
 
     def _measure(self, entrants: list[Entrant], store: Store, workers: Workers) -> None:
-        tree, questions = tree_or_none(self.game), self.options.question_budget
-        if tree is None:
+        options, tree = self.options, tree_or_none(self.game)
+        explain = options.out is not None  # only the report shows the leaks
+        budget = Budget(
+            options.question_budget, options.exploit_minutes, options.seed, options.kernels, explain
+        )
+        amount = budget.amount_for(self.game)
+        if not (tree or amount):
             return
-        known, disqualified = store.measurements(), Record(store).disqualified
-        explain, unknown = self.options.out is not None, {}  # only the report shows the leaks
+        known, disqualified, unknown = store.measurements(), Record(store).disqualified, {}
         for entrant in entrants:
             label = entrant.label
-            if label in self.strategies:
+            if tree and label in self.strategies:
                 if label not in known or known[label].failure:
-                    found = measure_exactly(tree, self.strategies[label], self.kernels, explain)
+                    found = measure_exactly(tree, self.strategies[label], budget)
                     store.add_measurement(entrant, found)
             elif label in self.flaws:
                 store.add_measurement(entrant, Measurement(failure=self.flaws[label]))
             elif label in disqualified:
                 store.add_measurement(entrant, Measurement(failure="it is disqualified"))
-            elif questions and known.get(label, Measurement()).budget != questions:
+            elif amount and known.get(label, Measurement()).budget != amount:
                 unknown[label] = entrant
-        with progress_bar("Sampling exploitability", len(unknown)) as show:
-            tasks = (Sample(label, questions, explain) for label in unknown)
+        with progress_bar("Measuring exploitability", len(unknown)) as show:
+            tasks = (Measure(label, budget) for label in unknown)
             for done, (task, found) in enumerate(workers.run(tasks), 1):
                 store.add_measurement(unknown[task.label], found)
                 show(done, "")

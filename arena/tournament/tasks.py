@@ -6,11 +6,10 @@ from typing import Any
 
 from arena.arrays import FloatArray
 from arena.evaluation.figures import Measurement
-from arena.evaluation.measure import sample
+from arena.evaluation.measure import Budget, estimate
 from arena.hosting.contract import Fault
 from arena.hosting.hosts import Hosts, Lineup
 from arena.hosting.local import guest_conditions
-from arena.kernel_set import load_kernels
 from arena.tournament.blocks import Block
 from arena.tournament.referee import Referee
 from arena.tournament.store import StoredTable
@@ -22,7 +21,6 @@ class Job:
 
     game: str | None  # its address
     seed: int
-    kernels: str
     lineup: Lineup  # the entrants that are not tabulated
     strategies: Mapping[str, FloatArray]
 
@@ -41,24 +39,22 @@ class Play:
 
 
 @dataclass(frozen=True)
-class Sample:
+class Measure:
     label: str
-    questions: int
-    explain: bool
+    budget: Budget
 
     @property
     def labels(self) -> tuple[str, ...]:
         return (self.label,)
 
     def do(self, job: Job, hosts: Hosts) -> Measurement:
-        tree, kernels = hosts.game.tree(), load_kernels(job.kernels)
         try:
-            return sample(tree, hosts[self.label], self.questions, job.seed, kernels, self.explain)
+            return estimate(hosts, self.label, self.budget)
         except Fault as fault:
-            return Measurement(failure=fault.cause, budget=self.questions)
+            return Measurement(failure=fault.cause, budget=self.budget.amount_for(hosts.game))
 
 
-Task = Play | Sample
+Task = Play | Measure
 Outcome = tuple[Any, Mapping[str, bytes]]  # a task's result, and what its entrants printed
 
 

@@ -1,6 +1,5 @@
 """What to train, checked before any work starts: a trainer, its settings, a seed and a budget."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,7 +13,7 @@ from arena.registry import plugins
 from arena.seeds import MAX_SEED
 from arena.settings import read_toml, tidy_keys, validate
 from arena.training.trainer import Trainer, TrainerConfig
-from arena_kernels.errors import ArenaError, whole_number
+from arena_kernels.errors import ArenaError, positive_number, whole_number
 
 MAX_ITERATIONS = 10**12
 RUN_OPTIONS = ("preset", "seed", "iterations", "minutes")
@@ -32,10 +31,8 @@ class Recipe:
     def with_budget(self, iterations: Any, minutes: Any) -> "Recipe":
         if iterations is not None:
             iterations = whole_number("iterations", iterations, 1, MAX_ITERATIONS)
-        if minutes is not None and not (
-            isinstance(minutes, int | float) and 0 < minutes < math.inf
-        ):
-            raise ArenaError(f"minutes must be a positive number, not {minutes!r}")
+        if minutes is not None:
+            positive_number("minutes", minutes)
         if iterations is None and minutes is None:
             return self
         return replace(self, iterations=iterations, minutes=minutes)

@@ -11,6 +11,7 @@ from arena.evaluation.exact import exact_figures
 from arena.games import Game, tree_or_none
 from arena.kernel_set import KernelSet
 from arena.loading.agents import load_agent
+from arena.loading.sources import start
 from arena.seeds import stream
 from arena.tournament.batches import play_policies
 
@@ -19,6 +20,7 @@ DEALS = range(100)
 
 def score(game: Game, policy: Policy, kernels: KernelSet) -> dict[str, float]:
     """The first entry is the headline."""
+    start(lambda: policy, game)
     if tree := tree_or_none(game):
         figures = exact_figures(tree, tree.strategy(policy), kernels)
         if figures.exploitability is not None:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from arena.agents import Policy
     from arena.arrays import Tensors
     from arena.games import Game
+    from arena.training.opponent import Opponent
 
 
 class TrainerConfig(Settings):
@@ -83,6 +84,14 @@ class Trainer(ABC):
     @abstractmethod
     def policy(self) -> Policy:
         """The result so far, frozen. Asking for it must not change how training goes on."""
+
+    def _opponent(self, spec: str) -> Opponent:
+        """For the built-in trainer that learns a response. It runs in this process."""
+        from arena.hosting.local import LocalHost
+        from arena.loading.agents import read_candidate
+        from arena.training.opponent import Opponent
+
+        return Opponent(LocalHost(read_candidate(spec, self.game).source(self.game), self.game))
 
     def state(self) -> Tensors:
         """All that `restore` needs to carry on exactly."""

@@ -9,6 +9,7 @@ from libcpp.unordered_map cimport unordered_map
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
+from arena_kernels.draws cimport digest
 from arena_kernels.rules cimport CHANCE, MAX_SIGNALS, Rules
 from arena_kernels.states cimport Sights, States
 
@@ -109,6 +110,19 @@ def sight_from(Rules rules not None, int seat, bytes data not None):
     return sight
 
 
+cdef Sight sight_at_turn(observation, Rules rules):
+    cdef Sight sight = observation._sight if type(observation._sight) is Sight else None
+    if sight is None or not (sight.rules is rules or sight.rules.identity == rules.identity):
+        raise ArenaError("this needs an observation as the same game gave it, not a rebuilt one")
+    if rules.player(sight.state) != sight.seat:
+        raise ArenaError(f"it is not seat {sight.seat}'s turn in this observation")
+    return sight
+
+
+cdef const void* state_seen(observation, Rules rules) except NULL:
+    return sight_at_turn(observation, rules).state
+
+
 @cython.final
 @cython.internal
 cdef class CompiledSights(Sights):
@@ -138,21 +152,25 @@ cdef class CompiledStates(States):
     """`observation_type(seat, legal_actions, num_actions, sight)` makes an observation.
 
     Without `keys`, signals are not tracked: memory stays flat, and every key is just the seat.
+    With `seen`, an observation, each reset gives one of the states that it may have come from. The
+    information of a seat is then a hash of the position as it knows it.
     """
 
     cdef Rules rules
     cdef object observation_type
     cdef Recall recall
+    cdef Sight seen
     cdef bint tracking
     cdef Py_ssize_t words
     cdef vector[Word] buffer, scratch
     cdef vector[int] nodes  # [slot, seat] into `recall`
 
-    def __cinit__(self, Rules rules not None, observation_type, *, keys=True):
+    def __cinit__(self, Rules rules not None, observation_type, *, keys=True, seen=None):
         States.__init__(self, None, rules.num_players, rules.num_actions, rules.num_features)
         self.rules = rules
         self.observation_type = observation_type
         self.tracking = keys
+        self.seen = None if seen is None else sight_at_turn(seen, rules)
         self.recall = Recall(rules.num_players)
         self.words = words_in(rules)
         if self.words > MAX_WORDS:
@@ -174,8 +192,12 @@ cdef class CompiledStates(States):
 
     cdef int reset(self, Py_ssize_t slot, uint64_t seed) except -1:
         cdef int seat
-        memset(self.at(slot), 0, self.words * sizeof(Word))
-        self.rules.start(self.at(slot))
+        if self.seen is None:
+            memset(self.at(slot), 0, self.words * sizeof(Word))
+            self.rules.start(self.at(slot))
+        else:
+            memcpy(self.at(slot), self.seen.state, self.words * sizeof(Word))
+            self.rules.imagine(self.at(slot), self.seen.seat, &seed)
         for seat in range(self.num_players):
             self.nodes[slot * self.num_players + seat] = seat
 
@@ -216,6 +238,11 @@ cdef class CompiledStates(States):
         self.rules.features(self.censored(slot, seat), seat, out)
 
     cdef Py_ssize_t information(self, Py_ssize_t slot, int seat) except -1:
+        if self.seen is not None:
+            return digest(self.censored(slot, seat), self.words * sizeof(Word)) >> 2
+        return self.node(slot, seat)
+
+    cdef inline int node(self, Py_ssize_t slot, int seat) noexcept:
         return self.nodes[slot * self.num_players + seat]
 
     cdef object observation(self, Word* censored, int seat, int node):
@@ -232,7 +259,7 @@ cdef class CompiledStates(States):
         return self.observation_type(seat, legal_actions, self.num_actions, sight)
 
     cdef object observe(self, Py_ssize_t slot, int seat):
-        return self.observation(self.censored(slot, seat), seat, self.information(slot, seat))
+        return self.observation(self.censored(slot, seat), seat, self.node(slot, seat))
 
     cdef Sights new_sights(self):
         cdef CompiledSights sights = CompiledSights()
@@ -244,7 +271,7 @@ cdef class CompiledStates(States):
         cdef Word* censored = self.censored(slot, seat)
         seen.states.insert(seen.states.end(), censored, censored + self.words)
         seen.seats.push_back(seat)
-        seen.nodes.push_back(self.information(slot, seat))
+        seen.nodes.push_back(self.node(slot, seat))
 
 
 cdef class SingleState:
@@ -252,10 +279,11 @@ cdef class SingleState:
 
     cdef CompiledStates pool
 
-    def __cinit__(self, Rules rules not None, observation_type):
-        self.pool = CompiledStates(rules, observation_type)
+    def __cinit__(self, Rules rules not None, observation_type, seen=None, uint64_t seed=0):
+        """The start, or else a state that `seen` may have come from, with every key starting anew."""
+        self.pool = CompiledStates(rules, observation_type, seen=seen)
         self.pool.reserve(1)
-        self.pool.reset(0, 0)
+        self.pool.reset(0, seed)
 
     def clone(self):
         cdef SingleState twin = SingleState(self.pool.rules, self.pool.observation_type)

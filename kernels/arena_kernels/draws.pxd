@@ -31,3 +31,25 @@ cdef inline Py_ssize_t pick(const double* chances, Py_ssize_t count, double draw
     while chosen > 0 and chances[chosen] == 0:
         chosen -= 1
     return chosen
+
+
+cdef inline Py_ssize_t next_below(uint64_t* stream, Py_ssize_t limit) noexcept nogil:
+    return <Py_ssize_t>(limit * next_uniform(stream))
+
+
+cdef inline uint64_t digest(const void* state, Py_ssize_t size) noexcept nogil:
+    """A hash of whole words."""
+    cdef uint64_t total = 0
+    cdef Py_ssize_t k
+    for k in range(size // 8):
+        total = derive(total, (<const uint64_t*>state)[k])
+    return total
+
+
+cdef inline int unused_card(uint64_t* stream, int cards, uint64_t* taken) noexcept nogil:
+    """Draw one of up to 64 cards whose bit in `taken` is clear, and set that."""
+    cdef int card = next_below(stream, cards)
+    while taken[0] >> card & 1:
+        card = next_below(stream, cards)
+    taken[0] |= <uint64_t>1 << card
+    return card

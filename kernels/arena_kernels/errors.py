@@ -1,5 +1,6 @@
 """The errors that a user can put right. They live here so that every layer can raise them."""
 
+import math
 import numbers
 
 
@@ -17,3 +18,9 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
         if low <= number <= high:
             return number
     raise ArenaError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
+
+
+def positive_number(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < math.inf:
+        raise ArenaError(f"{name} must be a positive number, not {value!r}")
+    return value

@@ -1,5 +1,6 @@
 # The rules of one game. A state is `state_size` plain bytes, owned by the caller.
 # Methods trust their arguments; `States` checks what comes from Python.
+from libc.stdint cimport uint64_t
 
 cdef enum:
     CHANCE = -1
@@ -11,6 +12,7 @@ cdef class Rules:
     cdef readonly int num_players, num_actions, num_features
     cdef readonly int num_outcomes  # chance outcomes are numbered below this
     cdef Py_ssize_t state_size
+    cdef tuple identity  # equal for rules that are the same
 
     # Set up a zeroed state.
     cdef void start(self, void* state) noexcept nogil
@@ -27,6 +29,8 @@ cdef class Rules:
     cdef int signals(self, const void* state, int move, int seat, int* out) noexcept nogil
     # Erase all that `seat` may not know.
     cdef void censor(self, void* state, int seat) noexcept nogil
+    # Fill in what `censor` erased, at the turn of `seat`, as chance alone would have.
+    cdef void imagine(self, void* state, int seat, uint64_t* stream) noexcept nogil
     # These two are given censored states only, so they cannot leak. `out` is zeroed.
     cdef void features(self, const void* state, int seat, float* out) noexcept nogil
     cdef object view(self, const void* state, int seat)

@@ -4,6 +4,9 @@
 cdef class Rules:
     """On its own, the game that is over before it starts."""
 
+    def __cinit__(self, *parameters, **named):
+        self.identity = type(self), parameters, named
+
     cdef void start(self, void* state) noexcept nogil:
         pass
 
@@ -26,6 +29,9 @@ cdef class Rules:
         return 0
 
     cdef void censor(self, void* state, int seat) noexcept nogil:
+        pass
+
+    cdef void imagine(self, void* state, int seat, uint64_t* stream) noexcept nogil:
         pass
 
     cdef void features(self, const void* state, int seat, float* out) noexcept nogil:

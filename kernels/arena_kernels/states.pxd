@@ -19,7 +19,7 @@ cdef class States:
     cdef dict keys
 
     cdef int reserve(self, Py_ssize_t slots) except -1
-    # Only a black box uses the seed: explicit chance is the caller's to draw.
+    # Only a black box and a sampler use the seed: explicit chance is the caller's to draw.
     cdef int reset(self, Py_ssize_t slot, uint64_t seed) except -1
     cdef int copy(self, Py_ssize_t slot, Py_ssize_t source) except -1
     cdef int player(self, Py_ssize_t slot) except -3

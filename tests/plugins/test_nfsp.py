@@ -77,7 +77,7 @@ def test_rewards_of_skipped_steps_go_to_the_kept_step_before():
         return actor
 
     games = Rollouts(inputs.states(), 2, range(3))
-    steps, _ = play_episodes(games, range(2), inputs, [playing(1), playing(0)])
+    steps = play_episodes(games, range(2), inputs, {0: playing(1), 1: playing(0)})[0]
     assert steps.rows["reward"].tolist() == [3, 3, 2, 2]
     assert steps.rows["next"].tolist() == [2, 3, -1, -1]
 

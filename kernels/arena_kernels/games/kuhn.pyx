@@ -1,8 +1,9 @@
 """Kuhn poker for any number of players."""
 from collections import namedtuple
 
-from libc.stdint cimport int8_t, uint32_t
+from libc.stdint cimport int8_t, uint32_t, uint64_t
 
+from arena_kernels.draws cimport unused_card
 from arena_kernels.rules cimport CHANCE, TERMINAL, Rules
 
 from arena_kernels.errors import whole_number
@@ -94,6 +95,14 @@ cdef class KuhnRules(Rules):
         for other in range(self.num_players):
             if other != seat or other >= hand.dealt:
                 hand.cards[other] = -1
+
+    cdef void imagine(self, void* state, int seat, uint64_t* stream) noexcept nogil:
+        cdef Hand* hand = <Hand*>state
+        cdef uint64_t taken = 1 << hand.cards[seat]
+        cdef int other
+        for other in range(self.num_players):
+            if other != seat:
+                hand.cards[other] = unused_card(stream, self.num_outcomes, &taken)
 
     cdef void features(self, const void* state, int seat, float* out) noexcept nogil:
         """One-hot: the seat, its card, and each move so far."""

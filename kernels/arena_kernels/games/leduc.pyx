@@ -4,6 +4,7 @@ from collections import namedtuple
 from libc.stdint cimport int8_t, uint16_t, uint64_t
 from libc.string cimport memset
 
+from arena_kernels.draws cimport unused_card
 from arena_kernels.rules cimport CHANCE, TERMINAL, Rules
 
 from arena_kernels.errors import whole_number
@@ -147,6 +148,14 @@ cdef class LeducRules(Rules):
         cdef int card = hand.cards[seat]
         memset(hand.cards, -1, MAX_PLAYERS)
         hand.cards[seat] = card
+
+    cdef void imagine(self, void* state, int seat, uint64_t* stream) noexcept nogil:
+        cdef Hand* hand = <Hand*>state
+        cdef uint64_t taken = 1 << hand.cards[seat] | (1 << hand.board if hand.board >= 0 else 0)
+        cdef int other
+        for other in range(self.num_players):
+            if other != seat:
+                hand.cards[other] = unused_card(stream, self.num_outcomes, &taken)
 
     cdef void features(self, const void* state, int seat, float* out) noexcept nogil:
         """One-hot: the seat, its rank, the board's rank, a pair, and each move of each round.

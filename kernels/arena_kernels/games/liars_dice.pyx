@@ -3,6 +3,7 @@ from collections import namedtuple
 
 from libc.stdint cimport int8_t, uint64_t
 
+from arena_kernels.draws cimport next_below
 from arena_kernels.rules cimport CHANCE, TERMINAL, Rules
 
 from arena_kernels.errors import whole_number
@@ -85,6 +86,9 @@ cdef class LiarsDiceRules(Rules):
 
     cdef void censor(self, void* state, int seat) noexcept nogil:
         (<Round*>state).dice[1 - seat] = -1
+
+    cdef void imagine(self, void* state, int seat, uint64_t* stream) noexcept nogil:
+        (<Round*>state).dice[1 - seat] = next_below(stream, self.sides)
 
     cdef void features(self, const void* state, int seat, float* out) noexcept nogil:
         """One-hot seat and die, then the bids that seat 0 made, then those of seat 1."""

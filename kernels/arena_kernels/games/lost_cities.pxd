@@ -57,6 +57,7 @@ cdef class LostCitiesRules(Rules):
     cdef int score(self, Cards expedition) noexcept nogil
     cdef int lead(self, const Position* position, int seat) noexcept nogil
     cdef void place(self, Position* position, int action) noexcept nogil
+    cdef int random_card(self, const Position* at, uint64_t* stream) noexcept nogil
     cdef float* write_cards(self, Cards cards, float* out) noexcept nogil
     cdef void encode(self, const Position* at, int seat, int colour, float* out) noexcept nogil
     cdef list values(self, Cards cards)

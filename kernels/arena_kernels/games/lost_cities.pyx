@@ -3,6 +3,7 @@ from collections import namedtuple
 
 from libc.stdint cimport uint64_t
 
+from arena_kernels.draws cimport next_below
 from arena_kernels.rules cimport CHANCE, TERMINAL, Rules
 
 from arena_kernels.errors import whole_number
@@ -179,6 +180,30 @@ cdef class LostCitiesRules(Rules):
         for colour in range(self.colours):
             at.deck[colour] += at.hands[1 - seat][colour] - at.known[1 - seat][colour]
             at.hands[1 - seat][colour] = at.known[1 - seat][colour]
+
+    cdef int random_card(self, const Position* at, uint64_t* stream) noexcept nogil:
+        """One of those in `deck`."""
+        cdef int colour, rank = 0, place = 0
+        for colour in range(self.colours):
+            place += self.size(at.deck[colour])
+        place, colour = next_below(stream, place), 0
+        while place >= self.size(at.deck[colour]):
+            place -= self.size(at.deck[colour])
+            colour += 1
+        while place >= copies(at.deck[colour], rank):
+            place -= copies(at.deck[colour], rank)
+            rank += 1
+        return 10 * colour + rank
+
+    cdef void imagine(self, void* state, int seat, uint64_t* stream) noexcept nogil:
+        cdef Position* at = <Position*>state
+        cdef int card, colour, hidden = self.hand_size
+        for colour in range(self.colours):
+            hidden -= self.size(at.hands[1 - seat][colour])
+        for _ in range(hidden):
+            card = self.random_card(at, stream)
+            at.deck[card // 10] -= single(card % 10)
+            at.hands[1 - seat][card // 10] += single(card % 10)
 
     cdef float* write_cards(self, Cards cards, float* out) noexcept nogil:
         cdef Py_ssize_t k

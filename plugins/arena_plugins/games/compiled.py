@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 import arena
@@ -44,6 +45,18 @@ class CompiledGame(arena.TreeGame):
     def states(self, *, keys: bool = True) -> States:
         return CompiledStates(self.rules, arena.Observation, keys=keys)
 
+    def sample_state(self, obs: arena.Observation, rng: np.random.Generator) -> CompiledState:
+        state = SingleState(self.rules, arena.Observation, obs, int(rng.integers(2**63)))
+        # What the other seats saw before is unknown, so their keys start from the position.
+        pasts = [
+            obs.key if seat == obs.seat else f"p{seat} {tuple(state.observe(seat).view)}"
+            for seat in range(self.num_players)
+        ]
+        return CompiledState(self, state, pasts)
+
+    def worlds(self, obs: arena.Observation) -> States:
+        return CompiledStates(self.rules, arena.Observation, keys=False, seen=obs)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(self.parameters.values())
 
@@ -51,9 +64,10 @@ class CompiledGame(arena.TreeGame):
 class CompiledState(arena.State):
     game: CompiledGame
 
-    def __init__(self, game: CompiledGame, state: SingleState) -> None:
+    def __init__(self, game: CompiledGame, state: SingleState, pasts: Sequence[str] = ()) -> None:
         super().__init__(game)
         self._state = state
+        self._pasts = pasts  # in a sampled state, how each seat's key starts
 
     def current_player(self) -> int:
         return self._state.current_player()
@@ -72,6 +86,8 @@ class CompiledState(arena.State):
 
     def observe(self, seat: int) -> arena.Observation:
         observation: arena.Observation = self._state.observe(seat)
+        if self._pasts:
+            observation.key = self._pasts[seat] + observation.key.removeprefix(f"p{seat}")
         return observation
 
     def key(self, seat: int) -> str:
@@ -84,7 +100,7 @@ class CompiledState(arena.State):
         return self.observe(seat).view
 
     def clone(self) -> CompiledState:
-        return CompiledState(self.game, self._state.clone())
+        return CompiledState(self.game, self._state.clone(), self._pasts)
 
     def __deepcopy__(self, memo: object) -> CompiledState:
         return self.clone()

@@ -5,6 +5,8 @@ from __future__ import annotations
 import copy
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
@@ -70,6 +72,18 @@ class RepeatedGame(arena.TreeGame):
     def initial_state(self) -> RepeatedState:
         return RepeatedState(self)
 
+    def sample_state(self, obs: arena.Observation, rng: np.random.Generator) -> RepeatedState:
+        """The earlier seats' pending moves are drawn uniformly."""
+        state = copy.copy(_after(self, obs.view.history))
+        for action in rng.integers(self.num_actions, size=obs.seat).tolist():
+            state.apply(action)
+        return state
+
+    def describe(self, view: RepeatedView) -> str:
+        played = f"{len(view.history)} of {view.rounds} rounds played"
+        last = [" / ".join(map(self.action_name, row)) for row in view.history[-3:]]
+        return f"{played}; the last: {', '.join(last)}" if last else played
+
     def action_name(self, action: int) -> str:
         return self.actions[action]
 
@@ -84,6 +98,14 @@ class RepeatedGame(arena.TreeGame):
         env = self.env(render_mode)
         env.metadata["is_parallelizable"] = True
         return aec_to_parallel(env)
+
+
+@lru_cache(maxsize=1)
+def _after(game: RepeatedGame, history: History) -> RepeatedState:
+    state = game.initial_state()
+    for action in chain.from_iterable(history):
+        state.apply(action)
+    return state
 
 
 class RepeatedSight(NamedTuple):
@@ -168,6 +190,4 @@ class RepeatedState(arena.State):
         return copy.copy(self)
 
     def __str__(self) -> str:
-        last = ", ".join(map(self.game.action_name, self._history[-1])) if self._history else "none"
-        played = f"{len(self._history)} of {self.game.rounds} rounds played"
-        return f"{played}; last: {last}; returns: {self._returns}"
+        return f"{self.game.describe(self.view(0))}; returns: {self._returns}"

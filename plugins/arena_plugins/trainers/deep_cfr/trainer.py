@@ -20,17 +20,18 @@ from arena_plugins.trainers.deep_cfr.sampling import (
     rows_in_a_traversal,
     traverse,
 )
+from arena_plugins.trainers.neural.averaging import AveragingTrainer
 from arena_plugins.trainers.neural.inputs import Answers, Rows, TreeInputs, take
 from arena_plugins.trainers.neural.learner import Learner
 from arena_plugins.trainers.neural.memories import MergedMemory, Reservoir
-from arena_plugins.trainers.neural.trainer import NeuralTrainer, Part
+from arena_plugins.trainers.neural.trainer import Part
 
 Memory = MergedMemory | Reservoir
 NUMBERS_AT_ONCE = 20_000_000  # about how many features and values a batch of traversals holds
 SMALLEST_REACH = 1e-30  # keeps weights finite in long games
 
 
-class DeepCfr(NeuralTrainer):
+class DeepCfr(AveragingTrainer):
     Config = DeepCfrConfig
     config: DeepCfrConfig
     presets = Path(__file__).with_name("presets")

@@ -1,4 +1,4 @@
-"""The settings that both neural trainers have."""
+"""The settings that the neural trainers share."""
 
 from typing import Annotated
 
@@ -12,20 +12,22 @@ Positive = Annotated[float, Field(gt=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
-class NeuralConfig(arena.TrainerConfig):
+class NetworkConfig(arena.TrainerConfig):
     # The width of each hidden layer.
     hidden: list[Annotated[int, Field(gt=0, le=8_192)]] = Field(
         [64, 64], min_length=1, max_length=16
     )
     # Share weights among interchangeable parts of the game. Lost Cities' colours are such.
     symmetric: bool = False
-    # Where the game's tree fits, run each network once for all its information sets.
-    use_tree: bool = True
     # Returns are divided by this. 0 takes a quarter of their range, or 30 for a range over 120.
     return_scale: float = Field(0, ge=0)
     # Iteration t has the learning rates times (1 + t / decay_iterations)^-1/2.
     decay_iterations: Count = 100
 
+
+class NeuralConfig(NetworkConfig):
+    # Where the game's tree fits, run each network once for all its information sets.
+    use_tree: bool = True
     # The average policy: samples kept for each seat, and the steps taken on them each iteration.
     memory_capacity: Capacity = 200_000
     policy_steps: Count = 16

@@ -1,6 +1,6 @@
 """Play a batch of whole games, and keep some seats' steps for reinforcement learning."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,14 +32,20 @@ class Steps:
 
 
 def play_episodes(
-    games: Rollouts, deals: range, inputs: Inputs, actors: Sequence[Actor]
-) -> list[Steps]:
-    """Each seat's steps. A seat that never moved has none."""
+    games: Rollouts,
+    deals: range,
+    inputs: Inputs,
+    actors: Mapping[int, Actor],
+    others: Iterator[None] | None = None,
+) -> dict[int, Steps]:
+    """The steps of each seat in `actors`, if it moved at all. `others` moves the rest."""
     everyone = np.arange(len(deals))
     games.start(range(len(deals)), deals)
-    kept: list[list[Rows]] = [[] for _ in actors]
+    kept: dict[int, list[Rows]] = {seat: [] for seat in actors}
     while (games.players >= 0).any():
-        for seat, actor in enumerate(actors):
+        if others:
+            next(others)
+        for seat, actor in actors.items():
             waiting = np.flatnonzero(games.players == seat)
             if not len(waiting):
                 continue
@@ -51,7 +57,7 @@ def play_episodes(
             kept[seat].append(step | {"earned": games.returns(step["game"])[:, seat]})
             games.step(waiting, actions)
     returns = games.returns(everyone)
-    return [_linked(turns, returns[:, seat].copy()) for seat, turns in enumerate(kept)]
+    return {seat: _linked(turns, returns[:, seat].copy()) for seat, turns in kept.items()}
 
 
 def _linked(turns: list[Rows], earned_later: NDArray[np.float64]) -> Steps:

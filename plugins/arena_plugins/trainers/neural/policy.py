@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from torch import nn
 
 import arena
-from arena_plugins.trainers.neural.networks import Network, probabilities
+from arena_plugins.trainers.neural.inputs import Head
+from arena_plugins.trainers.neural.networks import Network
 
 
 @contextmanager
@@ -25,8 +26,8 @@ def torch_threads(count: int) -> Iterator[None]:
 class NetworkPolicy(arena.Policy):
     """A network for each seat. It runs on one CPU thread, so its answers always repeat."""
 
-    def __init__(self, game: arena.Game, networks: Sequence[Network]) -> None:
-        self._spec = game.spec
+    def __init__(self, game: arena.Game, networks: Sequence[Network], head: Head) -> None:
+        self._spec, self._head = game.spec, head
         self.networks = nn.ModuleList(networks).cpu()
 
     def setup(self, game: arena.Game) -> None:
@@ -39,5 +40,5 @@ class NetworkPolicy(arena.Policy):
             for seat in np.unique(batch.seats).tolist():
                 own = batch.seats == seat
                 outputs = self.networks[seat](torch.from_numpy(batch.features[own]))
-                rows[own] = probabilities(outputs.double(), torch.from_numpy(batch.legal[own]))
+                rows[own] = self._head(outputs.double(), torch.from_numpy(batch.legal[own]))
         return rows

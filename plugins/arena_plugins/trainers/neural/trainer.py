@@ -1,6 +1,5 @@
 """What a neural trainer does besides its algorithm: devices, seeds, saving and resuming."""
 
-import copy
 import warnings
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -10,10 +9,10 @@ import numpy as np
 import torch
 
 import arena
-from arena_plugins.trainers.neural.config import NeuralConfig
+from arena_plugins.trainers.neural.config import NetworkConfig
 from arena_plugins.trainers.neural.inputs import Inputs, TreeInputs
-from arena_plugins.trainers.neural.learner import AveragePolicy, load_weights, weights_of
-from arena_plugins.trainers.neural.networks import Network, make_network
+from arena_plugins.trainers.neural.learner import load_weights, weights_of
+from arena_plugins.trainers.neural.networks import Network, make_network, probabilities
 from arena_plugins.trainers.neural.policy import NetworkPolicy, torch_threads
 
 
@@ -25,10 +24,11 @@ class Part(Protocol):
 
 
 class NeuralTrainer(arena.Trainer):
-    config: NeuralConfig
+    config: NetworkConfig
+    head = staticmethod(probabilities)  # from the saved networks' outputs to a distribution
 
     @classmethod
-    def check(cls, game: arena.Game, config: NeuralConfig, device: str) -> None:
+    def check(cls, game: arena.Game, config: NetworkConfig, device: str) -> None:
         if config.symmetric and not hasattr(game, "symmetry"):
             raise arena.ArenaError(f"{game.spec} declares no symmetry: set symmetric = false")
         if device == "cpu":
@@ -48,10 +48,9 @@ class NeuralTrainer(arena.Trainer):
         self.seats = range(game.num_players)
         self.scale = self.config.return_scale or min((game.max_return - game.min_return) / 4, 30)
         self.inputs = self._make_inputs()
-        self.averages = [AveragePolicy(self.network(), self.inputs, seat) for seat in self.seats]
 
     def wants_tree(self) -> bool:
-        return self.config.use_tree
+        return False
 
     def _make_inputs(self) -> Inputs:
         try:
@@ -86,29 +85,13 @@ class NeuralTrainer(arena.Trainer):
     def parts(self) -> Mapping[str, Part]:
         """All that training changes, by name."""
 
-    def imitate(self, seat: int, memory: Any) -> float:
-        """Train a seat's average policy on its memory of play, and return the loss."""
-        config = self.config
-        batches = memory.batches(config.policy_batch_size, config.policy_steps, self.rng)
-        rate = config.policy_learning_rate * self.decay
-        return self.averages[seat].imitate(batches, rate, self.iterations + 1)
-
-    def policy(self) -> NetworkPolicy:
-        return NetworkPolicy(self.game, [copy.deepcopy(each.smoothed) for each in self.averages])
-
     def state(self) -> dict[str, Any]:
-        return _flattened({name: part.state() for name, part in self.parts().items()})
+        return flattened({name: part.state() for name, part in self.parts().items()})
 
     def restore(self, state: dict[str, Any]) -> None:
-        nested: dict[str, Any] = {}
-        for path, array in state.items():
-            *folders, name = path.split("/")
-            level = nested
-            for folder in folders:
-                level = level.setdefault(folder, {})
-            level[name] = array
+        parts = nested(state)
         for name, part in self.parts().items():
-            part.restore(nested[name])
+            part.restore(parts[name])
 
     @classmethod
     def save_policy(cls, game: arena.Game, policy: Any) -> dict[str, Any]:
@@ -116,11 +99,11 @@ class NeuralTrainer(arena.Trainer):
 
     @classmethod
     def load_policy(
-        cls, game: arena.Game, config: NeuralConfig, tensors: dict[str, Any]
+        cls, game: arena.Game, config: NetworkConfig, tensors: dict[str, Any]
     ) -> NetworkPolicy:
         seats = range(game.num_players)
         networks = [make_network(game, config.hidden, config.symmetric, 0) for _ in seats]
-        policy = NetworkPolicy(game, networks)
+        policy = NetworkPolicy(game, networks, cls.head)
         try:
             load_weights(policy.networks, tensors)
         except RuntimeError as error:
@@ -128,9 +111,20 @@ class NeuralTrainer(arena.Trainer):
         return policy
 
 
-def _flattened(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def flattened(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
-    for name, value in nested.items():
+    for name, value in tree.items():
         is_dict = isinstance(value, dict)
-        flat |= _flattened(value, f"{prefix}{name}/") if is_dict else {prefix + name: value}
+        flat |= flattened(value, f"{prefix}{name}/") if is_dict else {prefix + name: value}
     return flat
+
+
+def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
+    tree: dict[str, Any] = {}
+    for path, array in flat.items():
+        *folders, name = path.split("/")
+        level = tree
+        for folder in folders:
+            level = level.setdefault(folder, {})
+        level[name] = array
+    return tree

@@ -11,12 +11,13 @@ import torch
 
 import arena
 from arena_kernels.rollouts import Rollouts
+from arena_plugins.trainers.neural.averaging import AveragingTrainer
 from arena_plugins.trainers.neural.episodes import Steps, play_episodes
 from arena_plugins.trainers.neural.inputs import take
 from arena_plugins.trainers.neural.memories import Reservoir
 from arena_plugins.trainers.neural.networks import Network, probabilities
 from arena_plugins.trainers.neural.ppo import Ppo
-from arena_plugins.trainers.neural.trainer import NeuralTrainer, Part
+from arena_plugins.trainers.neural.trainer import Part
 from arena_plugins.trainers.nfsp.config import NfspConfig
 from arena_plugins.trainers.nfsp.dqn import Dqn
 from arena_plugins.trainers.nfsp.mixing import Mixer
@@ -24,7 +25,7 @@ from arena_plugins.trainers.nfsp.mixing import Mixer
 RESPONSES: dict[str, type[Ppo | Dqn]] = {"ppo": Ppo, "dqn": Dqn}
 
 
-class Nfsp(NeuralTrainer):
+class Nfsp(AveragingTrainer):
     Config = NfspConfig
     config: NfspConfig
     presets = Path(__file__).with_name("presets")
@@ -72,10 +73,10 @@ class Nfsp(NeuralTrainer):
     def iterate(self, iteration: int) -> Mapping[str, float]:
         """All seats play with frozen policies, and then each learns from its own steps."""
         config = self.config
-        mixers = [self.mixer(seat) for seat in self.seats]
+        mixers = {seat: self.mixer(seat) for seat in self.seats}
         deals = range((iteration - 1) * config.episodes, iteration * config.episodes)
         metrics: dict[str, float] = {}
-        for seat, steps in enumerate(play_episodes(self._games, deals, self.inputs, mixers)):
+        for seat, steps in play_episodes(self._games, deals, self.inputs, mixers).items():
             self.remember(seat, steps)
             rate = config.response_learning_rate * self.decay
             figures = {

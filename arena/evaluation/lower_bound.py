@@ -1,0 +1,141 @@
+"""A lower bound on exploitability: find a response, then measure what it gains on fresh deals."""
+
+import time
+from contextlib import closing, suppress
+
+import numpy as np
+
+from arena.arrays import FloatArray
+from arena.evaluation.figures import Exploitability, Measurement
+from arena.hosting.contract import Fault
+from arena.hosting.hosts import Hosts
+from arena.kernel_set import DEFAULT_KERNELS
+from arena.loading.sources import LiveSource, RegisteredSource, Source
+from arena.progress import progress_bar
+from arena.registry import DISTRIBUTION, plugins
+from arena.seeds import BLOCK, MAX_SEED, stream
+from arena.tables.spreads import Spread
+from arena.tournament.blocks import read_returns
+from arena.tournament.referee import Referee
+from arena.tournament.schedule import Table
+from arena.training.opponent import Opponent, OutOfTime
+from arena.training.recipe import make_recipe
+from arena_kernels.errors import ArenaError
+
+TARGET = "the target"  # no registered name has a space
+LEARNER = "ppo"
+# The shares of the time by which each step ends. The rest is for measuring.
+SCREENING, LEARNING, CHOOSING = 0.08, 0.62, 0.75
+FEWEST_DEALS = 3
+TURNS = 4  # that each candidate gets in a race, roughly
+
+
+class _Trial:
+    """A response, in each seat in turn against the target in the others."""
+
+    def __init__(self, hosts: Hosts, name: str, seed: int, *, self_play: bool = False) -> None:
+        self.name, self._hosts, self._seed = name, hosts, seed
+        seats = range(hosts.game.num_players)
+        rows = [tuple(name if seat == own else TARGET for seat in seats) for own in seats]
+        self._table = Table((*rows, *[(TARGET,) * len(seats)] * self_play))
+        self._first, self._pace = 0, 0.0
+        self.returns: list[FloatArray] = []  # each is [seating, seat, deal]
+        self.forfeited = False
+
+    def play(self, seconds: float) -> None:
+        """For about that long. Raises the target's first `Fault`."""
+        count = int(np.clip(seconds / self._pace, 1, 100 * BLOCK)) if self._pace else FEWEST_DEALS
+        count = min(count, 10 * len(self.totals()) or count)  # a first pace is a rough one
+        started = time.monotonic()
+        deals = range(self._first, self._first + count)
+        blocks = Referee(self._seed, self._hosts, {}, self._table).play(deals)
+        for fault in (fault for block in blocks for fault in block.faults):
+            if self._table.seatings[fault.seating][fault.seat] == TARGET:
+                raise Fault(fault.status, fault.cause)
+            self.forfeited = True
+        returns = read_returns([block.returns for block in blocks], self._table.seatings)
+        self.returns.append(returns[:, :, :count])
+        self._first += len(blocks) * BLOCK
+        self._pace = (time.monotonic() - started) / count
+
+    def totals(self) -> FloatArray:
+        """For each deal, what it earned in all the seats together."""
+        return np.concatenate([[], *(each.trace() for each in self.returns)])
+
+    def reach(self, sign: int) -> float:
+        totals = self.totals()
+        return float(totals.mean() + sign * 3 * totals.std(ddof=1) / np.sqrt(len(totals)))
+
+
+def lower_bound(hosts: Hosts, label: str, minutes: float, seed: int) -> Measurement:
+    """Raises the target's first `Fault`."""
+    started = time.monotonic()
+    screened, learnt, chosen, end = (
+        started + 60 * minutes * share for share in (SCREENING, LEARNING, CHOOSING, 1)
+    )
+    sources: dict[str, Source] = {TARGET: hosts.lineup.sources[label]}
+    registered = sorted(plugins().all("agent"), key=lambda each: each.distribution != DISTRIBUTION)
+    sources |= {each.name: RegisteredSource(each.name, {}) for each in registered}
+    with hosts.others(sources) as field, progress_bar("Seeking a response", 4) as show:
+        field.examine(TARGET)
+        if field[TARGET].failure:
+            raise Fault("startup", field[TARGET].failure)
+        show(0, "trying the registered agents")
+        names = [each.name for each in registered if _can_play(field, each.name)]
+        deals = stream("choosing", seed)
+        trials = _race([_Trial(field, name, deals) for name in names], screened)
+        show(1, "learning")
+        sources[LEARNER] = _learn(field, learnt, stream("learning", seed) & MAX_SEED)
+        show(2, "choosing")
+        best = _race([_Trial(field, LEARNER, deals), *trials], chosen)[0].name
+        show(3, f"measuring {best}")
+        final = _Trial(field, best, stream("measuring", seed), self_play=True)
+        while not final.returns or time.monotonic() < end:
+            final.play(end - time.monotonic())
+            if final.forfeited:
+                raise Fault("error", f"the best response found, {best}, then forfeited a game")
+    return Measurement(_figures(hosts, final.returns), budget=minutes, response=best)
+
+
+def _can_play(field: Hosts, name: str) -> bool:
+    try:
+        field.examine(name)
+    except ArenaError:
+        return False
+    return not field[name].failure
+
+
+def _race(trials: list[_Trial], deadline: float) -> list[_Trial]:
+    """Those that are not clearly worse than another, best first. One may never get a turn."""
+    turn = (deadline - time.monotonic()) / (TURNS * len(trials))
+    while True:
+        for trial in trials:
+            if time.monotonic() < deadline or trial is trials[0]:
+                trial.play(turn)
+        trials = [trial for trial in trials if trial.returns and not trial.forfeited]
+        floor = max(trial.reach(-1) for trial in trials)
+        trials = [trial for trial in trials if trial.reach(1) >= floor]
+        if len(trials) == 1 or time.monotonic() >= deadline:
+            return sorted(trials, key=lambda trial: -trial.totals().mean())
+
+
+def _learn(field: Hosts, deadline: float, seed: int) -> Source:
+    recipe = make_recipe(LEARNER, {"seed": seed}, field.game)
+    learner = recipe.start(field.game, threads=1, device="cpu", kernels=DEFAULT_KERNELS)
+    with closing(Opponent(field[TARGET], deadline)) as opponent, suppress(OutOfTime):
+        vars(learner)["opponent"] = opponent
+        while time.monotonic() < deadline:
+            learner.advance(1)
+    return LiveSource(learner.policy())
+
+
+def _figures(hosts: Hosts, parts: list[FloatArray]) -> Exploitability:
+    """The last seating of each part is the target's against itself."""
+    gains = [part.diagonal().T - part[-1] for part in parts]  # each [seat, deal]
+    means = np.concatenate(gains, axis=1).mean(axis=1)
+    spread, deals = Spread(), sum(part.shape[2] for part in parts)
+    for part in gains:
+        spread.add((part.sum(axis=0) - means.sum()) / deals)
+    low, high = (max(float(means.sum() + sign * spread.margin()), 0.0) for sign in (-1, 1))
+    returns = np.concatenate([part[-1] for part in parts], axis=1).mean(axis=1)
+    return Exploitability.of(hosts.game, means, returns, "lower_bound", (low, high))

@@ -1,0 +1,115 @@
+"""Choose a Lost Cities move: the network's best, or the best of a few by paired rollouts.
+
+Each candidate is played out in the same imagined worlds, with the network moving for both seats, so
+most of the luck cancels between them.
+"""
+from libc.math cimport sqrt, tanh
+from libc.stdint cimport uint64_t
+
+from arena_kernels.compiled_states cimport state_seen
+from arena_kernels.draws cimport derive, digest
+from arena_kernels.games.lost_cities cimport OVER, REVEALING, Position
+from arena_kernels.games.lost_cities_values cimport (
+    MAX_TURNS, NO_ACTION, Evaluator, Turn, best_of, play, turns_left)
+
+cdef enum:
+    MAX_CANDIDATES = 8
+    ROUND = 12  # worlds between looks at who can be dropped
+
+cdef int CANDIDATES = 4
+cdef double WINDOW = 3  # a candidate is within this many points of the network's best
+cdef int DEPTH = 1  # the seat's own later turns in a rollout
+cdef int ENDGAME = 8  # with this many turns left, rollouts go to the end
+cdef double PRIOR = 20  # the network's own value counts as this many worlds
+cdef double WIN = 15  # being ahead at the end is worth this many points on top of the lead
+cdef double CLEAR = 2.5  # standard errors behind the leader, at which a candidate is dropped
+
+
+def tune(c, w, d, e, p, win, clear):
+    global CANDIDATES, WINDOW, DEPTH, ENDGAME, PRIOR, WIN, CLEAR
+    CANDIDATES, WINDOW, DEPTH, ENDGAME, PRIOR, WIN, CLEAR = c, w, d, e, p, win, clear
+
+
+cdef inline double worth(double lead, int left) noexcept nogil:
+    """Leads drift by about six points times the root of the turns left."""
+    return lead + WIN * tanh(lead / (0.5 + 6 * sqrt(left)))
+
+
+cdef double rollout(Evaluator network, Position at, const Turn* first, uint64_t deck) noexcept nogil:
+    cdef Turn[MAX_TURNS] turns
+    cdef const Turn* turn = first
+    cdef int me = at.player, depth = DEPTH
+    cdef bint to_the_end = turns_left(network.rules, &at) <= ENDGAME
+    while True:
+        play(network.rules, &at, turn)
+        if at.phase == REVEALING:
+            network.rules.apply(&at, network.rules.random_card(&at, &deck))
+        if at.phase == OVER:
+            return worth(network.rules.lead(&at, me), 0)
+        turn = &turns[best_of(turns, network.turns(&at, turns))]
+        depth -= at.player == me
+        if depth == 0 and not to_the_end:
+            return worth(turn.value, turns_left(network.rules, &at) - 1)
+
+
+cdef Turn search(Evaluator network, const Position* at, Py_ssize_t simulations) noexcept nogil:
+    cdef Turn[MAX_TURNS] turns
+    cdef Turn[MAX_CANDIDATES] candidates
+    cdef int k, j, best, count = 0, ways = network.turns(at, turns)
+    cdef bint choice = False
+    while count < min(ways, CANDIDATES if simulations else 1):
+        best = best_of(turns, ways - count)
+        if count and not turns[best].value > candidates[0].value - WINDOW:
+            break
+        candidates[count], turns[best] = turns[best], turns[ways - count - 1]
+        choice |= action_of(&candidates[count]) != action_of(&candidates[0])
+        count += 1
+
+    cdef double[MAX_CANDIDATES] results, totals = [0] * 8, scores
+    cdef double[MAX_CANDIDATES][MAX_CANDIDATES] squares  # of the differences
+    cdef bint[MAX_CANDIDATES] running
+    cdef uint64_t seed = digest(at, sizeof(Position)), stream
+    cdef Position world
+    cdef Py_ssize_t worlds = 0
+    cdef double gap
+    best = 0
+    for k in range(count):
+        running[k] = True
+        squares[k] = totals
+    while choice and simulations > 0:
+        world, stream = at[0], derive(seed, worlds)
+        network.rules.imagine(&world, at.player, &stream)
+        worlds += 1
+        for k in range(count):
+            if running[k]:
+                results[k] = rollout(network, world, &candidates[k], stream)
+                totals[k] += results[k]
+                scores[k] = totals[k] + PRIOR * worth(candidates[k].value, at.deck_size)
+                simulations -= 1
+                for j in range(k):
+                    squares[k][j] += (results[k] - results[j]) ** 2
+                    squares[j][k] = squares[k][j]
+        for k in range(count):
+            if running[k] and scores[k] > scores[best]:
+                best = k
+        if worlds % ROUND == 0:
+            choice = False
+            for k in range(count):
+                gap = totals[best] - totals[k]
+                if scores[best] - scores[k] > CLEAR * sqrt(max(squares[best][k] - gap * gap / worlds, 0.0)):
+                    running[k] = False
+                choice |= running[k] and action_of(&candidates[k]) != action_of(&candidates[best])
+    return candidates[best]
+
+
+cdef inline int action_of(const Turn* turn) noexcept nogil:
+    return turn.draw if turn.place == NO_ACTION else turn.place
+
+
+def choose(Evaluator network not None, observation, Py_ssize_t simulations):
+    """An action. The worlds are seeded by the position, so it depends on the observation alone."""
+    cdef Position at = (<const Position*>state_seen(observation, network.rules))[0]
+    cdef Turn turn
+    with nogil:
+        turn = search(network, &at, max(simulations, 0))
+    return action_of(&turn)

@@ -1,0 +1,303 @@
+"""A small network's value for each way to play a Lost Cities turn.
+
+It values the position after a turn, before any new card is seen, as the lead so far, plus a rough
+guess of what is to come, plus the network's correction. Without the guess, self-play learns never to
+open an expedition.
+
+Every colour goes through the same three layers, and their sum through a last one. A turn
+changes at most two colours, so the others' parts are worked out once for all of its choices.
+"""
+from libc.stdint cimport uint64_t
+
+from arena_kernels.games.lost_cities cimport (
+    DRAWING, MAX_COLOURS, NUMBERS, OVER, Cards, LostCitiesRules, Position, copies, playable, single,
+    top_rank)
+
+cdef extern from *:
+    """
+    /* out = bias + the sum of values[k] * weights[places[k]], for a width that 32 divides. */
+    #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__)
+    __attribute__((target_clones("avx2", "default")))
+    #endif
+    static void add_rows(const float* weights, const float* bias, Py_ssize_t width,
+                         const int* places, const float* values, Py_ssize_t count, float* out) {
+    #ifdef __GNUC__
+        typedef float Eight __attribute__((vector_size(32), aligned(4), may_alias));
+        for (Py_ssize_t first = 0; first < width; first += 32) {
+            const Eight* row = (const Eight*)(bias + first);
+            Eight a = row[0], b = row[1], c = row[2], d = row[3], *sums = (Eight*)(out + first);
+            for (Py_ssize_t k = 0; k < count; k++) {
+                row = (const Eight*)(weights + places[k] * width + first);
+                a += values[k] * row[0], b += values[k] * row[1];
+                c += values[k] * row[2], d += values[k] * row[3];
+            }
+            sums[0] = a, sums[1] = b, sums[2] = c, sums[3] = d;
+        }
+    #else
+        for (Py_ssize_t j = 0; j < width; j++) {
+            out[j] = bias[j];
+            for (Py_ssize_t k = 0; k < count; k++)
+                out[j] += values[k] * weights[places[k] * width + j];
+        }
+    #endif
+    }
+    """
+    void add_rows(
+        const float* weights, const float* bias, Py_ssize_t width, const int* places,
+        const float* values, Py_ssize_t count, float* out,
+    ) noexcept nogil
+
+cdef enum:
+    WIDTH = 32  # of a colour's part. Its first number passes the last layer unchanged.
+    MAX_HIDDEN = 512
+    BUCKETS = 24  # of the turns left
+    # A colour's inputs: its cards by place, by who can still play them and by rank; each player's
+    # highest card, wagers and size; the turns left; and some sums.
+    EXPEDITIONS = 6 * 3 * 10
+    CLOCK = EXPEDITIONS + 2 * 23
+    SUMS = CLOCK + BUCKETS
+    FEATURES = SUMS + 14
+    POINTS = 20  # in one unit of the output
+    TAKING = 5  # points that the guess takes off for a card from a pile, in place of the deck's
+    TEMPO = 14  # with no more turns left than this, it considers taking a card that it cannot play
+    PATIENCE = 100  # from this turn on it draws only from the deck, so that it cannot stall
+
+INPUTS, PART_WIDTH, STAGES, OUTPUT_POINTS = FEATURES, WIDTH, 2 * BUCKETS, POINTS
+
+cdef float[WIDTH] NOTHING  # zeros
+
+
+cdef int turns_left(LostCitiesRules rules, const Position* at) noexcept nogil:
+    return min(at.deck_size, rules.max_turns - at.turn + (at.phase == DRAWING))
+
+
+cdef inline int bucket(int left) noexcept nogil:
+    return max(left, 0) if left < 13 else min(10 + left // 4, BUCKETS - 1)
+
+
+cdef int stage_of(int left, bint took) noexcept nogil:
+    return 2 * bucket(left) + took
+
+
+cdef inline Cards usable(Cards cards, Cards expedition) noexcept nogil:
+    cdef Cards below = expedition & NUMBERS
+    if not below:
+        return cards
+    below |= below >> 1
+    below |= below >> 2
+    below |= below >> 4
+    return cards & NUMBERS & ~(below | below >> 8)
+
+
+cdef int encode(
+    LostCitiesRules rules, const Position* at, int seat, int colour, int left, int* places, float* values
+) noexcept nogil:
+    """Write the inputs that may not be 0, and return how many."""
+    cdef Cards mine = at.played[seat][colour], theirs = at.played[1 - seat][colour]
+    cdef Cards held = at.hands[seat][colour], known = at.known[1 - seat][colour]
+    cdef Cards unseen = at.deck[colour] + at.hands[1 - seat][colour] - known
+    cdef Cards[3] sets = [held, unseen, known]
+    cdef Cards[2] expeditions = [mine, theirs]
+    cdef int[10] users
+    cdef int[2] highest = [mine != 0, theirs != 0]
+    cdef uint64_t pile = at.piles[colour]
+    cdef int rank, place, side, first, depth = 0, count = 0, top = top_rank(pile)
+    for rank in range(10):
+        users[rank] = playable(mine, rank) + 2 * playable(theirs, rank)
+    for place in range(3):
+        places[count], values[count] = (3 * place + users[0] - 1) * 10, copies(sets[place], 0)
+        count += users[0] > 0 and copies(sets[place], 0) > 0
+    for rank in range(1, 10):
+        place = (unseen >> rank & 1) + 2 * (known >> rank & 1)
+        places[count], values[count] = (3 * place + users[rank] - 1) * 10 + rank, 1
+        count += (users[rank] > 0) & ((held | unseen | known) >> rank & 1)
+        highest[0] = rank + 1 if mine >> rank & 1 else highest[0]
+        highest[1] = rank + 1 if theirs >> rank & 1 else highest[1]
+    while pile:
+        rank = top_rank(pile)
+        places[count], values[count] = (3 * (3 + min(depth, 2)) + users[rank] - 1) * 10 + rank, 1
+        count += users[rank] > 0
+        depth += 1
+        pile >>= 4
+    for side in range(2):
+        first = EXPEDITIONS + 23 * side
+        places[count], values[count] = first + highest[side], 1
+        places[count + 1], values[count + 1] = first + 10 + copies(expeditions[side], 0), 1
+        count += 1 + (copies(expeditions[side], 0) > 0)
+        places[count], values[count] = first + 13 + min(rules.size(expeditions[side]), 9), 1
+        count += expeditions[side] != 0
+    places[count], values[count] = CLOCK + bucket(left), 1
+    count += 1
+
+    cdef Cards ready = usable(held, mine)
+    cdef float unit = 0.5 / rules.cost, time = left / 44.0
+    cdef float stake = unit * (1 + copies(mine, 0))
+    cdef float their_stake = unit * (1 + copies(theirs, 0)) * (theirs != 0)
+    cdef float to_come = time * rules.total(usable(unseen, mine))
+    cdef float[14] sums = [
+        unit * rules.score(mine),
+        unit * rules.score(theirs),
+        stake * rules.total(ready),
+        stake * to_come,
+        (stake + unit * copies(ready, 0)) * (rules.total(mine + ready) + 0.5 * to_come - rules.cost),
+        their_stake * time * rules.total(usable(unseen, theirs)),
+        their_stake * rules.total(usable(known, theirs)),
+        their_stake * rules.total(usable(held, theirs)),
+        2 * their_stake * (top + 1) * (top >= 0 and playable(theirs, top)),
+        0.25 * rules.size(ready),
+        0.5 * rules.size(held - ready),
+        0.125 * rules.size(unseen),
+        time,
+        top >= 0,
+    ]
+    for place in range(14):
+        places[count], values[count] = SUMS + place, sums[place]
+        count += sums[place] != 0
+    return count
+
+
+cdef float promise(LostCitiesRules rules, const Position* at, int seat, int colour, int left) noexcept nogil:
+    """The guess for one colour, in points."""
+    cdef Cards mine = at.played[seat][colour], theirs = at.played[1 - seat][colour]
+    cdef Cards unseen = at.deck[colour] + at.hands[1 - seat][colour] - at.known[1 - seat][colour]
+    cdef float share = 0.4 * (left - 1) / rules.first_deck_size
+    cdef float ours = share * rules.total(usable(unseen, mine))
+    ours += min(0.07 * (left - 1), 0.8) * rules.total(usable(at.hands[seat][colour], mine))
+    ours = ours * (1 + copies(mine, 0)) if mine else 0.5 * max(ours - rules.cost, 0.0)
+    return ours - share * rules.total(usable(unseen, theirs)) * (1 + copies(theirs, 0)) * (theirs != 0)
+
+
+cdef float guess(LostCitiesRules rules, const Position* at, int seat, int left, bint took) noexcept nogil:
+    cdef float total = rules.lead(at, seat) - TAKING * took
+    cdef int colour
+    for colour in range(rules.colours):
+        total += promise(rules, at, seat, colour, left)
+    return total
+
+
+cdef inline int active(const float* layer, int width, int* places, float* values) noexcept nogil:
+    cdef int k, count = 0
+    for k in range(width):
+        places[count], values[count] = k, layer[k]
+        count += layer[k] > 0
+    return count
+
+
+cdef int best_of(const Turn* turns, int count) noexcept nogil:
+    cdef int k, best = 0
+    for k in range(1, count):
+        if turns[k].value > turns[best].value:
+            best = k
+    return best
+
+
+cdef void play(LostCitiesRules rules, Position* at, const Turn* turn) noexcept nogil:
+    if turn.place != NO_ACTION:
+        rules.apply(at, turn.place)
+    if turn.draw != NO_ACTION:
+        rules.apply(at, turn.draw)
+
+
+cdef inline void take(Position* at, int colour) noexcept nogil:
+    at.hands[at.player][colour] += single(top_rank(at.piles[colour]))
+    at.piles[colour] >>= 4
+
+
+cdef class Evaluator:
+    """Each matrix in `weights` has a row for each of its inputs."""
+
+    def __cinit__(self, LostCitiesRules rules not None, weights):
+        self.rules = rules
+        self.first, self.first_bias = weights["first"].copy(), weights["first_bias"].copy()
+        self.second, self.second_bias = weights["second"].copy(), weights["second_bias"].copy()
+        self.third, self.stages = weights["third"].copy(), weights["stages"].copy()
+        self.output = weights["output"].copy()
+        one, two = self.first_bias.shape[0], self.second_bias.shape[0]
+        shapes = [weights[name].shape for name in ("first", "second", "third", "stages", "output")]
+        fitting = [(FEATURES, one), (one, two), (two, WIDTH), (2 * BUCKETS, WIDTH), (WIDTH,)]
+        if shapes != fitting or one % 32 or two % 32 or max(one, two) > MAX_HIDDEN:
+            raise ValueError("these are not the weights of a Lost Cities value network")
+
+    cdef void embed(self, const Position* at, int seat, int colour, int left, float* out) noexcept nogil:
+        cdef int[MAX_HIDDEN] places
+        cdef float[MAX_HIDDEN] values, layer
+        cdef int one = self.first.shape[1], two = self.second.shape[1]
+        cdef int count = encode(self.rules, at, seat, colour, left, places, values)
+        add_rows(&self.first[0, 0], &self.first_bias[0], one, places, values, count, layer)
+        count = active(layer, one, places, values)
+        add_rows(&self.second[0, 0], &self.second_bias[0], two, places, values, count, layer)
+        count = active(layer, two, places, values)
+        add_rows(&self.third[0, 0], NOTHING, WIDTH, places, values, count, out)
+        out[0] += promise(self.rules, at, seat, colour, left) / <float>POINTS
+
+    cdef float head(self, const float* total, const float* change, int stage) noexcept nogil:
+        cdef const float* bias = &self.stages[stage, 0]
+        cdef const float* output = &self.output[0]
+        cdef float[WIDTH] parts
+        cdef Py_ssize_t k
+        for k in range(WIDTH):
+            parts[k] = total[k] + change[k] + bias[k]
+        for k in range(WIDTH):
+            parts[k] = output[k] * (parts[k] if parts[k] > 0 else <float>0)
+        parts[0] = total[0] + change[0] + bias[0]
+        for k in range(8):
+            parts[k] += parts[k + 8] + parts[k + 16] + parts[k + 24]
+        for k in range(1, 8):
+            parts[0] += parts[k]
+        return POINTS * parts[0]
+
+    cdef int turns(self, const Position* at, Turn* out) noexcept nogil:
+        cdef int[16] placings
+        cdef float[MAX_COLOURS][WIDTH] parts, takings
+        cdef float[WIDTH] total = NOTHING, placed, change, scratch
+        cdef bint[MAX_COLOURS] wanted
+        cdef Position after, taken
+        cdef int me = at.player, left = turns_left(self.rules, at), deck = self.rules.deck_action
+        placings[0] = NO_ACTION
+        cdef int count = 0, ways = 1 if at.phase == DRAWING else self.rules.legal(at, placings)
+        cdef int way, colour, pile, lead, action
+        cdef bint patient = at.turn - (at.phase == DRAWING) < PATIENCE
+        cdef Py_ssize_t k
+        for colour in range(self.rules.colours):
+            self.embed(at, me, colour, left, parts[colour])
+            for k in range(WIDTH):
+                total[k] += parts[colour][k]
+            wanted[colour] = patient and at.piles[colour] != 0 and (
+                left <= TEMPO or playable(at.played[me][colour], top_rank(at.piles[colour]))
+            )
+            if wanted[colour]:
+                taken = at[0]
+                take(&taken, colour)
+                self.embed(&taken, me, colour, left, takings[colour])
+                for k in range(WIDTH):
+                    takings[colour][k] -= parts[colour][k]
+
+        for way in range(ways):
+            action, after, colour = placings[way], at[0], -1
+            placed = total
+            if action != NO_ACTION:
+                colour = action // 20
+                self.rules.place(&after, action)
+                self.embed(&after, me, colour, left, change)
+                for k in range(WIDTH):
+                    placed[k] += change[k] - parts[colour][k]
+            lead = self.rules.lead(&after, me)
+            out[count] = Turn(action, NO_ACTION if after.phase == OVER else deck, lead)
+            if after.phase != OVER and after.deck_size > 1:
+                out[count].value += self.head(placed, NOTHING, stage_of(left, False))
+            count += 1
+            for pile in range(self.rules.colours if after.phase != OVER else 0):
+                if not wanted[pile] or pile == after.blocked:
+                    continue
+                out[count] = Turn(action, deck + 1 + pile, lead - TAKING)
+                if pile == colour:
+                    taken = after
+                    take(&taken, pile)
+                    self.embed(&taken, me, pile, left, scratch)
+                    for k in range(WIDTH):
+                        scratch[k] -= change[k]
+                out[count].value += self.head(
+                    placed, &scratch[0] if pile == colour else &takings[pile][0], stage_of(left, True)
+                )
+                count += 1
+        return count
