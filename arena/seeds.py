@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -18,6 +21,24 @@ def entropy(size: int, *identity: object) -> bytes:
 
 def stream(*identity: object) -> int:
     return int.from_bytes(entropy(8, *identity), "little")
+
+
+def global_states() -> tuple[Any, Any]:
+    return random.getstate(), np.random.get_state()  # noqa: NPY002
+
+
+def set_global_states(states: tuple[Any, Any]) -> None:
+    random.setstate(states[0])
+    np.random.set_state(states[1])  # noqa: NPY002
+
+
+@contextmanager
+def keeping_global_states() -> Iterator[None]:
+    before = global_states()
+    try:
+        yield
+    finally:
+        set_global_states(before)
 
 
 class GameGenerators:

@@ -1,7 +1,7 @@
 """Bounds on the returns of a game that states none, estimated from random play."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from math import isfinite
 from typing import Any, NamedTuple
@@ -14,7 +14,8 @@ from arena_kernels.errors import ArenaError
 from arena_kernels.rollouts import Match
 
 MAX_GAMES = 100
-MAX_MOVES = 1_000  # in all; the game that passes this is finished
+MAX_MOVES = 1_000  # for each kind of play; the game that passes this is finished
+MAX_FAVOURITES = 6
 MARGIN = 2
 OPTIONS = ("min_return", "max_return", "constant_sum")
 
@@ -24,30 +25,43 @@ class Estimate(NamedTuple):
     zero_sum: bool
 
 
-def estimate(game: Game) -> Estimate:
-    """The games are the same in every run, whatever its seed."""
-    rng = random.Random(0)
+def _courses(game: Game, favourites: Iterable[int | None]) -> list[np.ndarray]:
+    """Each game's returns so far, [move, seat]. With no favourite action, its play is random."""
+    rng, courses = random.Random(0), list[np.ndarray]()
     streams = [stream("bounds", number) for number in range(game.num_players + 1)]
     match = Match(game.states(keys=False), streams, None, None, ())
-    courses: list[np.ndarray] = []  # each game's returns so far: [move, seat]
-    while len(courses) < MAX_GAMES and sum(map(len, courses)) < MAX_MOVES:
-        match.deal(len(courses))
+    for deal, favourite in enumerate(favourites):
+        match.deal(deal)
         course = [[0.0] * game.num_players]
         while (seat := match.players[0]) != TERMINAL:
-            match.move(rng.choice(match.observe(0, seat).legal_actions))
+            legal = match.observe(0, seat).legal_actions
+            usual = rng.choice(legal) if favourite is None else legal[0]
+            match.move(usual if favourite is None or favourite not in legal else favourite)
             course.append(match.earned())
         courses.append(np.array(course))
+        if sum(map(len, courses)) >= MAX_MOVES:
+            break
+    return courses
+
+
+def estimate(game: "OutsideGame") -> Estimate:
+    """The games are the same in every run. Random play folds too soon to find poker's stakes."""
+    favourites = [*range(min(game.num_actions, MAX_FAVOURITES))] * 3
+    courses = _courses(game, [None] * MAX_GAMES) + _courses(game, favourites)
     sizes = {size for course in courses for size in np.abs(course[-1]).tolist() if size}
     stake = max(sizes, default=1.0) * (MARGIN if len(sizes) > 1 else 1)
     if any(course[:-1].any() for course in courses):
         reward = max(np.abs(np.diff(course, axis=0)).max(initial=0) for course in courses)
         turns = -(-(max(map(len, courses)) - 1) // game.num_players)
         stake = max(stake, float(reward) * turns)
-    return Estimate(stake, all(np.allclose(course.sum(axis=1), 0) for course in courses))
+    zero_sum = all(np.allclose(course.sum(axis=1), 0) for course in courses)
+    return Estimate(stake, zero_sum and (bool(sizes) or game._is_a_duel_in_turns))
 
 
 class OutsideGame(Game):
     """`stated` has the bounds that are known. The others are estimated on first use."""
+
+    _is_a_duel_in_turns = False  # then it counts as zero-sum even if nobody scores, as in chess
 
     def __init__(self, stated: Mapping[str, Any]) -> None:
         for name, value in stated.items():

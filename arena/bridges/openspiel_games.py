@@ -43,7 +43,10 @@ class OpenSpielGame(OutsideGame, TreeGame):
         )
         self.num_players, self.num_actions = inner.num_players(), inner.num_distinct_actions()
         self.tensor = self._best("tensor")
-        self.num_features = getattr(inner, f"{self.tensor}_size")() if self.tensor else 0
+        try:
+            self.num_features = getattr(inner, f"{self.tensor}_size")() if self.tensor else 0
+        except pyspiel.SpielError:  # it claims a tensor, and has none
+            self.tensor, self.num_features = "", 0
         self.string = self._best("string")
 
     def _best(self, form: str) -> str:
@@ -156,23 +159,23 @@ def load(target: str, options: Mapping[str, Any], folder: Path) -> tuple[Game, O
     }
     if name not in defaults:
         raise ArenaError(f'OpenSpiel has no game "{target}".{did_you_mean(name, defaults)}')
-    changed = _changed(PREFIX + name, options, defaults[name])
+    fitted = _fitted(PREFIX + name, options, defaults[name])
     parameters = {
         key: pyspiel.game_parameters_from_string(value)
         if isinstance(defaults[name][key], dict) and isinstance(value, str)
         else value
-        for key, value in changed.items()
+        for key, value in fitted.items()
     }
     game = OpenSpielGame(pyspiel.load_game(name, parameters))
     if game.hides_chance:
         log.warning("%s draws its own chance: its deals are not duplicated or repeatable.", name)
-    spec = call_text(game.name, changed)
+    spec = call_text(game.name, fitted)
     return game, Origin(spec, spec, "", None, "open_spiel")
 
 
-def _changed(name: str, options: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that differ from their defaults, in OpenSpiel's own spelling and types."""
-    spelt, changed = {key.casefold(): key for key in defaults}, {}
+def _fitted(name: str, options: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """In OpenSpiel's own spelling and types. All are kept: a listed default may be a dummy."""
+    spelt, fitted = {key.casefold(): key for key in defaults}, {}
     for typed, value in options.items():
         if (key := spelt.get(typed.casefold())) is None:
             hint = did_you_mean(typed, defaults) or f" It takes: {', '.join(defaults) or 'none'}."
@@ -181,6 +184,5 @@ def _changed(name: str, options: Mapping[str, Any], defaults: Mapping[str, Any])
         value = float(value) if kind is float and type(value) is int else value
         if kind in (bool, int, float, str) and type(value) is not kind:
             raise ArenaError(f"{name}: {key} must be like {defaults[key]!r}, not {value!r}")
-        if value != defaults[key]:
-            changed[key] = value
-    return changed
+        fitted[key] = value
+    return fitted

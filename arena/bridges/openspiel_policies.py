@@ -17,7 +17,13 @@ def from_openspiel(game: Game | str, policy: Any) -> Policy:
     """An OpenSpiel policy, from Python or C++, as an entrant. It is asked once, everywhere."""
     tree = load_game(game).tree()
     rows = np.zeros(tree.legal.shape)
-    for infoset, seat, state in _information_sets(tree, getattr(policy, "game", None)):
+    twin = getattr(policy, "game", None) or _twin(tree.game)
+    if not hasattr(policy, "game"):  # from C++, whose solvers take simultaneous games in turns
+        from pyspiel import GameType, convert_to_turn_based
+
+        if twin.get_type().dynamics == GameType.Dynamics.SIMULTANEOUS:
+            twin = convert_to_turn_based(twin)
+    for infoset, seat, state in _information_sets(tree, twin):
         arguments = (state, seat) if state.is_simultaneous_node() else (state,)
         for action, chance in policy.action_probabilities(*arguments).items():
             rows[infoset, action] = chance
@@ -61,7 +67,6 @@ def _information_sets(tree: Tree, twin: Any) -> Iterator[tuple[int, int, Any]]:
     """Walk both games together. Yields each information set, its seat and a state of the twin."""
     from arena.bridges.openspiel_games import OpenSpielGame
 
-    twin = _twin(tree.game) if twin is None else twin
     nodes, outcomes = (tree.flat.arrays[name].tolist() for name in ("nodes", "outcomes"))
     actions, infosets = tree.actions.tolist(), {s: k for k, s in enumerate(tree.starts.tolist())}
     keys: dict[int, str] = {}

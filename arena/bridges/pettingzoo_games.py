@@ -31,6 +31,8 @@ class PettingZooGame(OutsideGame):
         vars(self).update(name=name, version=version, max_steps=steps)
         seats = self._environments.seats
         self.num_players = len(seats)
+        together = getattr(self._environments.idle[0], "metadata", {}).get("is_parallelizable")
+        self._is_a_duel_in_turns = len(seats) == 2 and not together
         self.num_actions = max(len(seat.actions) for seat in seats)
         self.num_features = max(seat.num_features for seat in seats)
 
@@ -38,6 +40,7 @@ class PettingZooGame(OutsideGame):
         with contextlib.redirect_stdout(sys.stderr):  # pygame greets on import
             env = self._make(render_mode=render_mode) if render_mode else self._make()
         if isinstance(env, pettingzoo.ParallelEnv):
+            env.metadata = getattr(env, "metadata", {})
             return parallel_to_aec(env)
         if not isinstance(env, pettingzoo.AECEnv):
             raise ArenaError(f"it gave {env!r}, which is no PettingZoo environment")

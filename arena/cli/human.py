@@ -149,6 +149,8 @@ class _Sitting:
         returns = tuple(map(float, self._state.returns()))
         self._show_table("The end")
         for seat, player in self._players.items():
+            if "\n" not in (saw := self._game.describe(self._state.observe(seat).view)):
+                self._say(f"{self._names[seat]} saw: {saw}")
             if player.finishes:
                 player.finish(self._state.observe(seat), returns)
         for seat, paid in enumerate(returns):

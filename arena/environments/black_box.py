@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import copy
 import hashlib
+import random
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +13,13 @@ from gymnasium import spaces
 from pettingzoo.utils import wrappers
 
 from arena.arrays import Features
+from arena.environments.global_dice import OwnDice, next_global_draws
 from arena.games import TERMINAL, Game
 from arena.observation import Observation
+from arena.seeds import keeping_global_states
 from arena_kernels.errors import ArenaError
 
+TRIAL_STEPS = 50  # to see whether an environment uses the global generators
 # These only check what we check ourselves, and take half the time of a small game.
 GUARDS = (
     wrappers.AssertOutOfBoundsWrapper,
@@ -70,7 +75,19 @@ class Environments:
         return cls(game, "ansi" if "ansi" in modes else None)
 
     def start(self, seed: int) -> Episode:
-        return Episode(self, self.idle.pop() if self.idle else self._make(), seed)
+        shared = self._draws_globally
+        env = self.idle.pop() if self.idle else self._make()
+        return Episode(self, OwnDice(env) if shared and type(env) is not OwnDice else env, seed)
+
+    @cached_property
+    def _draws_globally(self) -> bool:
+        with keeping_global_states():
+            before, rng = next_global_draws(), random.Random(0)
+            episode = Episode(self, self._make(), 0)
+            for _ in range(TRIAL_STEPS):
+                if episode.current_player() != TERMINAL and episode.legal_actions():
+                    episode.apply(rng.choice(episode.legal_actions()))
+            return next_global_draws() != before
 
     def _make(self) -> Any:
         env = self.game.env(self._render_mode) if self._render_mode else self.game.env()
@@ -88,7 +105,7 @@ class RawSight:
     def features(self) -> Features:
         """Seats with smaller observations than others are padded with zeros."""
         row = np.zeros(self._size, np.float32)
-        if self._space is not None:
+        if self._space is not None and self._raw is not None:
             flat = np.asarray(spaces.flatten(self._space, self._raw))
             row[: len(flat)] = flat
         return row
@@ -130,6 +147,7 @@ class Episode:
             seat = self._seat = self._home.numbers[name]
             raw, reward, terminated, truncated, info = env.last()
             self._returns[seat] += float(reward)
+            env._cumulative_rewards[name] = 0  # one that was Parallel keeps it until the round ends
             self._seen[seat] = raw = _copied(raw)
             if terminated or truncated:
                 env.step(None)
@@ -165,8 +183,8 @@ class Episode:
             return self._returns
         owed = self._env._cumulative_rewards
         return [
-            paid + (0 if number == self._seat else float(owed.get(seat.name, 0)))
-            for number, (seat, paid) in enumerate(zip(self._seats, self._returns, strict=True))
+            paid + float(owed.get(seat.name, 0))
+            for seat, paid in zip(self._seats, self._returns, strict=True)
         ]
 
     def features(self, seat: int) -> Features:
@@ -174,7 +192,8 @@ class Episode:
 
     def observe(self, seat: int) -> Observation:
         raw, game = self._seen[seat], self._game
-        if raw is None:  # a forfeit or the step cap came before this seat's first turn
+        if raw is None and self._seat != TERMINAL and self._seats[seat].name in self._env.agents:
+            # A forfeit came before this seat's first turn.
             raw = _copied(self._env.observe(self._seats[seat].name))
         sight = RawSight(raw, self._seats[seat].space, game.num_features)
         return Observation(seat, self._legal if seat == self._seat else (), game.num_actions, sight)

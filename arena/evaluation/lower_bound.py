@@ -12,7 +12,7 @@ from arena.hosting.hosts import Hosts
 from arena.kernel_set import DEFAULT_KERNELS
 from arena.loading.sources import LiveSource, RegisteredSource, Source
 from arena.progress import progress_bar
-from arena.registry import DISTRIBUTION, plugins
+from arena.registry import plugins
 from arena.seeds import BLOCK, MAX_SEED, stream
 from arena.tables.spreads import Spread
 from arena.tournament.blocks import read_returns
@@ -24,8 +24,8 @@ from arena_kernels.errors import ArenaError
 
 TARGET = "the target"  # no registered name has a space
 LEARNER = "ppo"
-# The shares of the time by which each step ends. The rest is for measuring.
-SCREENING, LEARNING, CHOOSING = 0.08, 0.62, 0.75
+# Each step's share of the time that is then left. The rest is for measuring.
+SCREENING, LEARNING, CHOOSING = 0.1, 0.6, 0.3
 FEWEST_DEALS = 3
 TURNS = 4  # that each candidate gets in a race, roughly
 
@@ -69,12 +69,13 @@ class _Trial:
 
 def lower_bound(hosts: Hosts, label: str, minutes: float, seed: int) -> Measurement:
     """Raises the target's first `Fault`."""
-    started = time.monotonic()
-    screened, learnt, chosen, end = (
-        started + 60 * minutes * share for share in (SCREENING, LEARNING, CHOOSING, 1)
-    )
+    end = time.monotonic() + 60 * minutes
+
+    def deadline(share: float) -> float:
+        return time.monotonic() + share * (end - time.monotonic())
+
     sources: dict[str, Source] = {TARGET: hosts.lineup.sources[label]}
-    registered = sorted(plugins().all("agent"), key=lambda each: each.distribution != DISTRIBUTION)
+    registered = plugins().all("agent")
     sources |= {each.name: RegisteredSource(each.name, {}) for each in registered}
     with hosts.others(sources) as field, progress_bar("Seeking a response", 4) as show:
         field.examine(TARGET)
@@ -83,11 +84,11 @@ def lower_bound(hosts: Hosts, label: str, minutes: float, seed: int) -> Measurem
         show(0, "trying the registered agents")
         names = [each.name for each in registered if _can_play(field, each.name)]
         deals = stream("choosing", seed)
-        trials = _race([_Trial(field, name, deals) for name in names], screened)
+        trials = _race([_Trial(field, name, deals) for name in names], deadline(SCREENING))
         show(1, "learning")
-        sources[LEARNER] = _learn(field, learnt, stream("learning", seed) & MAX_SEED)
+        sources[LEARNER] = _learn(field, deadline(LEARNING), stream("learning", seed) & MAX_SEED)
         show(2, "choosing")
-        best = _race([_Trial(field, LEARNER, deals), *trials], chosen)[0].name
+        best = _race([_Trial(field, LEARNER, deals), *trials], deadline(CHOOSING))[0].name
         show(3, f"measuring {best}")
         final = _Trial(field, best, stream("measuring", seed), self_play=True)
         while not final.returns or time.monotonic() < end:
@@ -106,13 +107,13 @@ def _can_play(field: Hosts, name: str) -> bool:
 
 
 def _race(trials: list[_Trial], deadline: float) -> list[_Trial]:
-    """Those that are not clearly worse than another, best first. One may never get a turn."""
+    """Those that are not clearly worse than another, best first. Each gets at least one turn."""
     turn = (deadline - time.monotonic()) / (TURNS * len(trials))
     while True:
         for trial in trials:
-            if time.monotonic() < deadline or trial is trials[0]:
+            if time.monotonic() < deadline or not trial.returns:
                 trial.play(turn)
-        trials = [trial for trial in trials if trial.returns and not trial.forfeited]
+        trials = [trial for trial in trials if not trial.forfeited]
         floor = max(trial.reach(-1) for trial in trials)
         trials = [trial for trial in trials if trial.reach(1) >= floor]
         if len(trials) == 1 or time.monotonic() >= deadline:

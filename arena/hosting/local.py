@@ -16,7 +16,7 @@ from arena.games import Game
 from arena.hosting.contract import Chair, Fault, Host, Player
 from arena.loading.sources import Source, start
 from arena.observation import Observation, ObservationBatch
-from arena.seeds import GameGenerators
+from arena.seeds import GameGenerators, keeping_global_states
 from arena.tree import Tree
 from arena_kernels.errors import ArenaError
 
@@ -24,13 +24,8 @@ from arena_kernels.errors import ArenaError
 @contextlib.contextmanager
 def guest_conditions() -> Iterator[None]:
     """Keep entrants' prints off standard output, and give the caller's global generators back."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)  # noqa: NPY002
+    with keeping_global_states(), contextlib.redirect_stdout(sys.stderr):
+        yield
 
 
 class LocalPlayer(Player):

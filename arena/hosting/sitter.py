@@ -33,6 +33,8 @@ class Sitter:
     def __init__(self, host: LocalHost, game: Game, memory: int) -> None:
         self._host, self._game, self._memory = host, game, memory
         self._check_at = 0.0
+        if torch := sys.modules.get("torch"):  # it would wait for threads that the fork left behind
+            torch.set_num_threads(1)
 
     def serve(self, channel: Channel) -> None:
         with contextlib.suppress(EOFError, ConnectionError):

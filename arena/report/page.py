@@ -50,6 +50,8 @@ def render_page(results: Results) -> str:
     kinds = faults.groupby(["agent", "status"], sort=False)
     return _template().render(
         info=record.info,
+        form=f"z.{summary.places(board)}f",
+        unfinished=record.unfinished,
         mixture=summary.mixture,
         games=sum(table.deals * len(table.seatings) for table in record.tables),
         rows=rows.to_dict("records"),
@@ -63,7 +65,7 @@ def render_page(results: Results) -> str:
         map=_heat_map(results, list(standing["agent"][:MAX_IN_MAP])),
         strength=plots.strength_plot(plotted) if len(plotted) > 2 else "",
         curves=[plots.curves_plot(name, curves) for name, curves in by_score.items()],
-        seats=frames.seats(results._tally).to_dict("records"),
+        seats=frames.seats(results._tally, results._margins).to_dict("records"),
         faults=kinds.agg(
             count=("game_id", "nunique"), cause=("cause", "first"), game=("game_id", "first")
         )

@@ -15,6 +15,12 @@ def cells(values: pd.Series, form: str) -> list[str]:
     return ["" if pd.isna(value) else form.format(value) for value in values]
 
 
+def places(board: pd.DataFrame) -> int:
+    """Decimal places for returns: fewer where they are large."""
+    largest = board.loc[~board["disqualified"], "mean_return"].abs().max()
+    return 1 if largest >= 30 else 3
+
+
 def mixture(actions: Sequence[str], chances: Sequence[float]) -> str:
     played = zip(actions, chances, strict=True)
     return ", ".join(f"{action} {chance:.0%}" for action, chance in played if chance >= 0.005)
@@ -26,7 +32,9 @@ def gain_column(board: pd.DataFrame) -> tuple[str, float]:
 
 
 def gain_cells(board: pd.DataFrame) -> list[str]:
-    figures = cells(board["nash_conv"] * gain_column(board)[1], "{:.4f}")
+    bound = board["exploitability_method"] == "lower_bound"
+    totals = board["nash_conv"].mask(bound, board["nash_conv_ci_low"])
+    figures = cells(totals * gain_column(board)[1], "{:.4f}" if places(board) > 1 else "{:.1f}")
     marks = (MARKS.get(method, "") for method in board["exploitability_method"])
     return [mark + figure for mark, figure in zip(marks, figures, strict=True)]
 
@@ -34,11 +42,11 @@ def gain_cells(board: pd.DataFrame) -> list[str]:
 def short_columns(board: pd.DataFrame) -> dict[str, list[str]]:
     """Those that are not empty. A rank that is tied with a neighbour's has an equals sign."""
     tied = board["tied_with_next"] | board["tied_with_next"].shift(fill_value=False)
-    margins = cells((board["ci_high"] - board["ci_low"]) / 2, "{:.3f}")
+    margins = cells((board["ci_high"] - board["ci_low"]) / 2, f"{{:.{places(board)}f}}")
     columns = {
         "rank": [f"{rank}{'=' * tie}" for rank, tie in zip(board["rank"], tied, strict=True)],
         "agent": [printable(label) for label in board["agent"]],
-        "return": cells(board["mean_return"].round(9) + 0, "{:+.3f}"),
+        "return": cells(board["mean_return"], f"{{:+z.{places(board)}f}}"),
         "±95%": [
             "exact" if method == "exact" else margin
             for method, margin in zip(board["method"], margins, strict=True)
@@ -78,7 +86,9 @@ def remarks(results: Results) -> list[str]:
         margin = widths.max() * gain_column(board)[1] / 2
         lines.append("~ sampled by asking the agent" + f", to about ±{margin:.3f}" * bool(margin))
     if "lower_bound" in set(board["exploitability_method"]):
-        lines.append("≥ a lower bound: what one response gained; leaderboard.csv has the intervals")
+        lines.append("≥ a lower bound: what one response surely gained")
+    if challenger := results._record.info.others.get("gauntlet"):
+        lines.append(f"A gauntlet: only {challenger}'s tables were played, so the fields differ.")
     for mark, sentences in (("= ", ties(board)), ("A cycle: ", cycles(results))):
         lines += [mark + sentence for sentence in sentences[:MAX_REMARKS]]
         if len(sentences) > MAX_REMARKS:

@@ -65,6 +65,8 @@ def _note(tally: Tally, standings: Standings, label: str, causes: list[str]) -> 
     if len(groups) > 1:
         number = next(number for number, group in enumerate(groups, 1) if label in group)
         return f"a rank within group {number} of {len(groups)} only: the groups never met"
+    if label in record.unfinished:
+        return "games still to play: the run was interrupted, and its command carries on"
     if causes and tally.lowest < record.info.min_return:
         return (
             f"forfeits that pay {record.info.min_return:g}, where one game paid {tally.lowest:g}: "
@@ -125,9 +127,10 @@ def _means(tally: Tally, sums: Sums, mean: float, meetings: list[Meeting]) -> di
     }
 
 
-def seats(tally: Tally) -> pd.DataFrame:
+def seats(tally: Tally, margins: Margins) -> pd.DataFrame:
     """Each seat's mean return, over all the games that count."""
-    *totals, games = tally.seat_totals[:, tally.seat_totals[-1] > 0]
+    batches = margins.resampled(tally.seat_totals)
+    *totals, games = batches[:, batches[-1] > 0]
     rows = []
     for seat, total in enumerate(totals if len(games) else ()):
         mean = total.sum() / games.sum()

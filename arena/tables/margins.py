@@ -93,6 +93,11 @@ class Margins:
             return fmean(self.of_pair((label, k), ALPHA / len(opponents)) for k in opponents)
         return self._labels[label].margin()
 
+    def resampled(self, batches: FloatArray) -> FloatArray:
+        """A tally's batches, as units that are independent. Those with no games are all 0."""
+        by_block = any(map(self._by_block, self._numbers))
+        return self._tally.in_blocks(batches) if by_block else batches
+
     def of_gap(self, one: str, other: str) -> float:
         """Both met the same deals, and each other, so their errors are not independent."""
         if self._tally.record.info.until_decided:

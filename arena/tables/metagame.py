@@ -2,11 +2,13 @@
 
 import numpy as np
 from scipy.optimize import linprog, minimize
-from scipy.sparse.csgraph import shortest_path
+from scipy.sparse.csgraph import connected_components, shortest_path
+from scipy.spatial.distance import cdist
 from scipy.special import exprel, logsumexp, softmax
 
 from arena.arrays import BoolArray, FloatArray
 
+ALIKE = 1e-6  # of the largest lead: the solvers cannot tell rows that are closer apart
 POPULATION = 50
 INTENSITY = 100  # of selection, for each unit of return
 
@@ -18,9 +20,8 @@ def maxent_nash(leads: FloatArray) -> FloatArray:
     equilibria, entropy alone would favour whoever had the most copies.
     """
     scaled = leads / (np.abs(leads).max() or 1)
-    _, kept, kinds, copies = np.unique(
-        scaled.round(9) + 0, axis=0, return_index=True, return_inverse=True, return_counts=True
-    )
+    _, kinds = connected_components(cdist(scaled, scaled, "chebyshev") < ALIKE, directed=False)
+    _, kept, copies = np.unique(kinds, return_index=True, return_counts=True)
     weights: FloatArray = (_maxent_nash(scaled[np.ix_(kept, kept)]) / copies)[kinds]
     return weights
 
@@ -37,21 +38,21 @@ def _maxent_nash(leads: FloatArray) -> FloatArray:
         A_eq=np.r_[ones[:, 0], 0][None],
         b_eq=[1],
     )
-    inner = np.asarray(solved.x)[:size]
+    inner: FloatArray = np.asarray(solved.x, float)[:size].clip(min=0)
     support = inner > -leads @ inner
     weights, columns = np.zeros(size), leads[:, support]
     if np.linalg.matrix_rank(columns[support], tol=1e-9) == support.sum() - 1:  # it is the only one
-        weights[support] = inner[support] / inner[support].sum()
-        return weights
+        return inner
 
     def dual(prices: FloatArray) -> tuple[float, FloatArray]:
         return float(logsumexp(-prices @ columns)), -columns @ softmax(-prices @ columns)
 
     bounds = [(None if free else 0, None) for free in support]
-    options = {"ftol": 0, "gtol": 1e-12}
+    options = {"ftol": 0, "gtol": 1e-12, "maxiter": 1_000}
     prices = minimize(dual, zeros[:, 0], jac=True, bounds=bounds, options=options).x  # type: ignore[call-overload]
     weights[support] = softmax(-prices @ columns)
-    return weights
+    # Rows that are nearly alike can defeat the dual. Any equilibrium is then better than none.
+    return weights if (leads @ weights).max() < ALIKE else inner
 
 
 def alpha_rank(payoffs: FloatArray) -> FloatArray:

@@ -44,6 +44,7 @@ class CountedTable:
         self.stop = find_stop(table.seatings, (fault for fault in faults if fault.deal < deals))
         self.deals = self.stop.deal + 1 if self.stop else min(deals, store.deals_played(table.id))
         self._raw = info.raw or self.stop is not None  # a few forfeits are no place for estimates
+        self.finished = self.stop is not None or self.deals == deals
         last = self.stop[:2] if self.stop else (self.deals - 1, len(table.seatings))
         self.faults = [fault for fault in faults if fault[:2] <= last]
 
@@ -76,12 +77,18 @@ class Record:
         self.info = info
         self.entrants = store.entrants()
         self.labels = [entrant.label for entrant in self.entrants]
-        self.measurements = store.measurements()
         faults = store.faults()
         self.tables = [CountedTable(store, each, info, faults[each.id]) for each in store.tables()]
         self.has_faults = any(table.faults for table in self.tables)
         self.disqualified = {
             label for table in self.tables if table.stop for label in table.stop.disqualified
+        }
+        counted = [table for table in self.tables if self.disqualified.isdisjoint(table.members)]
+        self.unfinished = {k for table in counted if not table.finished for k in table.members}
+        self.measurements = {
+            label: found
+            for label, found in store.measurements().items()
+            if not (found.budget and label in self.disqualified)  # it would not be estimated now
         }
 
     def stretches(self, size: int) -> Iterator[tuple[range, list[CountedTable]]]:

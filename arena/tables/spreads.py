@@ -53,12 +53,12 @@ class Spread:
     def by_block(self) -> bool:
         """An agent lives for a block, so what it learns or picks at first ties those deals.
 
-        Where an analysis of variance shows that beyond doubt, the block is the unit.
+        Where an analysis of variance shows that clearly, the block is the unit.
         """
         among, within = self.blocks - 1, self.deals - self.blocks
         if among < 1 or not within:
             return False
-        limit = fdtri(among, within, 0.999) * (self.squares - self.between) / within
+        limit = fdtri(among, within, 0.99) * (self.squares - self.between) / within
         return bool(self.between / among > limit)
 
     def margin(self, alpha: float = ALPHA) -> float:

@@ -106,7 +106,7 @@ class Standings:
         points = np.zeros((len(group), len(group)))
         points[first, second], points[second, first] = won, played - won
         ratings = elo_ratings(points)
-        low, high = elo_intervals(ratings, pairs, batches)
+        low, high = elo_intervals(ratings, pairs, self._margins.resampled(batches))
         return {"elo": ratings, "elo_ci_low": low, "elo_ci_high": high}
 
     def cycles(self) -> list[tuple[str, ...]]:

@@ -10,7 +10,7 @@ from arena.seeds import BLOCK
 from arena.tables.spreads import Spread
 from arena.tournament.store import StoredTable
 
-FEWEST_BLOCKS = 2  # with one, a choice that an agent makes once a block would pass for strength
+FEWEST_BLOCKS = 5  # with fewer, a choice that an agent makes once a block passes for strength
 
 
 class Lead(NamedTuple):

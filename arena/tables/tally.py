@@ -14,6 +14,7 @@ from arena.tables.record import CountedTable, Games, Record
 
 Pair = tuple[str, str]
 BATCHES = 50  # the deals are dealt into this many, to be resampled
+RUNS = (1, 2, 4, 10, 20, 50)  # of deals that go together. With these, batches add up to blocks.
 NUMBERS_A_STRETCH = 200_000
 
 
@@ -67,7 +68,7 @@ class Tally:
         self.points: defaultdict[Pair, FloatArray] = defaultdict(lambda: np.zeros((2, BATCHES)))
         self.seat_totals = np.zeros((record.info.num_players + 1, BATCHES))
         counted = [t.deals for t in record.tables if self.counts_for(None, t.members)]
-        self._unit = BLOCK if min(counted, default=0) >= 20 * BLOCK else 1
+        self._unit = next((n for n in RUNS if n * BATCHES >= min(counted, default=0)), BLOCK)
 
         self.width = max(len(t.seatings) * record.info.num_players for t in record.tables)
         for deals, tables in record.stretches(NUMBERS_A_STRETCH // self.width):
@@ -87,6 +88,11 @@ class Tally:
             ]
             for label in record.labels
         }
+
+    def in_blocks(self, batches: FloatArray) -> FloatArray:
+        """[..., BATCHES] -> fewer batches, each of whole blocks."""
+        merged: FloatArray = np.add.reduceat(batches, range(0, BATCHES, BLOCK // self._unit), -1)
+        return merged
 
     def mean(self, label: str) -> float:
         means = [self.meetings[label, other].mean for other in self.opponents[label]]

@@ -29,10 +29,12 @@ class Backlog:
         for table in store.tables():
             played = store.deals_played(table.id)
             self.stored_games += min(played, deals) * len(table.seatings)
-            self._look_for_a_stop(table)
             if decision := decision_so_far(store, table, info):
                 self._decisions[table.id] = decision
                 self._stopped |= {table.id} if decision.made else set()
+            counted = decision.deals if decision and decision.made else deals
+            self._faults[table.id] = [f for f in self._faults[table.id] if f.deal < counted]
+            self._look_for_a_stop(table)
             if played < deals:
                 # A block that was cut short is played again whole: its agents may learn within it.
                 self._missing[table] = range(played // BLOCK * BLOCK, deals)

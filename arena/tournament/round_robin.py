@@ -272,7 +272,7 @@ class _Tournament:
             elif label in self.flaws:
                 store.add_measurement(entrant, Measurement(failure=self.flaws[label]))
             elif label in disqualified:
-                store.add_measurement(entrant, Measurement(failure="it is disqualified"))
+                continue
             elif amount and known.get(label, Measurement()).budget != amount:
                 unknown[label] = entrant
         with progress_bar("Measuring exploitability", len(unknown)) as show:

@@ -101,7 +101,9 @@ class Store:
         if not (folder / FILE).is_file():
             raise ArenaError(f"{folder} holds no {FILE}. Give the folder of an `arena run`.")
         store = cls._connect(folder / FILE, "rw")
-        if store.info() is None:
+        if store.info() is None or not any(
+            store.deals_played(table.id) for table in store.tables()
+        ):
             raise ArenaError(f"the run in {folder} stopped before its first game. Run it again.")
         return store
 

@@ -280,7 +280,7 @@ cdef class SingleState:
     cdef CompiledStates pool
 
     def __cinit__(self, Rules rules not None, observation_type, seen=None, uint64_t seed=0):
-        """The start, or else a state that `seen` may have come from, with every key starting anew."""
+        """The start, or else a state that `seen` may have come from, whose keys start anew."""
         self.pool = CompiledStates(rules, observation_type, seen=seen)
         self.pool.reserve(1)
         self.pool.reset(0, seed)

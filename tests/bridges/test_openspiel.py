@@ -125,4 +125,14 @@ def test_refusals_name_the_cause(spec, message):
 
 def test_a_spec_has_one_spelling():
     game = arena.load_game("OpenSpiel:Kuhn_Poker(Players=2)")
-    assert game.spec == "openspiel:kuhn_poker"
+    assert game.spec == "openspiel:kuhn_poker(players=2)"
+
+
+def test_an_option_that_equals_its_listed_default_is_passed_on():
+    assert arena.load_game("openspiel:hex(board_size=5, num_rows=11)").num_actions == 55
+
+
+def test_a_cpp_policy_for_a_simultaneous_game_enters():
+    in_turns = pyspiel.load_game_as_turn_based("matrix_rps")
+    policy = arena.from_openspiel("openspiel:matrix_rps", pyspiel.UniformRandomPolicy(in_turns))
+    assert arena.exploitability("openspiel:matrix_rps", policy).nash_conv == pytest.approx(0)

@@ -3,7 +3,7 @@ import pettingzoo
 import pytest
 
 import arena
-from helpers import NthAgent, RandomAgent, csv_bytes, run_arena, write, write_bot
+from helpers import Nth, NthAgent, RandomAgent, csv_bytes, run_arena, write, write_bot
 
 CLASSICS = {
     "classic/tictactoe-v3": 10,
@@ -24,9 +24,10 @@ ENVIRONMENTS = """
 
         metadata = {"name": "bids"}
         render_mode = None
-        possible_agents = ["cat", "dog"]
 
-        def __init__(self, steps=3, masked=False, continuous=False):
+        def __init__(self, steps=3, masked=False, continuous=False, **quirks):
+            self.quirks = quirks
+            self.possible_agents = ["cat", "dog", "owl"][: 3 if "absent" in quirks else 2]
             self.steps, self.masked, self.continuous = steps, masked, continuous
 
         def observation_space(self, agent):
@@ -43,14 +44,16 @@ ENVIRONMENTS = """
             return seen, {a: info if a == "dog" else {} for a in agents}
 
         def reset(self, seed=None, options=None):
-            self.agents, self.time = list(self.possible_agents), 0
+            self.agents, self.time = ["cat", "dog"], 0
             return self._show(self.agents)
 
         def step(self, actions):
             self.time += 1
             seen, infos = self._show(self.agents)
-            over = {a: a == "cat" or self.time == self.steps for a in self.agents}
-            rewards = {a: actions[a] for a in self.agents}
+            leaves = None if "stays" in self.quirks else "cat"
+            over = {a: a == leaves or self.time == self.steps for a in self.agents}
+            luck = np.random.random if "lucky" in self.quirks else int
+            rewards = {a: actions[a] + luck() for a in self.agents}
             self.agents = [a for a in self.agents if not over[a]]
             return seen, rewards, over, dict.fromkeys(over, False), infos
 """
@@ -69,7 +72,8 @@ def returns_of(results, label):
 @pytest.mark.parametrize("name", CLASSICS)
 def test_returns_equal_a_hand_written_loops_on_the_same_moves(name):
     game, episodes = arena.load_game(f"pettingzoo:{name}(min_return=-99, constant_sum=0)"), []
-    (env,) = game._environments.idle
+    game._environments.start(0)
+    game._environments.idle[:] = [env] = [game.env()]
     reset, step = env.reset, env.step
     env.reset = lambda seed: (episodes.append((seed, [])), reset(seed=seed))
     env.step = lambda action: (episodes[-1][1].append(action), step(action))
@@ -149,6 +153,36 @@ def test_an_endless_game_is_cut_off_with_what_was_earned(bids):
     agents = {"a": NthAgent(-1), "b": NthAgent(-1)}
     results = arena.round_robin(f"{bids}(steps=None, max_steps=21)", agents, deals=1)
     assert returns_of(results, "a") == [11, 40]
+
+
+def test_a_round_that_is_cut_short_pays_nothing_twice(bids):
+    agents = {"a": NthAgent(-1), "b": NthAgent(-1)}
+    results = arena.round_robin(f"{bids}(stays=True, max_steps=5)", agents, deals=1)
+    assert returns_of(results, "a") == [22, 4]
+
+
+def test_an_agent_that_never_joins_is_told_the_end(bids):
+    ends = []
+
+    class Listener(NthAgent):
+        def finish(self, obs, returns):
+            ends.append((obs.seat, obs.features.any()))
+
+    arena.round_robin(f"{bids}(absent=True)", {"a": Listener(0), "b": NthAgent(0)}, deals=1)
+    assert (2, False) in ends
+
+
+def test_deals_from_the_global_generator_are_the_same_for_agents_and_policies(bids):
+    paid = [
+        arena.round_robin(f"{bids}(lucky=True)", {"a": kind(0), "b": kind(0)}, deals=5).games()
+        for kind in (Nth, NthAgent)
+    ]
+    assert paid[0]["return"].nunique() == 10
+    assert paid[0].equals(paid[1])
+
+
+def test_the_estimated_stake_covers_a_hand_with_every_raise():
+    assert arena.load_game("pettingzoo:classic/texas_holdem").min_return <= -25
 
 
 def test_a_forfeit_that_paid_better_than_play_is_pointed_out():

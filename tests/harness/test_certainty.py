@@ -71,7 +71,7 @@ def test_each_pairing_stops_when_it_is_settled_level_or_at_the_limit():
     )
     pairs = results.head_to_head().set_index(["agent", "opponent"])
     settled, level, open_ = (pairs.loc[k] for k in [("high", "x"), ("high", "twin"), ("x", "y")])
-    assert (settled.games < 1_000, settled.ci_low > 0) == (True, True)
+    assert (settled.games == 1_000, settled.ci_low > 0) == (True, True)
     assert (level.games < 3_000, -0.02 <= level.ci_low < level.ci_high <= 0.02) == (True, True)
     assert (open_.games, open_.ci_low < 0 < open_.ci_high) == (3_000, True)
     board = results.leaderboard().set_index("agent")
@@ -85,6 +85,24 @@ def test_equal_entrants_seldom_get_a_winner_however_often_it_looks():
         for seed in range(100)
     )
     assert ((rows.ci_low > 0) | (rows.ci_high < 0)).sum() <= 5
+
+
+class Once(NthAgent):
+    """Picks a throw when it is made, and keeps to it for the block."""
+
+    def setup(self, game):
+        self.n = int(self.rng.integers(3))
+
+
+def test_a_choice_made_once_a_block_does_not_pass_for_strength():
+    game, agents = arena.load_game("rock_paper_scissors"), {"a": Once(0), "b": Once(0)}
+    runs = [
+        arena.round_robin(game, agents, deals=600, seed=seed, until_decided=True, questions=0)
+        for seed in range(10)
+    ]
+    boards = pd.concat(results.leaderboard()[:1] for results in runs)
+    assert (boards.ci_low > 0).sum() == 0
+    assert (boards.elo_ci_low > 1500).sum() <= 2
 
 
 def test_stopping_depends_neither_on_workers_nor_on_what_was_stored(tmp_path):

@@ -59,7 +59,9 @@ def test_an_agent_that_is_learnt_against_sees_each_game_whole(tmp_path):
 
 def test_the_command_labels_its_figure_and_finds_a_registered_agent(tmp_path):
     bot = write_bot(tmp_path / "hoarder.py", "return obs.legal_actions[0]")
-    done = run_arena("exploit", bot, "--game", "lost_cities", "--minutes", 0.02, "--json")
+    done = run_arena(
+        "exploit", bot, "--game", "lost_cities(colours=2)", "--minutes", 0.02, "--json"
+    )
     found = json.loads(done.stdout)
     assert (found["method"], found["nash_conv"] > 0) == ("lower_bound", True)
 

@@ -104,6 +104,14 @@ def test_clones_move_no_nash_average_even_where_there_are_many_equilibria(seed):
     assert more @ metagame.maxent_nash(more) == pytest.approx(before[cloned], abs=1e-6)
 
 
+@pytest.mark.parametrize("noise", [1e-8, 1e-7, 1e-6, 1e-5])
+def test_near_clones_still_give_an_equilibrium(noise):
+    for seed in range(30):
+        cloned = [0, 1, 2, 3, 4, 0, 1, 2]
+        leads = antisymmetric(5, seed)[np.ix_(cloned, cloned)] + noise * antisymmetric(8, seed + 1)
+        assert (leads @ metagame.maxent_nash(leads)).max() < 1e-4
+
+
 def test_clones_move_the_mean_return_and_not_the_nash_average(games):
     game = games("kuhn_poker")
     agents = field(game, 4)

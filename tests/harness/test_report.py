@@ -1,5 +1,7 @@
 import json
 import re
+import sqlite3
+from contextlib import closing
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import pytest
 
 import arena
 from arena.report import exports
+from arena.report.page import render_page
 from arena.report.replay import replay
 from helpers import Nth, NthAgent, RandomAgent, csv_bytes, run_arena, write_bot
 
@@ -71,6 +74,16 @@ def test_the_pages_tournament_file_repeats_the_run(run):
     Path("again.toml").write_text(text)
     assert run_arena("run", "again.toml", "--out", "again", "--workers", 1).returncode == 0
     assert csv_bytes("again") == csv_bytes(run)
+
+
+def test_an_interrupted_run_says_so():
+    arena.round_robin("kuhn_poker", ["a=random", "b=random"], deals=200, out="run")
+    with closing(sqlite3.connect("run/results.sqlite", isolation_level=None)) as db:
+        db.execute("DELETE FROM blocks WHERE block = 1")
+        assert "was interrupted" in render_page(arena.load_results("run"))
+        db.execute("DELETE FROM blocks")
+    with pytest.raises(arena.ArenaError, match="before its first game"):
+        arena.load_results("run")
 
 
 def test_names_stay_text_in_every_export():

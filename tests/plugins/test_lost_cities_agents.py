@@ -84,7 +84,7 @@ def test_an_observation_of_another_game_is_refused():
         arena.load_agent(HEURISTIC, "lost_cities").act(state.observe(0))
 
 
-SMALL = {"games": 4, "first_width": 32, "second_width": 32}
+SMALL = {"episodes": 4, "first_width": 32, "second_width": 32}
 
 
 def test_training_is_the_same_on_two_threads_and_after_a_resume():

@@ -50,7 +50,7 @@ cdef class SelfPlay:
         cdef Sample sample
         cdef Py_ssize_t k, first = self.samples.size()
         cdef int count, chosen = 0
-        cdef double score, most
+        cdef double score, most, surprise
         memset(&at, 0, sizeof(Position))
         self.rules.start(&at)
         while at.phase != OVER:
@@ -66,20 +66,28 @@ cdef class SelfPlay:
                     if score > most:
                         most, chosen = score, k
             sample.seat, sample.left = at.player, turns_left(self.rules, &at)
-            sample.chosen, sample.took = turns[chosen].value, turns[chosen].draw > self.rules.deck_action
+            sample.chosen = turns[chosen].value
+            sample.took = turns[chosen].draw > self.rules.deck_action
             play(self.rules, &at, &turns[chosen])
             sample.after = at
             self.samples.push_back(sample)
 
         # Each seat looks ahead to its own next turn, as the other's values rest on another hand. It
         # takes the best turn's value there, and a share of the surprise after the one it played.
+        # After a take it is the whole surprise: takes can cycle, and their values would feed on
+        # themselves without limit. What the other gave away by exploring is taken off too, or
+        # both would learn to prolong the game.
         cdef float[2] ahead = [self.rules.lead(&at, 0), self.rules.lead(&at, 1)]
         cdef Sample* each
         for k in reversed(range(first, <Py_ssize_t>self.samples.size())):
             each = &self.samples[k]
             ahead[each.seat] -= toll * each.took
-            each.target = ahead[each.seat] - guess(self.rules, &each.after, each.seat, each.left, each.took)
-            ahead[each.seat] = each.best + decay * (ahead[each.seat] - each.chosen)
+            each.target = ahead[each.seat] - guess(
+                self.rules, &each.after, each.seat, each.left, each.took
+            )
+            surprise = ahead[each.seat] - each.chosen
+            ahead[each.seat] = each.best + (1 if each.took else decay) * surprise
+            ahead[1 - each.seat] -= each.best - each.chosen
 
     def __len__(self):
         return self.samples.size()
@@ -92,15 +100,16 @@ cdef class SelfPlay:
         cdef int[MAX_INPUTS] places
         cdef float[MAX_INPUTS] values
         cdef Py_ssize_t row, k
-        cdef int colour
+        cdef int colour, count
         cdef const Sample* each
         with nogil:
             for row in range(numbers.shape[0]):
                 each = &self.samples.at(numbers[row])
                 stages[row], targets[row] = stage_of(each.left, each.took), each.target
                 for colour in range(self.rules.colours):
-                    for k in range(
-                        encode(self.rules, &each.after, each.seat, colour, each.left, places, values)
-                    ):
+                    count = encode(
+                        self.rules, &each.after, each.seat, colour, each.left, places, values
+                    )
+                    for k in range(count):
                         inputs[row, colour, places[k]] += values[k]
         return np.asarray(inputs), np.asarray(stages).astype(np.int64), np.asarray(targets)

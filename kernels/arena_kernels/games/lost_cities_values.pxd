@@ -16,10 +16,12 @@ cdef class Evaluator:
     cdef const float[:, ::1] first, second, third, stages
     cdef const float[::1] first_bias, second_bias, output
 
-    cdef void embed(self, const Position* at, int seat, int colour, int left, float* out) noexcept nogil
+    cdef void embed(
+        self, const Position* at, int seat, int colour, int left, float* out
+    ) noexcept nogil
     cdef float head(self, const float* total, const float* change, int stage) noexcept nogil
-    # Write every way to play the rest of this turn, and return how many. They are valued by what the
-    # mover may know, whether or not `at` is censored.
+    # Write every way to play the rest of this turn, and return how many. They are valued by what
+    # the mover may know, whether or not `at` is censored.
     cdef int turns(self, const Position* at, Turn* out) noexcept nogil
 
 
@@ -27,7 +29,8 @@ cdef class Evaluator:
 cdef int turns_left(LostCitiesRules rules, const Position* at) noexcept nogil
 cdef int stage_of(int left, bint took) noexcept nogil
 cdef int encode(
-    LostCitiesRules rules, const Position* at, int seat, int colour, int left, int* places, float* values
+    LostCitiesRules rules, const Position* at, int seat, int colour, int left, int* places,
+    float* values,
 ) noexcept nogil
 # The part of a value that is not the network's.
 cdef float guess(

@@ -1,8 +1,8 @@
 """A small network's value for each way to play a Lost Cities turn.
 
 It values the position after a turn, before any new card is seen, as the lead so far, plus a rough
-guess of what is to come, plus the network's correction. Without the guess, self-play learns never to
-open an expedition.
+guess of what is to come, plus the network's correction. Without the guess, self-play learns never
+to open an expedition.
 
 Every colour goes through the same three layers, and their sum through a last one. A turn
 changes at most two colours, so the others' parts are worked out once for all of its choices.
@@ -90,7 +90,8 @@ cdef inline Cards usable(Cards cards, Cards expedition) noexcept nogil:
 
 
 cdef int encode(
-    LostCitiesRules rules, const Position* at, int seat, int colour, int left, int* places, float* values
+    LostCitiesRules rules, const Position* at, int seat, int colour, int left, int* places,
+    float* values,
 ) noexcept nogil:
     """Write the inputs that may not be 0, and return how many."""
     cdef Cards mine = at.played[seat][colour], theirs = at.played[1 - seat][colour]
@@ -139,7 +140,8 @@ cdef int encode(
         unit * rules.score(theirs),
         stake * rules.total(ready),
         stake * to_come,
-        (stake + unit * copies(ready, 0)) * (rules.total(mine + ready) + 0.5 * to_come - rules.cost),
+        (stake + unit * copies(ready, 0))
+        * (rules.total(mine + ready) + 0.5 * to_come - rules.cost),
         their_stake * time * rules.total(usable(unseen, theirs)),
         their_stake * rules.total(usable(known, theirs)),
         their_stake * rules.total(usable(held, theirs)),
@@ -156,7 +158,9 @@ cdef int encode(
     return count
 
 
-cdef float promise(LostCitiesRules rules, const Position* at, int seat, int colour, int left) noexcept nogil:
+cdef float promise(
+    LostCitiesRules rules, const Position* at, int seat, int colour, int left
+) noexcept nogil:
     """The guess for one colour, in points."""
     cdef Cards mine = at.played[seat][colour], theirs = at.played[1 - seat][colour]
     cdef Cards unseen = at.deck[colour] + at.hands[1 - seat][colour] - at.known[1 - seat][colour]
@@ -164,10 +168,13 @@ cdef float promise(LostCitiesRules rules, const Position* at, int seat, int colo
     cdef float ours = share * rules.total(usable(unseen, mine))
     ours += min(0.07 * (left - 1), 0.8) * rules.total(usable(at.hands[seat][colour], mine))
     ours = ours * (1 + copies(mine, 0)) if mine else 0.5 * max(ours - rules.cost, 0.0)
-    return ours - share * rules.total(usable(unseen, theirs)) * (1 + copies(theirs, 0)) * (theirs != 0)
+    cdef int stake = 1 + copies(theirs, 0)
+    return ours - share * rules.total(usable(unseen, theirs)) * stake * (theirs != 0)
 
 
-cdef float guess(LostCitiesRules rules, const Position* at, int seat, int left, bint took) noexcept nogil:
+cdef float guess(
+    LostCitiesRules rules, const Position* at, int seat, int left, bint took
+) noexcept nogil:
     cdef float total = rules.lead(at, seat) - TAKING * took
     cdef int colour
     for colour in range(rules.colours):
@@ -218,7 +225,9 @@ cdef class Evaluator:
         if shapes != fitting or one % 32 or two % 32 or max(one, two) > MAX_HIDDEN:
             raise ValueError("these are not the weights of a Lost Cities value network")
 
-    cdef void embed(self, const Position* at, int seat, int colour, int left, float* out) noexcept nogil:
+    cdef void embed(
+        self, const Position* at, int seat, int colour, int left, float* out
+    ) noexcept nogil:
         cdef int[MAX_HIDDEN] places
         cdef float[MAX_HIDDEN] values, layer
         cdef int one = self.first.shape[1], two = self.second.shape[1]
@@ -251,6 +260,7 @@ cdef class Evaluator:
         cdef float[MAX_COLOURS][WIDTH] parts, takings
         cdef float[WIDTH] total = NOTHING, placed, change, scratch
         cdef bint[MAX_COLOURS] wanted
+        cdef const float* taking
         cdef Position after, taken
         cdef int me = at.player, left = turns_left(self.rules, at), deck = self.rules.deck_action
         placings[0] = NO_ACTION
@@ -296,8 +306,7 @@ cdef class Evaluator:
                     self.embed(&taken, me, pile, left, scratch)
                     for k in range(WIDTH):
                         scratch[k] -= change[k]
-                out[count].value += self.head(
-                    placed, &scratch[0] if pile == colour else &takings[pile][0], stage_of(left, True)
-                )
+                taking = &scratch[0] if pile == colour else &takings[pile][0]
+                out[count].value += self.head(placed, taking, stage_of(left, True))
                 count += 1
         return count

@@ -29,11 +29,11 @@ class TdConfig(arena.TrainerConfig):
     first_width: Width = 96
     second_width: Width = 64
     length: Count = 1_000  # the iterations over which the rate and the temperature fall
-    games: Count = 64  # each iteration
+    episodes: Count = 64  # each iteration
     batch_size: Count = 512
     learning_rate: Positive = 0.002
     td_lambda: Fraction = 0.7
-    temperature: Positive = 1.5  # in points, at first; it ends at a quarter of this
+    temperature: Positive = 1.2  # in points, at first; it ends at a quarter of this
     toll: Positive = 1.5  # in points, at first; it ends at a tenth of this
 
 
@@ -94,7 +94,7 @@ class LostCitiesTd(arena.Trainer):
         temperature = config.temperature * (0.25 + 0.75 * self._remaining(iteration))
         toll = config.toll * (0.1 + 0.9 * self._remaining(iteration))
         seed = int(rng.integers(2**63))
-        played = SelfPlay(network, config.games, seed, temperature, config.td_lambda, toll)
+        played = SelfPlay(network, config.episodes, seed, temperature, config.td_lambda, toll)
         parts = np.array_split(rng.permutation(len(played)), -(-len(played) // config.batch_size))
         names = "inputs", "stages", "targets"
         return [dict(zip(names, played.batch(part), strict=True)) for part in parts]
@@ -113,7 +113,7 @@ class LostCitiesTd(arena.Trainer):
             coming = helper.submit(self._play, iteration + 1) if self.threads > 1 else None
             error = self._learner.fit(played, self._loss, rate)
             self._played = coming.result() if coming else []
-        turns = sum(len(batch["targets"]) for batch in played) / config.games
+        turns = sum(len(batch["targets"]) for batch in played) / config.episodes
         return {"error": values.OUTPUT_POINTS * math.sqrt(error), "turns": turns}
 
     def policy(self) -> ValuePlayer:
