@@ -82,17 +82,19 @@ class Backlog:
         table, pace = task.table, (time.monotonic() - self._sent_at.pop(task)) / len(blocks)
         for label in table.members:
             self._pace[label] = min(pace, self._pace.get(label, pace))
+        if not self._is_open(table):
+            return
         kept = []
         for block in blocks:
-            if self._is_open(table):
-                kept.append(block)
-                if block.faults:
-                    self._faults[table.id] += block.faults
-                    self._look_for_a_stop(table)
-                if table.id in self._decisions and block.deals == BLOCK:
-                    self._weigh(table, block)
-        if kept:
-            self._store.add_blocks(table.id, kept)
+            kept.append(block)
+            if block.faults:
+                self._faults[table.id] += block.faults
+                self._look_for_a_stop(table)
+            if table.id in self._decisions and block.deals == BLOCK:
+                self._weigh(table, block)
+            if table.id in self._stopped:
+                break
+        self._store.add_blocks(table.id, kept)
 
     def _weigh(self, table: StoredTable, block: Block) -> None:
         decision = self._decisions[table.id]

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import groupby, pairwise
+from itertools import count, groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -50,17 +50,20 @@ def into_blocks(deals: range, sheets: Sequence[Sheet]) -> list[Block]:
     data = moves.tobytes()
     ends = np.add.reduceat(lengths, firsts, axis=1).cumsum() * moves.itemsize
     pieces = [data[start:end] for start, end in pairwise([0, *ends.tolist()])]
-    returns, lengths = _narrow_returns(returns), _narrow_counts(lengths)
-    return [
-        Block(
-            deals[first] // BLOCK,
-            min(BLOCK, len(deals) - first),
-            returns[:, :, first : first + BLOCK].tobytes(),
-            lengths[:, first : first + BLOCK].tobytes(),
-            b"".join(pieces[number :: len(firsts)]),
-        )
-        for number, first in enumerate(firsts)
-    ]
+    by_block = (b"".join(pieces[number :: len(firsts)]) for number in range(len(firsts)))
+    sizes = [min(BLOCK, len(deals) - first) for first in firsts]
+    arrays = (_cut(_narrow_returns(returns)), _cut(_narrow_counts(lengths)), by_block)
+    return list(map(Block, count(deals.start // BLOCK), sizes, *arrays))
+
+
+def _cut(array: np.ndarray) -> list[bytes]:
+    """[..., deals] -> each block's bytes. Slicing bytes is far quicker than slicing the array."""
+    whole = array.shape[-1] // BLOCK * BLOCK
+    shape = *array.shape[:-1], whole // BLOCK, BLOCK
+    data = np.moveaxis(array[..., :whole].reshape(shape), -2, 0).tobytes()
+    size = array[..., 0].nbytes * BLOCK
+    rest = [array[..., whole:].tobytes()] if whole < array.shape[-1] else []
+    return [data[start : start + size] for start in range(0, len(data), size)] + rest
 
 
 def _narrow_counts(numbers: np.ndarray) -> np.ndarray:
@@ -77,8 +80,7 @@ def with_luck(blocks: Sequence[Block], luck: Sequence[FloatArray]) -> list[Block
     padded = np.zeros((len(luck), luck[0].shape[1], len(blocks) * BLOCK), "<f8")
     for seating, part in enumerate(luck):
         padded[seating, :, : len(part)] = part.T
-    parts = np.split(padded, len(blocks), axis=2)
-    return [block._replace(luck=part.tobytes()) for block, part in zip(blocks, parts, strict=True)]
+    return [block._replace(luck=part) for block, part in zip(blocks, _cut(padded), strict=True)]
 
 
 def read_returns(blocks: Sequence[bytes], seatings: Sequence[Seating]) -> FloatArray:
@@ -101,8 +103,8 @@ def read_moves(block: Block, seatings: int, seating: int, game: int) -> list[int
     return moves[start : start + int(lengths[place])]
 
 
-def _read_counts(data: bytes, count: int) -> np.ndarray:
-    return np.frombuffer(data, "<u1" if len(data) == count else "<u4")
+def _read_counts(data: bytes, size: int) -> np.ndarray:
+    return np.frombuffer(data, "<u1" if len(data) == size else "<u4")
 
 
 class Stop(NamedTuple):
