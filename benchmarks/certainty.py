@@ -39,6 +39,7 @@ def main() -> None:
     loose = TREE.policy(TREE.normalised((TREE.actions > 0).astype(float)))
     pairs = {
         "CFR+ against a hidden MCCFR": (cfr, near, False),
+        "CFR+ against a hidden rtcfr": (cfr, arena.train("rtcfr", GAME), False),
         "CFR+ against a hidden call-or-raise": (cfr, loose, False),
         "hidden CFR+ against a hidden MCCFR": (cfr, near, True),
         "hidden CFR+ against a hidden call-or-raise": (cfr, loose, True),
@@ -57,12 +58,12 @@ def main() -> None:
             )
         if wanted("coverage"):
             exact = duel(a, b, deals=1)[1].exact_return
-            rows = (duel(*agents, deals=500, seed=seed)[1] for seed in range(RUNS))
+            rows = (duel(*agents, deals=1_000, seed=seed)[1] for seed in range(RUNS))
             covered = sum(row.ci_low <= exact <= row.ci_high for row in rows)
             print(f"{name}: {covered} of {RUNS} intervals cover", flush=True)
     if wanted("stopping"):
         rows = (
-            duel(Hidden(near), Hidden(near), deals=3_000, seed=seed, until_decided=True)[1]
+            duel(Hidden(near), Hidden(near), deals=2_000, seed=seed, until_decided=True)[1]
             for seed in range(RUNS)
         )
         winners = sum(not row.ci_low <= 0 <= row.ci_high for row in rows)

@@ -48,7 +48,7 @@ class Margins:
                 own, sums = table.own(label, games.adjusted), tally.table_sums[table, label]
                 totals, rows = own.sum(axis=(0, 1)), games.played.sum(axis=0) * own.shape[1]
                 deviations = (totals - sums.adjusted / sums.rows * rows) / sums.rows
-                count, unseen = len(deviations), self._unseen(table, label, games)
+                count, unseen = len(deviations), self._unseen(table, label, games, deviations)
                 for pair in tally.pairs_at(table, label):
                     weight = weight_of(table, label) / tally.meetings[pair].weight
                     by_pair[pair][:count] += weight * deviations
@@ -68,16 +68,17 @@ class Margins:
         for products, parts in zip(self._products, (by_label, block_sums(by_label)), strict=True):
             products += parts @ parts.T
 
-    def _unseen(self, table: CountedTable, label: str, games: Games) -> float:
+    def _unseen(self, table: CountedTable, label: str, games: Games, errors: FloatArray) -> float:
         """With the luck out, all that is left of a good agent's spread may be its rare mistakes.
 
-        A short run can miss those, so one deal with the raw returns' spread is made up.
+        A short run can miss those, so two deals are made up: one with the raw returns' spread, and
+        one as far out as the furthest. Otherwise half of such intervals can miss.
         """
         if games.adjusted is games.returns or self._tally.record.info.until_decided:
             return 0
         sums = self._tally.table_sums[table, label]
         deviations = table.own(label, games.returns).mean(axis=(0, 1)) - sums.total / sums.rows
-        return float(deviations @ deviations) / table.deals**3
+        return float(deviations @ deviations) / table.deals**3 + float(np.square(errors).max())
 
     def of_pair(self, pair: Pair, alpha: float = ALPHA) -> float:
         if self._tally.record.info.until_decided:

@@ -24,6 +24,7 @@ cdef struct Position:
     Cards played[2][MAX_COLOURS]
     Cards deck[MAX_COLOURS]  # once censored, this holds the opponent's unknown cards too
     uint16_t turn
+    uint16_t takes[2]  # the cards that each seat has taken from piles
     int8_t deck_size, phase, player
     int8_t blocked  # the pile just discarded to, or -1
 

@@ -135,6 +135,7 @@ cdef class LostCitiesRules(Rules):
             card = single(top_rank(at.piles[colour]))
             at.piles[colour] >>= 4
             at.known[at.player][colour] += card
+            at.takes[at.player] += 1
         else:
             colour = move // 10
             card = single(move % 10)

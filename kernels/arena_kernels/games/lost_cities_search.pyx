@@ -15,7 +15,6 @@ from arena_kernels.games.lost_cities_values cimport (
 cdef enum:
     MAX_CANDIDATES = 8
     ROUND = 12  # worlds between looks at who can be dropped
-    FREE_TAKES = 24  # from the piles, by both players together
 
 cdef int CANDIDATES = 4
 cdef double WINDOW = 3  # a candidate is within this many points of the network's best
@@ -23,7 +22,6 @@ cdef int DEPTH = 1  # the seat's own later turns in a rollout
 cdef int ENDGAME = 8  # with this many turns left, rollouts go to the end
 cdef double PRIOR = 20  # the network's own value counts as this many worlds
 cdef double WIN = 15  # being ahead at the end is worth this many points on top of the lead
-cdef double IMPATIENCE = 0.25  # points off a take, for each past those: two players could cycle
 cdef double CLEAR = 2.5  # standard errors behind the leader, at which a candidate is dropped
 
 
@@ -60,11 +58,7 @@ cdef Turn search(Evaluator network, const Position* at, Py_ssize_t simulations) 
     cdef Turn[MAX_TURNS] turns
     cdef Turn[MAX_CANDIDATES] candidates
     cdef int k, j, best, count = 0, ways = network.turns(at, turns)
-    cdef int taken = at.turn - (network.rules.first_deck_size - at.deck_size)
     cdef bint choice = False
-    for k in range(ways):
-        if turns[k].draw > network.rules.deck_action:
-            turns[k].value -= IMPATIENCE * max(taken - FREE_TAKES, 0)
     while count < min(ways, CANDIDATES if simulations else 1):
         best = best_of(turns, ways - count)
         if count and not turns[best].value > candidates[0].value - WINDOW:

@@ -9,9 +9,11 @@ class SelfPlay:
         network: Evaluator,
         games: int,
         seed: int,
+        *,
         temperature: float,
         decay: float,
         toll: float,
+        quirks: float,
     ) -> None: ...
     def __len__(self) -> int: ...
     def batch(

@@ -9,13 +9,19 @@ from libcpp.vector cimport vector
 from arena_kernels.draws cimport derive, next_uniform
 from arena_kernels.games.lost_cities cimport OVER, LostCitiesRules, Position
 from arena_kernels.games.lost_cities_values cimport (
-    MAX_INPUTS, MAX_TURNS, Evaluator, Turn, best_of, encode, guess, play, stage_of, turns_left)
+    MAX_INPUTS, MAX_TURNS, Evaluator, Habits, Turn, best_of, encode, guess, habits_seen, play,
+    stage_of, turns_left)
 from arena_kernels.rules cimport CHANCE
 
 from arena_kernels.games.lost_cities_values import INPUTS
 
+cdef enum:
+    NOBODY = -1
+    MAX_QUIRK = 30  # points
+
 cdef struct Sample:
     Position after  # the turn, and before any card from the deck
+    Habits habits
     int seat, left
     bint took
     float best, chosen  # the values of the best turn, and of this one
@@ -27,66 +33,89 @@ cdef class SelfPlay:
 
     The best of several noisy values is too high, which makes every further turn look worth having.
     A `toll` on each card from a pile keeps that from teaching the network to stall.
+
+    In a share of the games, `quirks`, one seat has a dislike of discarding and one of the piles,
+    each of a random strength, and gives no samples. The other learns to make use of such habits.
     """
 
     cdef LostCitiesRules rules
     cdef vector[Sample] samples
+    cdef double temperature, decay, toll
 
     def __cinit__(
-        self, Evaluator network not None, Py_ssize_t games, uint64_t seed, double temperature,
-        double decay, double toll,
+        self, Evaluator network not None, Py_ssize_t games, uint64_t seed, *, double temperature,
+        double decay, double toll, double quirks,
     ):
         cdef Py_ssize_t game
-        self.rules = network.rules
+        cdef uint64_t stream
+        cdef int odd
+        self.rules, self.temperature, self.decay, self.toll = network.rules, temperature, decay, toll
         with nogil:
             for game in range(games):
-                self.add_game(network, derive(seed, game), temperature, decay, toll)
+                stream = derive(seed, game)
+                odd = game % 2 if next_uniform(&stream) < quirks else NOBODY
+                self.add_game(network, &stream, odd)
 
-    cdef int add_game(
-        self, Evaluator network, uint64_t stream, double temperature, double decay, double toll
-    ) except -1 nogil:
+    cdef int add_game(self, Evaluator network, uint64_t* stream, int odd) except -1 nogil:
         cdef Position at
         cdef Turn[MAX_TURNS] turns
         cdef Sample sample
         cdef Py_ssize_t k, first = self.samples.size()
-        cdef int count, chosen = 0
-        cdef double score, most, surprise
+        cdef int count, deck = self.rules.deck_action
+        cdef const Turn* turn
+        cdef double discarding = MAX_QUIRK * next_uniform(stream) ** 2
+        cdef double taking = MAX_QUIRK * next_uniform(stream)
         memset(&at, 0, sizeof(Position))
         self.rules.start(&at)
         while at.phase != OVER:
             if self.rules.player(&at) == CHANCE:
-                self.rules.apply(&at, self.rules.random_card(&at, &stream))
+                self.rules.apply(&at, self.rules.random_card(&at, stream))
                 continue
-            count, most = network.turns(&at, turns), -INFINITY
+            count = network.turns(&at, turns)
+            for k in range(count if at.player == odd else 0):
+                turns[k].value -= discarding * (turns[k].place & 1) + taking * (turns[k].draw > deck)
             sample.best = turns[best_of(turns, count)].value
-            chosen = 0
-            for k in range(count):
-                if turns[k].value > sample.best - 10 * temperature:
-                    score = turns[k].value - temperature * log(-log(next_uniform(&stream)))
-                    if score > most:
-                        most, chosen = score, k
+            turn = self.drawn(turns, count, sample.best, stream)
             sample.seat, sample.left = at.player, turns_left(self.rules, &at)
-            sample.chosen = turns[chosen].value
-            sample.took = turns[chosen].draw > self.rules.deck_action
-            play(self.rules, &at, &turns[chosen])
+            sample.habits = habits_seen(self.rules, &at, at.player)
+            sample.chosen, sample.took = turn.value, turn.draw > deck
+            play(self.rules, &at, turn)
             sample.after = at
-            self.samples.push_back(sample)
+            if sample.seat != odd:
+                self.samples.push_back(sample)
+        self.set_targets(first, self.rules.lead(&at, 0))
 
-        # Each seat looks ahead to its own next turn, as the other's values rest on another hand. It
-        # takes the best turn's value there, and a share of the surprise after the one it played.
-        # After a take it is the whole surprise: takes can cycle, and their values would feed on
-        # themselves without limit. What the other gave away by exploring is taken off too, or
-        # both would learn to prolong the game.
-        cdef float[2] ahead = [self.rules.lead(&at, 0), self.rules.lead(&at, 1)]
+    cdef const Turn* drawn(
+        self, const Turn* turns, int count, double best, uint64_t* stream
+    ) noexcept nogil:
+        cdef double score, most = -INFINITY
+        cdef int k, chosen = 0
+        for k in range(count):
+            if turns[k].value > best - 10 * self.temperature:
+                score = turns[k].value - self.temperature * log(-log(next_uniform(stream)))
+                if score > most:
+                    most, chosen = score, k
+        return turns + chosen
+
+    cdef void set_targets(self, Py_ssize_t first, int lead) noexcept nogil:
+        """Each seat looks ahead to its own next turn, as the other's values rest on another hand.
+
+        It takes the best turn's value there, and a share of the surprise after the one it played.
+        After a take it is the whole surprise: takes can cycle, and their values would feed on
+        themselves. What the other gave away by exploring is taken off, or both would learn to
+        prolong the game.
+        """
+        cdef float[2] ahead = [lead, -lead]
         cdef Sample* each
+        cdef Py_ssize_t k
+        cdef double surprise
         for k in reversed(range(first, <Py_ssize_t>self.samples.size())):
             each = &self.samples[k]
-            ahead[each.seat] -= toll * each.took
-            each.target = ahead[each.seat] - guess(
-                self.rules, &each.after, each.seat, each.left, each.took
-            )
+            ahead[each.seat] -= self.toll * each.took
+            each.target = ahead[each.seat]
+            each.target -= guess(self.rules, &each.after, each.seat, each.left, each.took)
             surprise = ahead[each.seat] - each.chosen
-            ahead[each.seat] = each.best + (1 if each.took else decay) * surprise
+            ahead[each.seat] = each.best + (1 if each.took else self.decay) * surprise
             ahead[1 - each.seat] -= each.best - each.chosen
 
     def __len__(self):
@@ -108,7 +137,8 @@ cdef class SelfPlay:
                 stages[row], targets[row] = stage_of(each.left, each.took), each.target
                 for colour in range(self.rules.colours):
                     count = encode(
-                        self.rules, &each.after, each.seat, colour, each.left, places, values
+                        self.rules, &each.after, each.seat, colour, each.left, &each.habits, places,
+                        values,
                     )
                     for k in range(count):
                         inputs[row, colour, places[k]] += values[k]

@@ -5,6 +5,10 @@ cdef enum:
     MAX_TURNS = 112  # ways to play one: 16 to place a card, times 7 to draw
     MAX_INPUTS = 64  # of a colour's, that are not 0
     NO_ACTION = -1
+    HABITS = 4
+
+cdef struct Habits:
+    float values[HABITS]
 
 cdef struct Turn:
     int place, draw  # actions; either may be NO_ACTION
@@ -17,7 +21,7 @@ cdef class Evaluator:
     cdef const float[::1] first_bias, second_bias, output
 
     cdef void embed(
-        self, const Position* at, int seat, int colour, int left, float* out
+        self, const Position* at, int seat, int colour, int left, const Habits* habits, float* out
     ) noexcept nogil
     cdef float head(self, const float* total, const float* change, int stage) noexcept nogil
     # Write every way to play the rest of this turn, and return how many. They are valued by what
@@ -27,10 +31,11 @@ cdef class Evaluator:
 
 # The turns that are left for both players if all draw from the deck, the present one included.
 cdef int turns_left(LostCitiesRules rules, const Position* at) noexcept nogil
+cdef Habits habits_seen(LostCitiesRules rules, const Position* at, int seat) noexcept nogil
 cdef int stage_of(int left, bint took) noexcept nogil
 cdef int encode(
-    LostCitiesRules rules, const Position* at, int seat, int colour, int left, int* places,
-    float* values,
+    LostCitiesRules rules, const Position* at, int seat, int colour, int left,
+    const Habits* habits, int* places, float* values,
 ) noexcept nogil
 # The part of a value that is not the network's.
 cdef float guess(

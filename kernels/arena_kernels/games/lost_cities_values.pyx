@@ -48,19 +48,19 @@ cdef extern from *:
     ) noexcept nogil
 
 cdef enum:
-    WIDTH = 32  # of a colour's part. Its first number passes the last layer unchanged.
+    WIDTH = 64  # of a colour's part. Its first number passes the last layer unchanged.
     MAX_HIDDEN = 512
     BUCKETS = 24  # of the turns left
     # A colour's inputs: its cards by place, by who can still play them and by rank; each player's
-    # highest card, wagers and size; the turns left; and some sums.
+    # highest card, wagers and size; the turns left; some sums; and the opponent's habits.
     EXPEDITIONS = 6 * 3 * 10
     CLOCK = EXPEDITIONS + 2 * 23
     SUMS = CLOCK + BUCKETS
-    FEATURES = SUMS + 14
+    FEATURES = SUMS + 14 + HABITS
     POINTS = 20  # in one unit of the output
     TAKING = 5  # points that the guess takes off for a card from a pile, in place of the deck's
     TEMPO = 14  # with no more turns left than this, it considers taking a card that it cannot play
-    PATIENCE = 100  # from this turn on it draws only from the deck, so that it cannot stall
+    FREE_TAKES = 10  # each later one is valued a point less than the last, which ends cycles
 
 INPUTS, PART_WIDTH, STAGES, OUTPUT_POINTS = FEATURES, WIDTH, 2 * BUCKETS, POINTS
 
@@ -79,6 +79,23 @@ cdef int stage_of(int left, bint took) noexcept nogil:
     return 2 * bucket(left) + took
 
 
+cdef Habits habits_seen(LostCitiesRules rules, const Position* at, int seat) noexcept nogil:
+    """How the other seat has played so far. The turn of `seat` changes none of it."""
+    cdef int colour, played = 0, opened = 0, other = 1 - seat
+    cdef int turns = (at.turn - (at.phase == DRAWING) + seat) // 2
+    cdef Habits habits
+    for colour in range(rules.colours):
+        played += rules.size(at.played[other][colour])
+        opened += at.played[other][colour] != 0
+    habits.values = [
+        min(turns - played, 20) / 6.0,
+        (played + 1.0) / (turns + 2.0),
+        opened / 5.0,
+        (at.takes[other] == 0) * min(turns, 15) / 15.0,
+    ]
+    return habits
+
+
 cdef inline Cards usable(Cards cards, Cards expedition) noexcept nogil:
     cdef Cards below = expedition & NUMBERS
     if not below:
@@ -90,8 +107,8 @@ cdef inline Cards usable(Cards cards, Cards expedition) noexcept nogil:
 
 
 cdef int encode(
-    LostCitiesRules rules, const Position* at, int seat, int colour, int left, int* places,
-    float* values,
+    LostCitiesRules rules, const Position* at, int seat, int colour, int left,
+    const Habits* habits, int* places, float* values,
 ) noexcept nogil:
     """Write the inputs that may not be 0, and return how many."""
     cdef Cards mine = at.played[seat][colour], theirs = at.played[1 - seat][colour]
@@ -155,6 +172,9 @@ cdef int encode(
     for place in range(14):
         places[count], values[count] = SUMS + place, sums[place]
         count += sums[place] != 0
+    for place in range(HABITS):
+        places[count], values[count] = SUMS + 14 + place, habits.values[place]
+        count += 1
     return count
 
 
@@ -226,12 +246,12 @@ cdef class Evaluator:
             raise ValueError("these are not the weights of a Lost Cities value network")
 
     cdef void embed(
-        self, const Position* at, int seat, int colour, int left, float* out
+        self, const Position* at, int seat, int colour, int left, const Habits* habits, float* out
     ) noexcept nogil:
         cdef int[MAX_HIDDEN] places
         cdef float[MAX_HIDDEN] values, layer
         cdef int one = self.first.shape[1], two = self.second.shape[1]
-        cdef int count = encode(self.rules, at, seat, colour, left, places, values)
+        cdef int count = encode(self.rules, at, seat, colour, left, habits, places, values)
         add_rows(&self.first[0, 0], &self.first_bias[0], one, places, values, count, layer)
         count = active(layer, one, places, values)
         add_rows(&self.second[0, 0], &self.second_bias[0], two, places, values, count, layer)
@@ -249,8 +269,10 @@ cdef class Evaluator:
         for k in range(WIDTH):
             parts[k] = output[k] * (parts[k] if parts[k] > 0 else <float>0)
         parts[0] = total[0] + change[0] + bias[0]
+        for k in range(16):
+            parts[k] += parts[k + 16] + parts[k + 32] + parts[k + 48]
         for k in range(8):
-            parts[k] += parts[k + 8] + parts[k + 16] + parts[k + 24]
+            parts[k] += parts[k + 8]
         for k in range(1, 8):
             parts[0] += parts[k]
         return POINTS * parts[0]
@@ -261,24 +283,25 @@ cdef class Evaluator:
         cdef float[WIDTH] total = NOTHING, placed, change, scratch
         cdef bint[MAX_COLOURS] wanted
         cdef const float* taking
+        cdef Habits habits = habits_seen(self.rules, at, at.player)
         cdef Position after, taken
         cdef int me = at.player, left = turns_left(self.rules, at), deck = self.rules.deck_action
         placings[0] = NO_ACTION
         cdef int count = 0, ways = 1 if at.phase == DRAWING else self.rules.legal(at, placings)
         cdef int way, colour, pile, lead, action
-        cdef bint patient = at.turn - (at.phase == DRAWING) < PATIENCE
+        cdef int reluctance = TAKING + max(at.takes[me] - FREE_TAKES, 0)
         cdef Py_ssize_t k
         for colour in range(self.rules.colours):
-            self.embed(at, me, colour, left, parts[colour])
+            self.embed(at, me, colour, left, &habits, parts[colour])
             for k in range(WIDTH):
                 total[k] += parts[colour][k]
-            wanted[colour] = patient and at.piles[colour] != 0 and (
+            wanted[colour] = at.piles[colour] != 0 and (
                 left <= TEMPO or playable(at.played[me][colour], top_rank(at.piles[colour]))
             )
             if wanted[colour]:
                 taken = at[0]
                 take(&taken, colour)
-                self.embed(&taken, me, colour, left, takings[colour])
+                self.embed(&taken, me, colour, left, &habits, takings[colour])
                 for k in range(WIDTH):
                     takings[colour][k] -= parts[colour][k]
 
@@ -288,7 +311,7 @@ cdef class Evaluator:
             if action != NO_ACTION:
                 colour = action // 20
                 self.rules.place(&after, action)
-                self.embed(&after, me, colour, left, change)
+                self.embed(&after, me, colour, left, &habits, change)
                 for k in range(WIDTH):
                     placed[k] += change[k] - parts[colour][k]
             lead = self.rules.lead(&after, me)
@@ -299,11 +322,11 @@ cdef class Evaluator:
             for pile in range(self.rules.colours if after.phase != OVER else 0):
                 if not wanted[pile] or pile == after.blocked:
                     continue
-                out[count] = Turn(action, deck + 1 + pile, lead - TAKING)
+                out[count] = Turn(action, deck + 1 + pile, lead - reluctance)
                 if pile == colour:
                     taken = after
                     take(&taken, pile)
-                    self.embed(&taken, me, pile, left, scratch)
+                    self.embed(&taken, me, pile, left, &habits, scratch)
                     for k in range(WIDTH):
                         scratch[k] -= change[k]
                 taking = &scratch[0] if pile == colour else &takings[pile][0]

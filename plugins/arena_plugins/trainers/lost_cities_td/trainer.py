@@ -26,15 +26,16 @@ Width = Annotated[int, Field(gt=0, le=512, multiple_of=32)]
 
 
 class TdConfig(arena.TrainerConfig):
-    first_width: Width = 96
+    first_width: Width = 128
     second_width: Width = 64
     length: Count = 1_000  # the iterations over which the rate and the temperature fall
     episodes: Count = 64  # each iteration
     batch_size: Count = 512
-    learning_rate: Positive = 0.002
-    td_lambda: Fraction = 0.7
+    learning_rate: Positive = 0.0015
+    td_lambda: Fraction = 0.6
     temperature: Positive = 1.2  # in points, at first; it ends at a quarter of this
     toll: Positive = 1.5  # in points, at first; it ends at a tenth of this
+    quirks: Fraction = 0.4  # the share of games against a seat with bad habits
 
 
 class ValueNetwork(Network):
@@ -94,7 +95,15 @@ class LostCitiesTd(arena.Trainer):
         temperature = config.temperature * (0.25 + 0.75 * self._remaining(iteration))
         toll = config.toll * (0.1 + 0.9 * self._remaining(iteration))
         seed = int(rng.integers(2**63))
-        played = SelfPlay(network, config.episodes, seed, temperature, config.td_lambda, toll)
+        played = SelfPlay(
+            network,
+            config.episodes,
+            seed,
+            temperature=temperature,
+            decay=config.td_lambda,
+            toll=toll,
+            quirks=config.quirks,
+        )
         parts = np.array_split(rng.permutation(len(played)), -(-len(played) // config.batch_size))
         names = "inputs", "stages", "targets"
         return [dict(zip(names, played.batch(part), strict=True)) for part in parts]
