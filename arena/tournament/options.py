@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from arena.evaluation.measure import DEFAULT_QUESTIONS, MAX_QUESTIONS
+from arena.evaluation.measure import DEFAULT_QUESTIONS, MAX_QUESTIONS, Budget
 from arena.hosting.contract import Limits
 from arena.seeds import MAX_SEED
 from arena.settings import Settings, read_toml, validate
@@ -35,12 +35,6 @@ class Rules(Limits):
     def limits(self) -> Limits:
         return Limits(**self.model_dump(include=set(Limits.model_fields)))
 
-    @property
-    def question_budget(self) -> int:
-        if self.questions is None:
-            return min(QUESTIONS_A_DEAL * self.most_deals, DEFAULT_QUESTIONS)
-        return self.questions
-
 
 class Options(Rules):
     workers: int | None = Field(default=None, ge=1, le=1_024)
@@ -48,6 +42,14 @@ class Options(Rules):
     in_process: bool = False
     scheduler: str | None = None
     kernels: str
+
+    @property
+    def budget(self) -> Budget:
+        questions = self.questions
+        if questions is None:
+            questions = min(QUESTIONS_A_DEAL * self.most_deals, DEFAULT_QUESTIONS)
+        explain = self.out is not None  # only the report shows the leaks
+        return Budget(questions, self.exploit_minutes, self.seed, self.kernels, explain)
 
     @classmethod
     def given(cls, **options: Any) -> "Options":

@@ -14,10 +14,8 @@ from threadpoolctl import threadpool_limits
 from arena.arrays import FloatArray
 from arena.errors import did_you_mean
 from arena.evaluation.exact import seated
-from arena.evaluation.figures import Measurement
-from arena.evaluation.measure import Budget, measure_exactly
 from arena.files import claim_folder
-from arena.games import Game, tree_or_none
+from arena.games import Game
 from arena.hosting.contract import Fault
 from arena.hosting.hosts import Hosts, Lineup
 from arena.hosting.local import guest_conditions
@@ -31,15 +29,15 @@ from arena.progress import log, progress_bar
 from arena.registry import DISTRIBUTION
 from arena.report.exhibits import keep_exhibits
 from arena.report.exports import write_folder
-from arena.tables.record import Record
 from arena.tables.results import Results
 from arena.tournament.backlog import Backlog
 from arena.tournament.entries import Entry, entries_of, read_entries
 from arena.tournament.logs import Logs
+from arena.tournament.measuring import measure_entrants
 from arena.tournament.options import Options, Rules
 from arena.tournament.schedule import Table, schedule
 from arena.tournament.store import Entrant, RunInfo, Store
-from arena.tournament.tasks import Job, Measure
+from arena.tournament.tasks import Job
 from arena.tournament.workers import LocalPool, Pool, Workers
 from arena_kernels.errors import ArenaError, NoTreeError
 
@@ -182,7 +180,9 @@ class _Tournament:
         job = Job(address_of(game), options.seed, lineup, self.strategies)
         with Workers(job, self.hosts, pool, self.logs) as workers:
             self._play_tables(store, info, workers)
-            self._measure(entrants, store, workers)
+            measure_entrants(
+                game, entrants, self.strategies, self.flaws, options.budget, store, workers
+            )
 
     def _info(self) -> RunInfo:
         game, options = self.game, self.options
@@ -252,34 +252,6 @@ class _Tournament:
                 backlog.keep(task, blocks)
                 done += len(task.deals) * len(task.table.seatings)
                 show(done, f"{done:,} games")
-
-    def _measure(self, entrants: list[Entrant], store: Store, workers: Workers) -> None:
-        options, tree = self.options, tree_or_none(self.game)
-        explain = options.out is not None  # only the report shows the leaks
-        budget = Budget(
-            options.question_budget, options.exploit_minutes, options.seed, options.kernels, explain
-        )
-        amount = budget.amount_for(self.game)
-        if not (tree or amount):
-            return
-        known, disqualified, unknown = store.measurements(), Record(store).disqualified, {}
-        for entrant in entrants:
-            label = entrant.label
-            if tree and label in self.strategies:
-                if label not in known or known[label].failure:
-                    found = measure_exactly(tree, self.strategies[label], budget)
-                    store.add_measurement(entrant, found)
-            elif label in self.flaws:
-                store.add_measurement(entrant, Measurement(failure=self.flaws[label]))
-            elif label in disqualified:
-                continue
-            elif amount and known.get(label, Measurement()).budget != amount:
-                unknown[label] = entrant
-        with progress_bar("Measuring exploitability", len(unknown)) as show:
-            tasks = (Measure(label, budget) for label in unknown)
-            for done, (task, found) in enumerate(workers.run(tasks), 1):
-                store.add_measurement(unknown[task.label], found)
-                show(done, "")
 
 
 def _label_meant(typed: str | None, labels: list[str]) -> str | None:

@@ -108,6 +108,13 @@ def test_starting_slowly_is_no_loss_on_time():
     assert play("bot.py", "random", move_time=1).faults().empty
 
 
+def test_a_bot_that_warmed_up_torchs_threads_at_import_still_moves():
+    warm = "import torch\ntorch.set_num_threads(2)\nbig = torch.ones(400, 400)\n(big @ big).exp()"
+    bot = write_bot(Path("warm.py"), "return int((big @ big).exp().sum() < 0)", warm)
+    results = arena.round_robin("kuhn_poker", [bot, "random"], deals=1, questions=0, workers=1)
+    assert results.faults().empty
+
+
 def test_printing_and_reading_disturb_nothing():
     chatter = "print('x' * 5_000_000); os.write(1, b'y' * 5_000_000)"
     write_bot(Path("loud.py"), f"{chatter}; return len(sys.stdin.read())", "import os, sys")
