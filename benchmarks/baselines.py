@@ -1,4 +1,4 @@
-"""How good the tabular trainers are at their defaults, and the Lost Cities heuristic."""
+"""How good the tabular trainers are at their defaults."""
 
 from statistics import median
 
@@ -16,13 +16,6 @@ def main() -> None:
     floored = arena.perturb_uniform(equilibrium, 0.03 / 16)
     before, after = (arena.exploitability(game, p).nash_conv / 2 for p in (equilibrium, floored))
     print(f"\nrtcfr's default floor takes a near-equilibrium from {before:.2g} to {after:.2g}.")
-
-    results = arena.round_robin("lost_cities", ["lost_cities_heuristic", "random"], deals=5_000)
-    row = results.head_to_head().iloc[0]
-    print(
-        f"{row['agent']} wins {row['wins']:,} of {row['games']:,} games against {row['opponent']}, "
-        f"by {row['mean_return']:.0f} points on average."
-    )
 
 
 if __name__ == "__main__":

@@ -13,21 +13,14 @@ from arena_kernels.games.lost_cities_values cimport (
     MAX_TURNS, NO_ACTION, Evaluator, Turn, best_of, play, turns_left)
 
 cdef enum:
-    MAX_CANDIDATES = 8
+    MAX_CANDIDATES = 4
+    WINDOW = 3  # a candidate is within this many points of the network's best
+    ENDGAME = 8  # with this many turns left, rollouts go to the end
+    PRIOR = 20  # the network's own value counts as this many worlds
+    WIN = 15  # being ahead at the end is worth this many points on top of the lead
     ROUND = 12  # worlds between looks at who can be dropped
 
-cdef int CANDIDATES = 4
-cdef double WINDOW = 3  # a candidate is within this many points of the network's best
-cdef int DEPTH = 1  # the seat's own later turns in a rollout
-cdef int ENDGAME = 8  # with this many turns left, rollouts go to the end
-cdef double PRIOR = 20  # the network's own value counts as this many worlds
-cdef double WIN = 15  # being ahead at the end is worth this many points on top of the lead
 cdef double CLEAR = 2.5  # standard errors behind the leader, at which a candidate is dropped
-
-
-def tune(c, w, d, e, p, win, clear):
-    global CANDIDATES, WINDOW, DEPTH, ENDGAME, PRIOR, WIN, CLEAR
-    CANDIDATES, WINDOW, DEPTH, ENDGAME, PRIOR, WIN, CLEAR = c, w, d, e, p, win, clear
 
 
 cdef inline double worth(double lead, int left) noexcept nogil:
@@ -38,9 +31,10 @@ cdef inline double worth(double lead, int left) noexcept nogil:
 cdef double rollout(
     Evaluator network, Position at, const Turn* first, uint64_t deck
 ) noexcept nogil:
+    """The worth of a turn, judged at the mover's next one, or at the end."""
     cdef Turn[MAX_TURNS] turns
     cdef const Turn* turn = first
-    cdef int me = at.player, depth = DEPTH
+    cdef int me = at.player
     cdef bint to_the_end = turns_left(network.rules, &at) <= ENDGAME
     while True:
         play(network.rules, &at, turn)
@@ -49,8 +43,7 @@ cdef double rollout(
         if at.phase == OVER:
             return worth(network.rules.lead(&at, me), 0)
         turn = &turns[best_of(turns, network.turns(&at, turns))]
-        depth -= at.player == me
-        if depth == 0 and not to_the_end:
+        if at.player == me and not to_the_end:
             return worth(turn.value, turns_left(network.rules, &at) - 1)
 
 
@@ -59,7 +52,7 @@ cdef Turn search(Evaluator network, const Position* at, Py_ssize_t simulations) 
     cdef Turn[MAX_CANDIDATES] candidates
     cdef int k, j, best, count = 0, ways = network.turns(at, turns)
     cdef bint choice = False
-    while count < min(ways, CANDIDATES if simulations else 1):
+    while count < min(ways, MAX_CANDIDATES if simulations else 1):
         best = best_of(turns, ways - count)
         if count and not turns[best].value > candidates[0].value - WINDOW:
             break
@@ -67,7 +60,7 @@ cdef Turn search(Evaluator network, const Position* at, Py_ssize_t simulations) 
         choice |= action_of(&candidates[count]) != action_of(&candidates[0])
         count += 1
 
-    cdef double[MAX_CANDIDATES] results, totals = [0] * 8, scores
+    cdef double[MAX_CANDIDATES] results, totals = [0, 0, 0, 0], scores
     cdef double[MAX_CANDIDATES][MAX_CANDIDATES] squares  # of the differences
     cdef bint[MAX_CANDIDATES] running
     cdef uint64_t seed = digest(at, sizeof(Position)), stream

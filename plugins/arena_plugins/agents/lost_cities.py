@@ -67,8 +67,8 @@ def heuristic() -> ValuePlayer:
     return ShippedPlayer("heuristic", 0)
 
 
-def expert(simulations: int = 500) -> ValuePlayer:
-    """The strongest Lost Cities player: a network, and rollouts. (simulations=500)"""
+def expert(simulations: int = 300) -> ValuePlayer:
+    """The strongest Lost Cities player: a network, and rollouts. (simulations=300)"""
     return ShippedPlayer("expert", simulations)
 
 
