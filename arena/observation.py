@@ -45,6 +45,7 @@ class Snapshot(NamedTuple):
 class Observation(Observed):
     """One seat's knowledge. It is the receiver's own copy: editing it affects nobody else."""
 
+    __slots__ = ("__dict__",)
     _sight: Sight
 
     @cached_property

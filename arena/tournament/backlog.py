@@ -12,6 +12,7 @@ from arena.tournament.tasks import Play
 
 TREE_GAMES_A_TASK = 100_000
 SECONDS_A_TASK = 3  # about the most that an interruption loses, unless one block takes longer
+SHORTEST_TASK = 0.25  # seconds; each has its forks, its transaction and its walk of the tree
 TASKS_WANTED = 32  # enough to share out evenly, and few enough to cost little
 
 
@@ -74,8 +75,8 @@ class Backlog:
     def _blocks_a_task(self, table: StoredTable, share: int) -> int:
         if table.exact:
             return TREE_GAMES_A_TASK // BLOCK // len(table.seatings)
-        pace = max(self._pace.get(label, SECONDS_A_TASK) for label in table.members)
-        return min(share, int(SECONDS_A_TASK / max(pace, 1e-6)))
+        pace = max(1e-6, *(self._pace.get(label, SECONDS_A_TASK) for label in table.members))
+        return int(min(max(share, SHORTEST_TASK / pace), SECONDS_A_TASK / pace))
 
     def keep(self, task: Play, blocks: Sequence[Block]) -> None:
         """Store a task's blocks, up to the one in which the table stops."""
