@@ -49,7 +49,8 @@ cdef class SelfPlay:
         cdef Py_ssize_t game
         cdef uint64_t stream
         cdef int odd
-        self.rules, self.temperature, self.decay, self.toll = network.rules, temperature, decay, toll
+        self.rules = network.rules
+        self.temperature, self.decay, self.toll = temperature, decay, toll
         with nogil:
             for game in range(games):
                 stream = derive(seed, game)
@@ -73,7 +74,9 @@ cdef class SelfPlay:
                 continue
             count = network.turns(&at, turns)
             for k in range(count if at.player == odd else 0):
-                turns[k].value -= discarding * (turns[k].place & 1) + taking * (turns[k].draw > deck)
+                turns[k].value -= (
+                    discarding * (turns[k].place & 1) + taking * (turns[k].draw > deck)
+                )
             sample.best = turns[best_of(turns, count)].value
             turn = self.drawn(turns, count, sample.best, stream)
             sample.seat, sample.left = at.player, turns_left(self.rules, &at)
