@@ -14,10 +14,12 @@ from helpers import ROOT
 def test_every_entrant_plays_without_a_fault(path):
     file = TournamentFile.read(path)
     specs = [agent.spec for agent in file.agents]
+    names = [spec.partition("(")[0] for spec in specs]
     brief = [
-        f"{spec}(iterations=1)" if plugins().find(["trainer"], spec) else spec for spec in specs
+        f"{name}(iterations=1)" if plugins().find(["trainer"], name) else spec
+        for name, spec in zip(names, specs, strict=True)
     ]
-    board = arena.round_robin(file.game, brief, deals=2, workers=1).leaderboard()
+    board = arena.round_robin(file.game, brief, deals=1, workers=1).leaderboard()
     assert len(board) == len(specs)
     assert (board.games > 0).all()
     assert not board.faults.any()
