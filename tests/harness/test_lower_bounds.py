@@ -26,8 +26,8 @@ def test_a_bound_is_not_above_the_exact_figure(target):
 @pytest.mark.parametrize("opponent", ["random", "agent.py"])
 def test_ppo_learns_nearly_the_best_response_to_a_policy_or_an_agent(opponent, tmp_path):
     write_bot(tmp_path / "agent.py", "return int(self.rng.integers(2))")
-    config = {"opponent": opponent, "episodes": 256, "learning_rate": 0.01}
-    response = arena.train("ppo", "kuhn_poker", config=config, iterations=12)
+    config = {"opponent": opponent, "episodes": 512}
+    response = arena.train("ppo", "kuhn_poker", config=config, iterations=30)
     earned = sum(
         arena.expected_returns("kuhn_poker", seating)[seat]
         for seat, seating in enumerate([(response, "random"), ("random", response)])
