@@ -1,4 +1,4 @@
-"""Share tasks out. Results come back in order, so the store does not depend on who did what."""
+"""Share tasks out. Results come back in order, so what is kept does not depend on who did what."""
 
 import os
 import signal

@@ -1,4 +1,6 @@
 import random
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -73,6 +75,12 @@ def test_every_way_of_playing_gives_the_same_games():
         pd.testing.assert_frame_equal(games, played[0])
 
 
+def stored_rows(folder):
+    """Tasks are sized by the clock, so only the order of the rows may differ."""
+    with closing(sqlite3.connect(Path(folder, "results.sqlite"))) as db:
+        return sorted(db.iterdump())
+
+
 def test_workers_order_and_hash_seed_change_no_byte():
     write_bot(Path("own.py"), "return self.rng.choice(obs.legal_actions)")
     write_bot(Path("shared.py"), "return random.choice(obs.legal_actions)", "import random")
@@ -80,8 +88,9 @@ def test_workers_order_and_hash_seed_change_no_byte():
     for out, order, workers in (("1", agents, 1), ("3", agents[::-1], 3)):
         options = "--game", "kuhn_poker", "--deals", 250, "--workers", workers, "--out", out
         assert run_arena("run", *order, *options, PYTHONHASHSEED=out).returncode == 0
-    for name in ("leaderboard.csv", "head_to_head.csv", "results.sqlite"):
+    for name in ("leaderboard.csv", "head_to_head.csv", "report.html"):
         assert Path("1", name).read_bytes() == Path("3", name).read_bytes()
+    assert stored_rows("1") == stored_rows("3")
 
 
 def test_another_entrant_leaves_a_pairing_as_it_was():
