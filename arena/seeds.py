@@ -23,6 +23,11 @@ def stream(*identity: object) -> int:
     return int.from_bytes(entropy(8, *identity), "little")
 
 
+def fixed_streams(purpose: str, seats: int) -> list[int]:
+    """Chance's and each seat's, for games that must be the same in every run."""
+    return [stream(purpose, number) for number in range(seats + 1)]
+
+
 def global_states() -> tuple[Any, Any]:
     return random.getstate(), np.random.get_state()  # noqa: NPY002
 

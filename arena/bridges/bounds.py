@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arena.games import TERMINAL, Game
-from arena.seeds import stream
+from arena.seeds import fixed_streams
 from arena_kernels.errors import ArenaError
 from arena_kernels.rollouts import Match
 
@@ -28,7 +28,7 @@ class Estimate(NamedTuple):
 def _courses(game: Game, favourites: Iterable[int | None]) -> list[np.ndarray]:
     """Each game's returns so far, [move, seat]. With no favourite action, its play is random."""
     rng, courses = random.Random(0), list[np.ndarray]()
-    streams = [stream("bounds", number) for number in range(game.num_players + 1)]
+    streams = fixed_streams("bounds", game.num_players)
     match = Match(game.states(keys=False), streams, None, None, ())
     for deal, favourite in enumerate(favourites):
         match.deal(deal)

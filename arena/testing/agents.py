@@ -15,7 +15,7 @@ from arena.hosting.local import guest_conditions
 from arena.loading.agents import read_candidate
 from arena.loading.games import load_game
 from arena.observation import Observation, ObservationBatch
-from arena.seeds import BLOCK, stream
+from arena.seeds import BLOCK, fixed_streams, stream
 from arena.testing.findings import Findings, Problem
 from arena.tournament.logs import Logs
 from arena_kernels.errors import whole_number
@@ -76,7 +76,7 @@ def check_agent(agent: Any, game: Game | str, *, games: int = BLOCK) -> dict[str
 def _play(host: Host, game: Game, games: int) -> _Trial:
     trial = _Trial()
     for seat in range(game.num_players):
-        streams = [stream("check", number) for number in range(game.num_players + 1)]
+        streams = fixed_streams("check", game.num_players)
         match = Match(game.states(), streams, None, None, ())
         enough = len(trial.moves) + MAX_MOVES
         try:

@@ -8,7 +8,7 @@ import numpy as np
 
 from arena.games import CHANCE, TERMINAL, Game, State, TreeGame
 from arena.loading.games import load_game
-from arena.seeds import stream
+from arena.seeds import fixed_streams
 from arena.testing.findings import Findings, Problem
 from arena_kernels.errors import NoTreeError, whole_number
 from arena_kernels.rollouts import Match
@@ -52,7 +52,7 @@ def check_game(game: Game | str, *, games: int = 200) -> dict[str, str]:
 
 
 def _random_games(game: Game, games: int) -> Iterator[_Game]:
-    streams = [stream("check", number) for number in range(game.num_players + 1)]
+    streams = fixed_streams("check", game.num_players)
     match, moves = Match(game.states(), streams, None, None, ()), 0
     for deal in range(games):
         rng, turns = random.Random(deal), list[_Turn]()

@@ -12,7 +12,7 @@ from arena.games import Game, tree_or_none
 from arena.kernel_set import KernelSet
 from arena.loading.agents import load_agent
 from arena.loading.sources import start
-from arena.seeds import stream
+from arena.seeds import fixed_streams
 from arena.tournament.batches import play_policies
 
 DEALS = range(100)
@@ -41,7 +41,7 @@ def _against(game: Game, policy: Policy, opponent: Policy) -> dict[str, float]:
     found = defaultdict(list)
     for seat in seats:
         players = [partial(ask, policy if each == seat else opponent) for each in seats]
-        streams = [stream("learning curve", each) for each in range(len(seats) + 1)]
+        streams = fixed_streams("learning curve", len(seats))
         games = play_policies(game, players, streams, DEALS)
         for number, returns in enumerate(games.returns(np.array(DEALS))):
             lead = returns[seat] - np.delete(returns, seat).max(initial=-np.inf)
