@@ -8,12 +8,15 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 # No fused multiply-add, so that every processor gives the same bits.
-FLAGS = [] if sys.platform == "win32" else ["-ffp-contract=off", "-g0"]
+FLAGS = [] if sys.platform == "win32" else ["-O3", "-ffp-contract=off", "-g0"]
+# For `make sanitize`: bounds checks and the address sanitizer.
+CHECKED = bool(os.environ.get("ARENA_CHECKED_BUILD"))
+CHECKS = ["-fsanitize=address", "-O1", "-g1"] if CHECKED else []
 DIRECTIVES = {
     "language_level": 3,
-    "boundscheck": False,
+    "boundscheck": CHECKED,
     "wraparound": False,
-    "initializedcheck": False,
+    "initializedcheck": CHECKED,
     "cdivision": True,
     "auto_pickle": False,
 }
@@ -23,14 +26,18 @@ extensions = [
         ".".join(source.with_suffix("").parts[1:]),
         [source.as_posix()],
         language="c++",
-        extra_compile_args=FLAGS,
+        extra_compile_args=FLAGS + CHECKS,
+        extra_link_args=CHECKS,
     )
     for source in sorted(Path("kernels").rglob("*.pyx"))
     if os.name == "posix" or source.stem != "exchange"
 ]
 setup(
     ext_modules=cythonize(
-        extensions, include_path=["kernels"], build_dir="build", compiler_directives=DIRECTIVES
+        extensions,
+        include_path=["kernels"],
+        build_dir="build/checked" if CHECKED else "build",
+        compiler_directives=DIRECTIVES,
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

@@ -5,8 +5,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
-from arena.registry import plugins
-
 if TYPE_CHECKING:
     from arena.arrays import FloatArray
     from arena.tree import Tree
@@ -41,5 +39,7 @@ class KernelSet(ABC):
 
 
 def load_kernels(name: str) -> KernelSet:
+    from arena.registry import plugins
+
     kernels: KernelSet = plugins().get("kernel set", name).load()()
     return kernels

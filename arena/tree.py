@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -78,7 +79,7 @@ class Tree:
     @cached_property
     def features(self) -> Features:
         arrays = self.flat.arrays
-        rows: Features = arrays["sights"].features()[arrays["sight_order"]]
+        rows: Features = self.flat.sights.features()[arrays["sight_order"]]
         rows.setflags(write=False)
         return rows
 
@@ -97,20 +98,25 @@ class Tree:
 
     def strategy(self, policy: Policy) -> FloatArray:
         """Ask a policy, in one batch, what it does everywhere."""
+        if isinstance(policy, _TabularPolicy) and policy.tree is self and policy.is_exact:
+            return policy.strategy.copy()
         return np.concatenate(([1.0], ask(policy, self.batch())))
 
     def policy(self, strategy: FloatArray) -> Policy:
         """A frozen policy that looks its answers up."""
-        table = np.zeros(self.legal.shape)
-        table[self.legal] = strategy[1:]
-        return _TabularPolicy(self, table)
+        if np.shape(strategy) != (self.num_slots,):
+            raise ArenaError(
+                f"a strategy for {self.game.spec} has {self.num_slots:,} numbers, not the shape "
+                f"{np.shape(strategy)}"
+            )
+        return _TabularPolicy(self, np.concatenate(([1.0], strategy[1:]), dtype=np.float64))
 
 
 class _TreeBatch(ObservationBatch):
     def __init__(self, tree: Tree) -> None:
         arrays = tree.flat.arrays
         super().__init__(
-            arrays["sights"], tree.legal.copy(), tree.seats.copy(), arrays["sight_order"]
+            tree.flat.sights, tree.legal.copy(), tree.seats.copy(), arrays["sight_order"]
         )
         self._tree = tree
 
@@ -120,18 +126,26 @@ class _TreeBatch(ObservationBatch):
 
 
 class _TabularPolicy(Policy):
-    def __init__(self, tree: Tree, table: FloatArray) -> None:
-        self._tree = tree
-        self._table = table
+    def __init__(self, tree: Tree, strategy: FloatArray) -> None:
+        self.tree, self.strategy = tree, strategy
+        # Then it needs none of the checks and the rescaling that a policy's answers get.
+        sums = np.add.reduceat(strategy, tree.starts[:-1])
+        self.is_exact = strategy.min() >= 0 and np.abs(sums - 1).max(initial=0) < 1e-12
+
+    @cached_property
+    def _table(self) -> FloatArray:
+        table = np.zeros(self.tree.legal.shape)
+        table[self.tree.legal] = self.strategy[1:]
+        return table
 
     def setup(self, game: Game) -> None:
-        if game.spec != self._tree.game.spec:
-            raise ArenaError(f"this policy is for {self._tree.game.spec}, not for {game.spec}")
+        if game.spec != self.tree.game.spec:
+            raise ArenaError(f"this policy is for {self.tree.game.spec}, not for {game.spec}")
 
     def probabilities(self, batch: ObservationBatch) -> FloatArray:
-        if isinstance(batch, _TreeBatch) and batch._tree is self._tree:
+        if isinstance(batch, _TreeBatch) and batch._tree is self.tree:
             return self._table.copy()
-        return self._table[[self._tree.infosets[obs.seat, obs.key] for obs in batch]]
+        return self._table[[self.tree.infosets[obs.seat, obs.key] for obs in batch]]
 
     def __deepcopy__(self, memo: object) -> Policy:
-        return _TabularPolicy(self._tree, self._table)
+        return copy.copy(self)

@@ -9,7 +9,7 @@ from libcpp.unordered_map cimport unordered_map
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
-from arena_kernels.draws cimport digest
+from arena_kernels.draws cimport derive, digest
 from arena_kernels.rules cimport CHANCE, MAX_SIGNALS, Rules
 from arena_kernels.states cimport Sights, States
 
@@ -71,33 +71,49 @@ cdef class Sight:
     cdef Word state[MAX_WORDS]
     cdef int seat, node
 
+    @cython.nonecheck(True)
     def key(self):
         return self.recall.key(self.rules, self.node)
 
+    @cython.nonecheck(True)
     def features(self):
         row = np.zeros(self.rules.num_features, np.float32)
         cdef float[::1] out = row
         self.rules.features(self.state, self.seat, &out[0])
         return row
 
+    @cython.nonecheck(True)
     def view(self):
         return self.rules.view(self.state, self.seat)
 
+    @cython.nonecheck(True)
     def portable(self):
-        """The censored state, then the seat's own signals, latest first."""
+        """The censored state, then the seat's own signals, latest first, then their `seal`."""
         cdef vector[int] signals
         cdef int node = self.node
         while node >= self.rules.num_players:
             signals.push_back(self.recall.signals[node])
             node = self.recall.parents[node]
+        signals.push_back(seal(self, signals.data(), signals.size()))
         state = (<char*>self.state)[:words_in(self.rules) * sizeof(Word)]
         return state + (<char*>signals.data())[:signals.size() * sizeof(int)]
 
 
+cdef int seal(Sight sight, const int* signals, Py_ssize_t count) noexcept:
+    """The rules trust a state and its signals, so bytes must show that they came from them."""
+    cdef uint64_t total = digest(sight.state, words_in(sight.rules) * sizeof(Word))
+    cdef Py_ssize_t k
+    total = derive(derive(total, sight.rules.num_features), sight.rules.num_actions)
+    for k in range(count):
+        total = derive(total, signals[k])
+    return <int>derive(total, sight.seat)
+
+
 def sight_from(Rules rules not None, int seat, bytes data not None):
-    """Undo `portable`. Only the referee's own bytes may be given: the state is trusted."""
+    """Undo `portable`."""
     cdef Py_ssize_t k, size = words_in(rules) * sizeof(Word)
-    if len(data) < size or not 0 <= seat < rules.num_players:
+    cdef Py_ssize_t count = (len(data) - size) // <Py_ssize_t>sizeof(int) - 1
+    if count < 0 or not 0 <= seat < rules.num_players:
         raise ValueError("these bytes are no sight of this game")
     cdef Sight sight = Sight.__new__(Sight)
     cdef const int* signals = <const int*>(<const char*>data + size)
@@ -105,14 +121,17 @@ def sight_from(Rules rules not None, int seat, bytes data not None):
     sight.recall = Recall(rules.num_players)
     sight.seat = sight.node = seat
     memcpy(sight.state, <const char*>data, size)
-    for k in reversed(range((len(data) - size) // <Py_ssize_t>sizeof(int))):
+    if signals[count] != seal(sight, signals, count):
+        raise ValueError("these bytes are no sight of this game")
+    for k in reversed(range(count)):
         sight.node = sight.recall.extend(sight.node, signals[k], False)
     return sight
 
 
 cdef Sight sight_at_turn(observation, Rules rules):
     cdef Sight sight = observation._sight if type(observation._sight) is Sight else None
-    if sight is None or not (sight.rules is rules or sight.rules.identity == rules.identity):
+    cdef Rules own = None if sight is None else sight.rules
+    if own is None or not (own is rules or own.identity == rules.identity):
         raise ArenaError("this needs an observation as the same game gave it, not a rebuilt one")
     if rules.player(sight.state) != sight.seat:
         raise ArenaError(f"it is not seat {sight.seat}'s turn in this observation")
@@ -138,6 +157,7 @@ cdef class CompiledSights(Sights):
         cdef Word* state = &self.states[k * self.pool.words]
         return self.pool.observation(state, self.seats[k], self.nodes[k])
 
+    @cython.nonecheck(True)
     def features(self):
         rows = np.zeros((len(self), self.pool.num_features), np.float32)
         cdef float[:, ::1] out = rows
@@ -187,8 +207,8 @@ cdef class CompiledStates(States):
 
     cdef int reserve(self, Py_ssize_t slots) except -1:
         if slots * self.words > <Py_ssize_t>self.buffer.size():
-            self.buffer.resize(slots * self.words)
             self.nodes.resize(slots * self.num_players)
+            self.buffer.resize(slots * self.words)
 
     cdef int reset(self, Py_ssize_t slot, uint64_t seed) except -1:
         cdef int seat
@@ -211,6 +231,8 @@ cdef class CompiledStates(States):
         return self.rules.player(self.at(slot))
 
     cdef Py_ssize_t legal(self, Py_ssize_t slot) except -1:
+        if self.rules.player(self.at(slot)) < 0:
+            raise ValueError("nobody is to act in this state")
         return self.rules.legal(self.at(slot), self.moves.data())
 
     cdef Py_ssize_t chance(self, Py_ssize_t slot) except -1:

@@ -60,6 +60,8 @@ def draw_actions(
         for action in range(legal.shape[1]):
             actions[count] = action
             count += legal[row, action] != 0
+        if count == 0:
+            raise ValueError("a row has no legal action")
         out[row] = actions[pick(&probabilities[first], count, draws[row])]
         first += count
     return chosen

@@ -25,10 +25,14 @@ cdef inline Py_ssize_t pick(const double* chances, Py_ssize_t count, double draw
     """Invert a distribution at `draw`. Rounding never selects an entry of zero."""
     cdef Py_ssize_t k, chosen = 0
     cdef double total = 0
-    for k in range(count - 1):
-        total += chances[k]
-        chosen += total <= draw
-    while chosen > 0 and chances[chosen] == 0:
+    if count <= 3:  # without a loop, whose length the processor would often guess wrong
+        chosen = (count > 1) & (chances[0] <= draw)
+        chosen += (count > 2) & (chances[0] + chances[count > 1] <= draw)
+    else:
+        for k in range(count - 1):
+            total += chances[k]
+            chosen += total <= draw
+    while chances[chosen] == 0 and chosen > 0:
         chosen -= 1
     return chosen
 

@@ -6,8 +6,22 @@ from libcpp.vector cimport vector
 
 from arena_kernels.draws cimport derive, next_uniform, pick
 from arena_kernels.flat_tree cimport FlatTree, Node
-from arena_kernels.matching cimport match
+from arena_kernels.layers cimport positive
 from arena_kernels.rules cimport CHANCE, TERMINAL
+
+
+cdef inline void match(const double* regrets, double* strategy, Py_ssize_t count) noexcept nogil:
+    """Play in proportion to positive regret, or uniformly where there is none."""
+    cdef Py_ssize_t k
+    cdef double total = 0
+    for k in range(count):
+        total += positive(regrets[k])
+    if total > 0:
+        for k in range(count):
+            strategy[k] = positive(regrets[k]) / total
+    else:
+        for k in range(count):
+            strategy[k] = 1.0 / count
 
 
 @cython.final

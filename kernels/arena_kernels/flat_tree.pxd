@@ -12,7 +12,8 @@ cdef struct Node:
 
 
 cdef class FlatTree:
-    cdef readonly dict arrays
+    cdef dict sealed  # the arrays that the pointers below lead into
+    cdef readonly object sights
     cdef readonly int num_players
     cdef readonly Py_ssize_t num_slots
 

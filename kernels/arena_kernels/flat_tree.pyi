@@ -1,11 +1,13 @@
 from typing import Any
 
-from arena_kernels.states import States
+from arena_kernels.states import Sights, States
 
 class FlatTree:
-    arrays: dict[str, Any]
+    sights: Sights
     num_players: int
     num_slots: int
     depth: int
     widest: int
     def __init__(self, states: States, max_nodes: int, max_infosets: int) -> None: ...
+    @property
+    def arrays(self) -> dict[str, Any]: ...

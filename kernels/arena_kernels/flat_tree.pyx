@@ -22,7 +22,7 @@ cdef enum:
 cdef class FlatTree:
     """Compiles the game in `states`, or raises NoTreeError.
 
-    `arrays["sights"]` has each information set's observation, at `arrays["sight_order"]`.
+    `sights` has each information set's observation, at `arrays["sight_order"]`.
     """
 
     def __cinit__(self, States states not None, Py_ssize_t max_nodes, Py_ssize_t max_infosets):
@@ -30,27 +30,33 @@ cdef class FlatTree:
         if walk.fewest_estimated_nodes() > max_nodes:
             walk.refuse(f"{max_nodes:,} nodes")
         walk.run()
-        self.arrays = arrays = walk.renumbered()
+        self.sights, self.sealed = walk.sights, walk.renumbered()
+        arrays, self.depth, walk = self.sealed, walk.depth, None
+        for name in list(arrays):  # over bytes, nobody can make them writable again
+            array = arrays[name]
+            arrays[name] = np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)[:]
         self.num_players = states.num_players
         self.num_slots = len(arrays["actions"])
-        self.depth = walk.depth
         self.widest = arrays["nodes"][:, 1].max()
-        self.nodes = <const Node*>frozen(arrays["nodes"])
-        self.chances = <const double*>frozen(arrays["chances"])
-        self.outcomes = <const int*>frozen(arrays["outcomes"])
-        self.payoffs = <const double*>frozen(arrays["payoffs"])
-        self.seat_starts = <const int*>frozen(arrays["seat_starts"])
-        self.starts = <const int*>frozen(arrays["starts"])
-        self.parents = <const int*>frozen(arrays["parents"])
-        self.actions = <const int*>frozen(arrays["actions"])
+        self.nodes = <const Node*>address(arrays["nodes"])
+        self.chances = <const double*>address(arrays["chances"])
+        self.outcomes = <const int*>address(arrays["outcomes"])
+        self.payoffs = <const double*>address(arrays["payoffs"])
+        self.seat_starts = <const int*>address(arrays["seat_starts"])
+        self.starts = <const int*>address(arrays["starts"])
+        self.parents = <const int*>address(arrays["parents"])
+        self.actions = <const int*>address(arrays["actions"])
+
+    @property
+    def arrays(self):
+        return {name: array[:] for name, array in self.sealed.items()}
 
     cdef int check(self, const double[::1] per_slot) except -1:
         if per_slot.shape[0] != self.num_slots:
             raise ValueError(f"expected {self.num_slots} slots, not {per_slot.shape[0]}")
 
 
-cdef const void* frozen(array) except NULL:
-    array.setflags(write=False)
+cdef const void* address(array) except NULL:
     return <const void*><size_t>array.ctypes.data
 
 
@@ -228,6 +234,5 @@ cdef class Walk:
             "starts": starts,
             "parents": new_slots[to_array(self.parents, "i4")[order]],
             "actions": to_array(self.actions, "i4")[old_slots],
-            "sights": self.sights,
             "sight_order": order,
         }

@@ -1,8 +1,13 @@
 """Read many waiting states at once, as arrays. Each method takes the numbers of those wanted."""
 import numpy as np
 
+from arena_kernels.states cimport States
+
 
 cdef class Frontier:
+    def __cinit__(self, States states not None, *others, **named):
+        self.states = states
+
     cdef Py_ssize_t slot_of(self, Py_ssize_t number) except -1:
         raise NotImplementedError
 

@@ -44,6 +44,8 @@ cdef class NodeStates(States):
     cdef Py_ssize_t legal(self, Py_ssize_t slot) except -1:
         cdef const Node* node = self.at[slot]
         cdef Py_ssize_t k
+        if node.player < 0:
+            raise ValueError("nobody is to act in this state")
         for k in range(node.count):
             self.moves[k] = self.tree.actions[node.index + k]
         return node.count

@@ -8,6 +8,7 @@ import numpy as np
 cimport cython
 from cpython.number cimport PyNumber_Index
 from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
 from arena_kernels.arrays cimport to_array
@@ -15,12 +16,16 @@ from arena_kernels.draws cimport derive, next_uniform, pick
 from arena_kernels.flat_tree cimport FlatTree, Node
 from arena_kernels.frontier cimport Frontier
 from arena_kernels.rules cimport CHANCE, TERMINAL
-from arena_kernels.states cimport Sights, States
+from arena_kernels.states cimport Sights
 
 from arena_kernels.errors import ArenaError
 
 cdef enum:
     UNDEALT = -3
+    ABREAST = 128  # games that go down a tree together
+    MAX_GAMES = 100_000_000
+
+INCONSTANT = "the game's rules gave different moves for one history"
 
 
 cdef class Rollouts(Frontier):
@@ -33,13 +38,14 @@ cdef class Rollouts(Frontier):
     cdef vector[int] kept_moves, kept_lengths
     cdef vector[double] kept_returns
 
-    def __init__(self, States states not None, Py_ssize_t size, streams):
-        self.states = states
-        self.width = states.num_players + 1
+    def __init__(self, states, Py_ssize_t size, streams):
+        if self.size:
+            raise ValueError("these rollouts have their games already")
+        self.width = self.states.num_players + 1
         self.roots = streams
-        if size < 1 or <Py_ssize_t>self.roots.size() != self.width:
+        if not 0 < size <= MAX_GAMES or <Py_ssize_t>self.roots.size() != self.width:
             raise ValueError("rollouts need a game, and a stream for chance and for each seat")
-        states.reserve(size)
+        self.states.reserve(size)
         self.streams.resize(size * self.width)
         self.turn.resize(size, UNDEALT)
         self.histories.resize(size)
@@ -139,8 +145,9 @@ cdef class Rollouts(Frontier):
         if paid is None:
             self.states.returns(game, &self.kept_returns[first])
         else:
-            for seat in range(self.states.num_players):
-                self.kept_returns[first + seat] = paid[seat]
+            with cython.boundscheck(True):
+                for seat in range(self.states.num_players):
+                    self.kept_returns[first + seat] = paid[seat]
         self.kept_moves.insert(self.kept_moves.end(), moves.begin(), moves.end())
         self.kept_lengths.push_back(moves.size())
 
@@ -162,10 +169,12 @@ cdef class Match(Rollouts):
     def __init__(self, states, streams, FlatTree tree, strategy, tabulated):
         Rollouts.__init__(self, states, 1, streams)
         if tree is not None:
-            tree.check(strategy)
+            if strategy is None or tree.num_players != self.states.num_players:
+                raise ValueError("expected this game's tree, with a strategy")
             self.strategy = strategy
+            tree.check(self.strategy)
             self.tabulated = [seat in tabulated for seat in range(self.states.num_players)]
-            self.tree = tree
+            self.tree, self.node = tree, tree.nodes
 
     cdef int apply(self, Py_ssize_t game, int move) except -1:
         cdef const int* moves
@@ -178,7 +187,7 @@ cdef class Match(Rollouts):
             if moves[self.node.index + k] == move:
                 self.node = self.tree.nodes + self.node.first + k
                 return 0
-        raise ArenaError("the game's rules gave different moves for one history")
+        raise ArenaError(INCONSTANT)
 
     cdef int settle(self, Py_ssize_t game) except -1:
         cdef double draw
@@ -187,6 +196,8 @@ cdef class Match(Rollouts):
         while self.tree is not None and self.node.player >= 0 and self.tabulated[self.node.player]:
             draw = next_uniform(&self.streams[1 + self.node.player])
             k = pick(&self.strategy[self.node.index], self.node.count, draw)
+            if not self.is_legal(game, self.tree.actions[self.node.index + k]):
+                raise ArenaError(INCONSTANT)
             self.apply(game, self.tree.actions[self.node.index + k])
             Rollouts.settle(self, game)
 
@@ -201,6 +212,7 @@ cdef class Match(Rollouts):
     def move(self, Py_ssize_t action):
         self.step(np.zeros(1, np.intp), np.array([action], np.intp))
 
+    @cython.boundscheck(True)
     def play(self, uint64_t deal, list actors not None):
         """Play a deal, with `actors[seat](observation)` choosing, and return None.
 
@@ -240,31 +252,65 @@ def play_tree(
     uint64_t first_deal, Py_ssize_t count,
 ):
     """Play deals with every seat tabulated. Returns [deals, seats], all moves, and game lengths."""
-    cdef Py_ssize_t game, k, players = tree.num_players, length = 0, start
+    cdef Py_ssize_t group, first, size, game, k, length = 0
+    cdef Py_ssize_t players = tree.num_players, depth = tree.depth
     tree.check(strategy)
     if <Py_ssize_t>roots.size() != players + 1:
         raise ValueError("expected a stream for chance and for each seat")
     cdef double[:, ::1] returns = np.empty((count, players))
-    cdef int[::1] moves = np.empty(count * tree.depth, np.int32)
+    cdef int[::1] moves = np.empty(count * depth + 1, np.int32)
+    cdef int* all_moves = &moves[0]
     cdef int[::1] lengths = np.empty(count, np.int32)
-    cdef vector[uint64_t] streams = roots
-    cdef const double* chances
-    cdef const int* options
+    cdef vector[uint64_t] streams = vector[uint64_t](ABREAST * (players + 1))
+    cdef vector[int] paths = vector[int](ABREAST * tree.depth + 1)
+    cdef int[ABREAST] at, made
     cdef const Node* node
     with nogil:
-        for game in range(count):
-            for k in range(players + 1):
-                streams[k] = derive(roots[k], first_deal + game)
-            node = tree.nodes
-            start = length
-            while node.player != TERMINAL:
-                chances = tree.chances if node.player == CHANCE else &strategy[0]
-                options = tree.outcomes if node.player == CHANCE else tree.actions
-                k = pick(chances + node.index, node.count, next_uniform(&streams[1 + node.player]))
-                moves[length] = options[node.index + k]
-                length += 1
-                node = tree.nodes + node.first + k
-            lengths[game] = length - start
-            for k in range(players):
-                returns[game, k] = tree.payoffs[node.index * players + k]
+        for group in range((count + ABREAST - 1) // ABREAST):
+            first = group * ABREAST
+            size = min(count - first, <Py_ssize_t>ABREAST)
+            for game in range(size):
+                for k in range(players + 1):
+                    streams[game * (players + 1) + k] = derive(roots[k], first_deal + first + game)
+            descend(tree, &strategy[0], streams.data(), size, paths.data(), at, made)
+            for game in range(size):
+                # The whole row is copied, and the next game's moves overwrite what is too much.
+                memcpy(all_moves + length, paths.data() + game * depth, depth * sizeof(int))
+                lengths[first + game] = made[game]
+                length += made[game]
+                node = tree.nodes + at[game]
+                for k in range(players):
+                    returns[first + game, k] = tree.payoffs[node.index * players + k]
     return np.asarray(returns), np.asarray(moves)[:length], np.asarray(lengths)
+
+
+cdef void descend(
+    FlatTree tree, const double* strategy, uint64_t* streams, Py_ssize_t size, int* paths, int* at,
+    int* made,
+) noexcept nogil:
+    """Move all the games one step at a time: the processor overlaps them, and guesses no branch."""
+    cdef const double* chances[2]
+    cdef const int* options[2]
+    cdef int[ABREAST] going
+    cdef Py_ssize_t place, game, k, left, step = 0, width = tree.num_players + 1
+    cdef bint dealing
+    cdef Node node
+    chances[0], chances[1] = strategy, tree.chances
+    options[0], options[1] = tree.actions, tree.outcomes
+    for game in range(size):
+        going[game], at[game], made[game] = game, 0, 0
+    left = size if tree.nodes[0].player != TERMINAL else 0
+    while left:
+        size, left = left, 0
+        for place in range(size):
+            game = going[place]
+            node = tree.nodes[at[game]]
+            dealing = node.player == CHANCE
+            k = pick(
+                chances[dealing] + node.index, node.count,
+                next_uniform(streams + game * width + 1 + node.player),
+            )
+            paths[game * tree.depth + step] = options[dealing][node.index + k]
+            at[game], made[game], going[left] = node.first + k, step + 1, game
+            left += tree.nodes[node.first + k].player != TERMINAL
+        step += 1

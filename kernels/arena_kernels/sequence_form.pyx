@@ -1,186 +1,232 @@
 """Exact values, best responses and full-width CFR, as passes over a tree's sequence form.
 
-A *strategy* holds each slot's probability at its information set. A *plan* holds, for each slot,
-the product of the seat's own probabilities on the way there.
+Inside, slots are numbered as `layers.pxd` says. Each seat's keep their range.
 """
 import numpy as np
 
 cimport cython
+from libc.string cimport memset
 from libcpp.vector cimport vector
 
 from arena_kernels.flat_tree cimport FlatTree
-from arena_kernels.matching cimport match, positive
+from arena_kernels.layers cimport Layer, add_regrets, match, realise, respond
+from arena_kernels.panels cimport Panels, multiply, panels_of
+from arena_kernels.wide cimport wide_void
 
 
-cdef struct Terms:
-    # One seat's payoffs, weighted by chance. Row 0 is the empty sequence; the seat's slots follow.
-    vector[int] row_starts
-    vector[int] others  # [term, other seat] the slots that must be played too
-    vector[double] weights
+@cython.final
+@cython.internal
+cdef class Seat:
+    cdef Py_ssize_t first, end  # its slots
+    cdef vector[Layer] layers  # parents first
+    cdef Panels payoffs  # weighted by chance: its last slot by the others' last slots
+    cdef bint duel  # then a column is a slot
+    cdef const int[:, ::1] others  # and otherwise these slots: [column, other seat]
+
+
+@cython.final
+@cython.internal
+cdef class Work:
+    """One call's arrays, so that threads can share a `SequenceForm`."""
+
+    cdef vector[double] strategy, plan, values, reaches, one, two
 
 
 @cython.final
 cdef class SequenceForm:
     cdef FlatTree tree
-    cdef vector[Terms] terms
+    cdef list seats
+    cdef int[::1] places  # each of the tree's slots, in our numbering
+    cdef int[::1] parents
+    cdef Py_ssize_t widest_layer, most_columns
 
     def __cinit__(self, FlatTree tree not None):
-        slots = tree.arrays["terminal_slots"]
-        weights = tree.arrays["payoffs"] * tree.arrays["reaches"][:, None]
         self.tree = tree
-        self.terms.resize(tree.num_players)
-        by_all_slots = np.lexsort(slots.T)
-        for seat in range(tree.num_players):
-            order = by_all_slots[np.argsort(slots[by_all_slots, seat], kind="stable")]
-            self.gather(seat, order, slots, weights)
+        self.seats = [Seat() for _ in range(tree.num_players)]
+        self.lay_out()
+        arrays = tree.arrays
+        for number in range(tree.num_players):
+            weights = arrays["payoffs"][:, number] * arrays["reaches"]
+            paying = np.flatnonzero(weights)
+            slots = np.asarray(self.places).take(arrays["terminal_slots"].take(paying, axis=0))
+            self.gather(self.seats[number], number, slots, weights.take(paying))
 
-    cdef int gather(
-        self, int seat, const Py_ssize_t[::1] order, const int[:, ::1] slots,
-        const double[:, ::1] weights,
-    ) except -1:
-        """Fill a seat's terms from the sorted terminals, merging those with the same slots."""
-        cdef Terms* terms = &self.terms[seat]
-        cdef Py_ssize_t k, other, terminal, row, players = slots.shape[1]
-        cdef Py_ssize_t offset = self.first_slot(seat) - 1
-        cdef bint same
-        terms.row_starts.resize(self.first_slot(seat + 1) - offset + 1)
-        for k in range(order.shape[0]):
-            terminal = order[k]
-            same = k > 0
-            for other in range(players):
-                same = same and slots[terminal, other] == slots[order[k - 1], other]
-            if not same:
-                row = slots[terminal, seat] - offset if slots[terminal, seat] else 0
-                terms.row_starts[row + 1] += 1
-                terms.weights.push_back(0)
-                for other in range(players):
-                    if other != seat:
-                        terms.others.push_back(slots[terminal, other])
-            terms.weights[terms.weights.size() - 1] += weights[terminal, seat]
-        for row in range(1, <Py_ssize_t>terms.row_starts.size()):
-            terms.row_starts[row] += terms.row_starts[row - 1]
+    cdef int lay_out(self) except -1:
+        cdef FlatTree tree = self.tree
+        cdef Py_ssize_t infoset, slot, k, action, count = tree.seat_starts[tree.num_players]
+        cdef int[::1] depths = np.zeros(tree.num_slots, np.intc)
+        cdef long long[::1] kinds = np.empty(count, np.longlong)
+        for infoset in range(count):
+            for slot in range(tree.starts[infoset], tree.starts[infoset + 1]):
+                depths[slot] = depths[tree.parents[infoset]] + 1
+            kinds[infoset] = (<long long>depths[slot] << 32) + slot - tree.starts[infoset]
 
-    cdef inline Py_ssize_t first_slot(self, int seat) noexcept nogil:
-        return self.tree.starts[self.tree.seat_starts[seat]]
+        self.places = np.zeros(tree.num_slots, np.intc)
+        self.parents = np.empty(count, np.intc)
+        cdef const Py_ssize_t[::1] members
+        cdef Layer layer = Layer(1, 0, 0, NULL)
+        cdef Seat seat
+        cdef Py_ssize_t done = 0
+        for number, seat in enumerate(self.seats):
+            own = np.asarray(kinds)[done:tree.seat_starts[number + 1]]
+            order = np.argsort(own, kind="stable")
+            groups = np.split(done + order, np.flatnonzero(np.diff(own[order])) + 1)
+            seat.first = layer.first
+            for members in groups if len(own) else ():
+                layer.size, layer.parents = members.shape[0], &self.parents[done]
+                layer.actions = tree.starts[members[0] + 1] - tree.starts[members[0]]
+                for k in range(layer.size):
+                    self.parents[done + k] = self.places[tree.parents[members[k]]]
+                    for action in range(layer.actions):
+                        slot = tree.starts[members[k]] + action
+                        self.places[slot] = layer.first + action * layer.size + k
+                seat.layers.push_back(layer)
+                self.widest_layer = max(self.widest_layer, layer.size)
+                layer.first += layer.actions * layer.size
+                done += layer.size
+            seat.end = layer.first
 
-    cdef void realise(self, int seat, const double* strategy, double* plan) noexcept nogil:
-        cdef const int* starts = self.tree.starts
-        cdef const int* parents = self.tree.parents
-        cdef Py_ssize_t infoset, slot
-        cdef double reach
-        plan[0] = 1
-        for infoset in range(self.tree.seat_starts[seat], self.tree.seat_starts[seat + 1]):
-            reach = plan[parents[infoset]]
-            for slot in range(starts[infoset], starts[infoset + 1]):
-                plan[slot] = reach * strategy[slot]
+    cdef int gather(self, Seat seat, int number, slots, weights) except -1:
+        """`slots` is [terminal, seat]."""
+        cdef int size = self.tree.num_slots, width = size
+        seat.duel = self.tree.num_players == 2
+        if seat.duel:
+            columns = slots[:, 1 - number]
+        else:
+            others, columns = np.delete(slots, number, axis=1), np.zeros(len(slots), np.int64)
+            firsts = columns[:1]
+            for each in others.T:
+                _, firsts, columns = np.unique(columns * size + each, True, True)
+            seat.others, columns = np.ascontiguousarray(others[firsts]), columns.astype(np.intc)
+            width = len(firsts)
+            self.most_columns = max(self.most_columns, width)
+        seat.payoffs = panels_of(slots[:, number], columns, weights, size + 1, width, size)
 
-    cdef void collect(self, int seat, const double* plan, double* values) noexcept nogil:
-        """What each of a seat's slots is paid where it is the seat's last, given `plan`."""
-        cdef const int* row_starts = self.terms[seat].row_starts.data()
-        cdef const int* others = self.terms[seat].others.data()
-        cdef const double* weights = self.terms[seat].weights.data()
-        cdef Py_ssize_t row, term, other, width = self.tree.num_players - 1
-        cdef Py_ssize_t offset = self.first_slot(seat) - 1
-        cdef double total, product
-        for row in range(self.first_slot(seat + 1) - offset):
-            total = 0
-            if width == 1:
-                for term in range(row_starts[row], row_starts[row + 1]):
-                    total += weights[term] * plan[others[term]]
-            else:
-                for term in range(row_starts[row], row_starts[row + 1]):
-                    product = weights[term]
-                    for other in range(width):
-                        product *= plan[others[term * width + other]]
-                    total += product
-            values[offset + row if row else 0] = total
+    cdef Work new_work(self):
+        cdef Work work = Work()
+        work.strategy.resize(self.tree.num_slots)
+        work.plan.resize(self.tree.num_slots, 1)
+        work.values.resize(self.tree.num_slots + 1)
+        work.reaches.resize(self.most_columns)
+        work.one.resize(self.widest_layer)
+        work.two.resize(self.widest_layer)
+        return work
 
-    cdef double[::1] plan_of(self, const double[::1] strategy):
-        self.tree.check(strategy)
-        cdef double[::1] plan = np.empty(self.tree.num_slots)
-        for seat in range(self.tree.num_players):
-            self.realise(seat, &strategy[0], &plan[0])
-        return plan
+    cdef int take_in(self, const double[::1] theirs, vector[double]& ours) except -1:
+        cdef Py_ssize_t slot
+        self.tree.check(theirs)
+        ours.resize(theirs.shape[0])
+        for slot in range(theirs.shape[0]):
+            ours[self.places[slot]] = theirs[slot]
+
+    cdef void give_out(self, const vector[double]& ours, double[::1] theirs) noexcept:
+        cdef Py_ssize_t slot
+        for slot in range(theirs.shape[0]):
+            theirs[slot] = ours[self.places[slot]]
+
+    cdef Work playing(self, const double[::1] strategy):
+        cdef Work work = self.new_work()
+        self.take_in(strategy, work.strategy)
+        for seat in self.seats:
+            plan(seat, work)
+        return work
 
     def expected_returns(self, const double[::1] strategy not None):
-        cdef double[::1] plan = self.plan_of(strategy), values = np.empty(self.tree.num_slots)
+        cdef Work work = self.playing(strategy)
         cdef Py_ssize_t slot
         cdef double total
-        returns = np.empty(self.tree.num_players)
-        for seat in range(self.tree.num_players):
-            self.collect(seat, &plan[0], &values[0])
-            total = values[0]
-            for slot in range(self.first_slot(seat), self.first_slot(seat + 1)):
-                total += plan[slot] * values[slot]
-            returns[seat] = total
-        return returns
+        cdef Seat seat
+        returns = []
+        for seat in self.seats:
+            collect(seat, work)
+            total = work.values[0]
+            for slot in range(seat.first, seat.end):
+                total += work.plan[slot] * work.values[slot]
+            returns.append(total)
+        return np.array(returns)
 
     def best_responses(self, const double[::1] strategy not None):
-        cdef double[::1] plan = self.plan_of(strategy), values = np.empty(self.tree.num_slots)
-        cdef double[::1] response = np.zeros(self.tree.num_slots)
-        cdef const int* starts = self.tree.starts
-        cdef Py_ssize_t infoset, slot, best
-        cdef int seat
-        returns = np.empty(self.tree.num_players)
-        response[0] = 1
-        for seat in range(self.tree.num_players):
-            self.collect(seat, &plan[0], &values[0])
-            for infoset in reversed(
-                range(self.tree.seat_starts[seat], self.tree.seat_starts[seat + 1])
-            ):
-                best = starts[infoset]
-                for slot in range(best + 1, starts[infoset + 1]):
-                    if values[slot] > values[best]:
-                        best = slot
-                response[best] = 1
-                values[self.tree.parents[infoset]] += values[best]
-            returns[seat] = values[0]
-        return returns, np.asarray(response)
+        cdef Work work = self.playing(strategy)
+        cdef Py_ssize_t k
+        cdef Seat seat
+        returns, response = [], np.empty(self.tree.num_slots)
+        work.strategy.assign(self.tree.num_slots, 0)
+        work.strategy[0] = 1
+        for seat in self.seats:
+            collect(seat, work)
+            for k in reversed(range(<Py_ssize_t>seat.layers.size())):
+                respond(seat.layers[k], work.values.data(), work.strategy.data())
+            returns.append(work.values[0])
+        self.give_out(work.strategy, response)
+        return np.array(returns), response
 
     def update_regrets(
         self, double[::1] regrets not None, double[::1] average not None,
         const double[:, ::1] schedule not None,
     ):
-        cdef double[::1] strategy = np.empty(self.tree.num_slots)
-        cdef double[::1] values = np.empty(self.tree.num_slots)
-        cdef Py_ssize_t infoset, iteration, slot
-        cdef int seat
-        self.tree.check(regrets)
-        self.tree.check(average)
+        cdef Work work = self.new_work()
+        cdef vector[double] own_regrets, own_average
+        cdef vector[void*] seats
+        cdef Py_ssize_t iteration, k
+        cdef Seat seat
         if schedule.shape[1] != 3:
             raise ValueError("a schedule has three numbers an iteration")
-        for infoset in range(self.tree.seat_starts[self.tree.num_players]):
-            slot = self.tree.starts[infoset]
-            match(&regrets[slot], &strategy[slot], self.tree.starts[infoset + 1] - slot)
-        cdef double[::1] plan = self.plan_of(strategy)
+        self.take_in(regrets, own_regrets)
+        self.take_in(average, own_average)
+        for seat in self.seats:
+            seats.push_back(<void*>seat)
+            for k in range(<Py_ssize_t>seat.layers.size()):
+                match(
+                    seat.layers[k], own_regrets.data(), work.strategy.data(), work.one.data(),
+                    work.two.data(),
+                )
+            plan(seat, work)
         with nogil:
             for iteration in range(schedule.shape[0]):
-                for seat in range(self.tree.num_players):
-                    for slot in range(self.first_slot(seat), self.first_slot(seat + 1)):
-                        average[slot] += schedule[iteration, 2] * plan[slot]
-                    self.collect(seat, &plan[0], &values[0])
-                    self.regret(
-                        seat, &values[0], &regrets[0], &strategy[0],
-                        schedule[iteration, 0], schedule[iteration, 1],
+                for k in range(<Py_ssize_t>seats.size()):
+                    update(
+                        <Seat>seats[k], work, own_regrets.data(), own_average.data(),
+                        &schedule[iteration, 0],
                     )
-                    self.realise(seat, &strategy[0], &plan[0])
+        self.give_out(own_regrets, regrets)
+        self.give_out(own_average, average)
 
-    cdef void regret(
-        self, int seat, double* values, double* regrets, double* strategy,
-        double keep_positive, double keep_negative,
-    ) noexcept nogil:
-        cdef const int* starts = self.tree.starts
-        cdef const int* parents = self.tree.parents
-        cdef Py_ssize_t infoset, slot
-        cdef double mean, regret
-        cdef const int* seat_starts = self.tree.seat_starts
-        for infoset in reversed(range(seat_starts[seat], seat_starts[seat + 1])):
-            mean = 0
-            for slot in range(starts[infoset], starts[infoset + 1]):
-                mean += strategy[slot] * values[slot]
-            values[parents[infoset]] += mean
-            for slot in range(starts[infoset], starts[infoset + 1]):
-                regret = regrets[slot] + (values[slot] - mean)
-                regrets[slot] = keep_positive * positive(regret) - keep_negative * positive(-regret)
-            slot = starts[infoset]
-            match(&regrets[slot], &strategy[slot], starts[infoset + 1] - slot)
+
+cdef wide_void update(
+    Seat seat, Work work, double* regrets, double* average, const double* step
+) noexcept nogil:
+    cdef const double* reach = work.plan.data()
+    cdef double* strategy = work.strategy.data()
+    cdef double* values = work.values.data()
+    cdef double weight = step[2]
+    cdef Py_ssize_t k
+    for k in range(seat.first, seat.end):
+        average[k] += weight * reach[k]
+    collect(seat, work)
+    for k in reversed(range(<Py_ssize_t>seat.layers.size())):
+        add_regrets(seat.layers[k], strategy, values, regrets, step[0], step[1], work.one.data())
+        match(seat.layers[k], regrets, strategy, work.one.data(), work.two.data())
+    plan(seat, work)
+
+
+cdef void collect(Seat seat, Work work) noexcept nogil:
+    """What each of a seat's slots is paid where it is the seat's last."""
+    cdef const double* reaches = work.plan.data()
+    cdef Py_ssize_t column, other
+    cdef double product
+    if not seat.duel:
+        for column in range(seat.others.shape[0]):
+            product = 1
+            for other in range(seat.others.shape[1]):
+                product *= reaches[seat.others[column, other]]
+            work.reaches[column] = product
+        reaches = work.reaches.data()
+    work.values[0] = 0
+    memset(work.values.data() + seat.first, 0, (seat.end - seat.first) * sizeof(double))
+    multiply(seat.payoffs, reaches, work.values.data())
+
+
+cdef void plan(Seat seat, Work work) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(<Py_ssize_t>seat.layers.size()):
+        realise(seat.layers[k], work.strategy.data(), work.plan.data(), work.one.data())

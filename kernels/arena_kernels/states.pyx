@@ -1,3 +1,4 @@
+# cython: boundscheck=True
 """The pool of states that all loops work on, here for states that are Python objects."""
 from math import isfinite
 
@@ -32,11 +33,13 @@ cdef class States:
     """`start(seed)` makes a state with the methods of `arena.State`. Its answers are checked."""
 
     def __init__(self, start, num_players, num_actions, num_features):
+        if self.num_players:
+            raise ValueError("this pool has its game already")
         if num_players < 1 or num_actions < 1 or num_features < 0:
             raise ArenaError("a game needs at least one player and one action")
-        self.num_players = num_players
         self.num_actions = num_actions
         self.num_features = num_features
+        self.num_players = num_players
         self.start = start
         self.states = []
         self.keys = {}

@@ -53,9 +53,10 @@ cdef class Traversals(Frontier):
         self, States states not None, int traverser, Py_ssize_t count, uint64_t seed, str mode,
         double epsilon=0,
     ):
-        if not (0 <= traverser < states.num_players and 0 <= epsilon <= 1 and count >= 0):
+        if not (0 <= traverser < states.num_players and 0 <= epsilon <= 1 and 0 <= count):
             raise ValueError("no such traverser, count or rate of exploration")
-        self.states = states
+        if count > MAX_VALUES // states.num_actions:
+            raise ArenaError(f"{count:,} traversals at once are too many")
         self.mode = MODES[mode]
         self.traverser = traverser
         self.epsilon = epsilon if self.mode == OUTCOME else 0
