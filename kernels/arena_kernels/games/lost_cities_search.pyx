@@ -3,29 +3,24 @@
 Each candidate is played out in the same imagined worlds, with the network moving for both seats, so
 most of the luck cancels between them.
 """
-from libc.math cimport sqrt, tanh
+from libc.math cimport sqrt
 from libc.stdint cimport uint64_t
 
 from arena_kernels.compiled_states cimport state_seen
 from arena_kernels.draws cimport derive, digest
-from arena_kernels.games.lost_cities cimport OVER, REVEALING, Position
+from arena_kernels.games.lost_cities cimport MAX_COLOURS, OVER, REVEALING, Position
+from arena_kernels.games.lost_cities_hands cimport Belief, believe, deal_hidden
 from arena_kernels.games.lost_cities_values cimport (
-    MAX_TURNS, NO_ACTION, Evaluator, Turn, best_of, play, turns_left)
+    MAX_TURNS, NO_ACTION, Evaluator, Habits, Turn, best_of, habits_seen, play, turns_left)
 
 cdef enum:
     MAX_CANDIDATES = 4
+    ROUND = 12  # worlds between looks at who can be dropped
     WINDOW = 3  # a candidate is within this many points of the network's best
     ENDGAME = 8  # with this many turns left, rollouts go to the end
     PRIOR = 20  # the network's own value counts as this many worlds
-    WIN = 15  # being ahead at the end is worth this many points on top of the lead
-    ROUND = 12  # worlds between looks at who can be dropped
 
 cdef double CLEAR = 2.5  # standard errors behind the leader, at which a candidate is dropped
-
-
-cdef inline double worth(double lead, int left) noexcept nogil:
-    """Leads drift by about six points times the root of the turns left."""
-    return lead + WIN * tanh(lead / (0.5 + 6 * sqrt(left)))
 
 
 cdef double rollout(
@@ -41,10 +36,22 @@ cdef double rollout(
         if at.phase == REVEALING:
             network.rules.apply(&at, network.rules.random_card(&at, &deck))
         if at.phase == OVER:
-            return worth(network.rules.lead(&at, me), 0)
+            return network.worth(network.rules.lead(&at, me), 0)
         turn = &turns[best_of(turns, network.turns(&at, turns))]
         if at.player == me and not to_the_end:
-            return worth(turn.value, turns_left(network.rules, &at) - 1)
+            return turn.value
+
+
+cdef void read_hand(
+    Evaluator network, const Position* at, const Turn* likely, Belief* belief
+) noexcept nogil:
+    """The network knows only positions after a turn, so it is asked after a likely one."""
+    cdef double[10 * MAX_COLOURS] odds
+    cdef Habits habits = habits_seen(network.rules, at, at.player)
+    cdef Position after = at[0]
+    play(network.rules, &after, likely)
+    network.odds(&after, at.player, turns_left(network.rules, at), &habits, odds)
+    believe(belief, network.rules, at, odds)
 
 
 cdef Turn search(Evaluator network, const Position* at, Py_ssize_t simulations) noexcept nogil:
@@ -67,19 +74,22 @@ cdef Turn search(Evaluator network, const Position* at, Py_ssize_t simulations) 
     cdef Position world
     cdef Py_ssize_t worlds = 0
     cdef double gap, error
+    cdef Belief belief
+    if choice:
+        read_hand(network, at, &candidates[0], &belief)
     best = 0
     for k in range(count):
         running[k] = True
         squares[k] = totals
     while choice and simulations > 0:
         world, stream = at[0], derive(seed, worlds)
-        network.rules.imagine(&world, at.player, &stream)
+        deal_hidden(&belief, &world, &stream)
         worlds += 1
         for k in range(count):
             if running[k]:
                 results[k] = rollout(network, world, &candidates[k], stream)
                 totals[k] += results[k]
-                scores[k] = totals[k] + PRIOR * worth(candidates[k].value, at.deck_size)
+                scores[k] = totals[k] + PRIOR * candidates[k].value
                 simulations -= 1
                 for j in range(k):
                     squares[k][j] += (results[k] - results[j]) ** 2

@@ -1,4 +1,5 @@
-import numpy as np
+from typing import Any
+
 from numpy.typing import NDArray
 
 from arena_kernels.games.lost_cities_values import Evaluator
@@ -15,7 +16,4 @@ class SelfPlay:
         toll: float,
         quirks: float,
     ) -> None: ...
-    def __len__(self) -> int: ...
-    def batch(
-        self, numbers: NDArray[np.intp]
-    ) -> tuple[NDArray[np.float32], NDArray[np.int64], NDArray[np.float32]]: ...
+    def batch(self) -> dict[str, NDArray[Any]]: ...

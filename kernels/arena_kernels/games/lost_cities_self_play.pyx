@@ -7,10 +7,10 @@ from libc.string cimport memset
 from libcpp.vector cimport vector
 
 from arena_kernels.draws cimport derive, next_uniform
-from arena_kernels.games.lost_cities cimport OVER, LostCitiesRules, Position
+from arena_kernels.games.lost_cities cimport OVER, Cards, LostCitiesRules, Position, copies
 from arena_kernels.games.lost_cities_values cimport (
-    MAX_INPUTS, MAX_TURNS, Evaluator, Habits, Turn, best_of, encode, guess, habits_seen, play,
-    stage_of, turns_left)
+    DRIFT, MAX_INPUTS, MAX_TURNS, Evaluator, Habits, Turn, best_of, encode, guess, habits_seen,
+    play, stage_of, turns_left)
 from arena_kernels.rules cimport CHANCE
 
 from arena_kernels.games.lost_cities_values import INPUTS
@@ -18,14 +18,15 @@ from arena_kernels.games.lost_cities_values import INPUTS
 cdef enum:
     NOBODY = -1
     MAX_QUIRK = 30  # points
+    MAX_STEP = 40  # points; an untrained network's surprises would swamp the variance
 
 cdef struct Sample:
     Position after  # the turn, and before any card from the deck
     Habits habits
     int seat, left
     bint took
-    float best, chosen  # the values of the best turn, and of this one
-    float target  # for the network
+    Turn best, chosen
+    float lead, variance  # the targets for the network's corrections
 
 
 cdef class SelfPlay:
@@ -77,11 +78,11 @@ cdef class SelfPlay:
                 turns[k].value -= (
                     discarding * (turns[k].place & 1) + taking * (turns[k].draw > deck)
                 )
-            sample.best = turns[best_of(turns, count)].value
-            turn = self.drawn(turns, count, sample.best, stream)
+            sample.best = turns[best_of(turns, count)]
+            turn = self.drawn(turns, count, sample.best.value, stream)
             sample.seat, sample.left = at.player, turns_left(self.rules, &at)
             sample.habits = habits_seen(self.rules, &at, at.player)
-            sample.chosen, sample.took = turn.value, turn.draw > deck
+            sample.chosen, sample.took = turn[0], turn.draw > deck
             play(self.rules, &at, turn)
             sample.after = at
             if sample.seat != odd:
@@ -106,38 +107,48 @@ cdef class SelfPlay:
         It takes the best turn's value there, and a share of the surprise after the one it played.
         After a take it is the whole surprise: takes can cycle, and their values would feed on
         themselves. What the other gave away by exploring is taken off, or both would learn to
-        prolong the game.
+        prolong the game. The variance is the square of the next step, plus the variance after it.
         """
-        cdef float[2] ahead = [lead, -lead]
+        cdef float[2] ahead = [lead, -lead], expected = [lead, -lead], spread = [0, 0]
         cdef Sample* each
         cdef Py_ssize_t k
-        cdef double surprise
+        cdef double share
+        cdef int seat
         for k in reversed(range(first, <Py_ssize_t>self.samples.size())):
             each = &self.samples[k]
-            ahead[each.seat] -= self.toll * each.took
-            each.target = ahead[each.seat]
-            each.target -= guess(self.rules, &each.after, each.seat, each.left, each.took)
-            surprise = ahead[each.seat] - each.chosen
-            ahead[each.seat] = each.best + (1 if each.took else self.decay) * surprise
-            ahead[1 - each.seat] -= each.best - each.chosen
+            seat, share = each.seat, 1 if each.took else self.decay
+            ahead[seat] -= self.toll * each.took
+            spread[seat] += min((expected[seat] - each.chosen.lead) ** 2, MAX_STEP * MAX_STEP)
+            each.lead = ahead[seat] - guess(self.rules, &each.after, seat, each.left, each.took)
+            each.variance = spread[seat] - DRIFT * each.left
+            expected[seat] = each.best.lead
+            ahead[seat] = each.best.lead + share * (ahead[seat] - each.chosen.lead)
+            spread[seat] = each.best.variance + share * (spread[seat] - each.chosen.variance)
+            ahead[1 - seat] -= each.best.lead - each.chosen.lead
 
-    def __len__(self):
-        return self.samples.size()
-
-    def batch(self, const Py_ssize_t[::1] numbers not None):
-        """The inputs [B, colours, INPUTS], the stages [B], and the targets [B] in points."""
-        cdef float[:, :, ::1] inputs = np.zeros((len(numbers), self.rules.colours, INPUTS), "f4")
-        cdef long long[::1] stages = np.empty(len(numbers), np.longlong)
-        cdef float[::1] targets = np.empty(len(numbers), "f4")
+    def batch(self):
+        """`inputs` [B, colours, INPUTS], `stages` [B], `targets` [B, 2], and each card's copies
+        that are `unseen` and, of those, `held` by the other seat, both [B, colours, 10]."""
+        size = self.samples.size(), self.rules.colours
+        rows = {
+            "inputs": np.zeros((*size, INPUTS), "f4"), "stages": np.empty(size[0], np.intc),
+            "targets": np.empty((size[0], 2), "f4"), "unseen": np.empty((*size, 10), "f4"),
+            "held": np.empty((*size, 10), "f4"),
+        }
+        cdef float[:, :, ::1] inputs = rows["inputs"], unseen = rows["unseen"], held = rows["held"]
+        cdef int[::1] stages = rows["stages"]
+        cdef float[:, ::1] targets = rows["targets"]
         cdef int[MAX_INPUTS] places
         cdef float[MAX_INPUTS] values
         cdef Py_ssize_t row, k
         cdef int colour, count
+        cdef Cards hidden
         cdef const Sample* each
         with nogil:
-            for row in range(numbers.shape[0]):
-                each = &self.samples.at(numbers[row])
-                stages[row], targets[row] = stage_of(each.left, each.took), each.target
+            for row in range(targets.shape[0]):
+                each = &self.samples[row]
+                stages[row] = stage_of(each.left, each.took)
+                targets[row, 0], targets[row, 1] = each.lead, each.variance
                 for colour in range(self.rules.colours):
                     count = encode(
                         self.rules, &each.after, each.seat, colour, each.left, &each.habits, places,
@@ -145,4 +156,9 @@ cdef class SelfPlay:
                     )
                     for k in range(count):
                         inputs[row, colour, places[k]] += values[k]
-        return np.asarray(inputs), np.asarray(stages).astype(np.int64), np.asarray(targets)
+                    hidden = each.after.hands[1 - each.seat][colour]
+                    hidden -= each.after.known[1 - each.seat][colour]
+                    for k in range(10):
+                        held[row, colour, k] = copies(hidden, k)
+                        unseen[row, colour, k] = copies(hidden + each.after.deck[colour], k)
+        return rows

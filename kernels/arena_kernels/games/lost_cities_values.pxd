@@ -6,24 +6,38 @@ cdef enum:
     MAX_INPUTS = 64  # of a colour's, that are not 0
     NO_ACTION = -1
     HABITS = 4
+    DRIFT = 28  # the variance that a turn adds to the lead, before the network's correction
 
 cdef struct Habits:
     float values[HABITS]
 
 cdef struct Turn:
     int place, draw  # actions; either may be NO_ACTION
-    float value  # the mover's expected final lead
+    float lead, variance  # the mean and the variance of the mover's final lead
+    float value  # the mean, plus what the chance of winning is worth
 
 
 cdef class Evaluator:
     cdef readonly LostCitiesRules rules
-    cdef const float[:, ::1] first, second, third, stages
-    cdef const float[::1] first_bias, second_bias, output
+    cdef const float[:, ::1] first, second, third, fourth, stages, output, holding
+    cdef const float[::1] first_bias, second_bias, fourth_bias
+    cdef float win  # the points that a win is worth, on top of the lead
 
+    cdef int describe(
+        self, const Position* at, int seat, int colour, int left, const Habits* habits,
+        int* places, float* values,
+    ) noexcept nogil
     cdef void embed(
         self, const Position* at, int seat, int colour, int left, const Habits* habits, float* out
     ) noexcept nogil
-    cdef float head(self, const float* total, const float* change, int stage) noexcept nogil
+    cdef void head(
+        self, const float* total, const float* change, int left, bint took, Turn* turn
+    ) noexcept nogil
+    cdef float worth(self, float lead, float variance) noexcept nogil
+    # The odds that the other seat holds each card, if it is unseen, just after `seat`'s turn.
+    cdef void odds(
+        self, const Position* after, int seat, int left, const Habits* habits, double* out
+    ) noexcept nogil
     # Write every way to play the rest of this turn, and return how many. They are valued by what
     # the mover may know, whether or not `at` is censored.
     cdef int turns(self, const Position* at, Turn* out) noexcept nogil

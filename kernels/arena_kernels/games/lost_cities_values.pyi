@@ -5,6 +5,7 @@ from arena_kernels.games.lost_cities import LostCitiesRules
 
 INPUTS: int
 PART_WIDTH: int
+HEAD_WIDTH: int
 STAGES: int
 OUTPUT_POINTS: int
 

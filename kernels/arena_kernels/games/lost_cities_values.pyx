@@ -2,25 +2,27 @@
 
 It values the position after a turn, before any new card is seen, as the lead so far, plus a rough
 guess of what is to come, plus the network's correction. Without the guess, self-play learns never
-to open an expedition.
+to open an expedition. It also estimates the final lead's variance, and from both the chance to win.
 
-Every colour goes through the same three layers, and their sum through a last one. A turn
-changes at most two colours, so the others' parts are worked out once for all of its choices.
+Every colour goes through the same three layers, and their sum through two more. A turn changes
+at most two colours, so the others' parts are worked out once for all of its choices.
 """
+import numpy as np
+
+from libc.math cimport exp, sqrt
 from libc.stdint cimport uint64_t
 
 from arena_kernels.games.lost_cities cimport (
     DRAWING, MAX_COLOURS, NUMBERS, OVER, Cards, LostCitiesRules, Position, copies, playable, single,
     top_rank)
+from arena_kernels.wide cimport wide_void
 
 cdef extern from *:
     """
     /* out = bias + the sum of values[k] * weights[places[k]], for a width that 32 divides. */
-    #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__)
-    __attribute__((target_clones("avx2", "default")))
-    #endif
-    static void add_rows(const float* weights, const float* bias, Py_ssize_t width,
-                         const int* places, const float* values, Py_ssize_t count, float* out) {
+    static WIDE void add_rows(const float* weights, const float* bias, Py_ssize_t width,
+                              const int* places, const float* values, Py_ssize_t count,
+                              float* out) {
     #ifdef __GNUC__
         typedef float Eight __attribute__((vector_size(32), aligned(4), may_alias));
         for (Py_ssize_t first = 0; first < width; first += 32) {
@@ -42,13 +44,14 @@ cdef extern from *:
     #endif
     }
     """
-    void add_rows(
+    wide_void add_rows(
         const float* weights, const float* bias, Py_ssize_t width, const int* places,
         const float* values, Py_ssize_t count, float* out,
     ) noexcept nogil
 
 cdef enum:
-    WIDTH = 64  # of a colour's part. Its first number passes the last layer unchanged.
+    WIDTH = 64  # of a colour's part. Its first number goes straight to the lead.
+    HEAD = 32  # of the last layer. Its first two numbers go straight to the two outputs.
     MAX_HIDDEN = 512
     BUCKETS = 24  # of the turns left
     # A colour's inputs: its cards by place, by who can still play them and by rank; each player's
@@ -62,7 +65,8 @@ cdef enum:
     TEMPO = 14  # with no more turns left than this, it considers taking a card that it cannot play
     FREE_TAKES = 10  # each later one is valued a point less than the last, which ends cycles
 
-INPUTS, PART_WIDTH, STAGES, OUTPUT_POINTS = FEATURES, WIDTH, 2 * BUCKETS, POINTS
+INPUTS, PART_WIDTH, HEAD_WIDTH = FEATURES, WIDTH, HEAD
+STAGES, OUTPUT_POINTS = 2 * BUCKETS, POINTS
 
 cdef float[WIDTH] NOTHING  # zeros
 
@@ -77,6 +81,16 @@ cdef inline int bucket(int left) noexcept nogil:
 
 cdef int stage_of(int left, bint took) noexcept nogil:
     return 2 * bucket(left) + took
+
+
+cdef inline Cards usable(Cards cards, Cards expedition) noexcept nogil:
+    cdef Cards below = expedition & NUMBERS
+    if not below:
+        return cards
+    below |= below >> 1
+    below |= below >> 2
+    below |= below >> 4
+    return cards & NUMBERS & ~(below | below >> 8)
 
 
 cdef Habits habits_seen(LostCitiesRules rules, const Position* at, int seat) noexcept nogil:
@@ -94,16 +108,6 @@ cdef Habits habits_seen(LostCitiesRules rules, const Position* at, int seat) noe
         (at.takes[other] == 0) * min(turns, 15) / 15.0,
     ]
     return habits
-
-
-cdef inline Cards usable(Cards cards, Cards expedition) noexcept nogil:
-    cdef Cards below = expedition & NUMBERS
-    if not below:
-        return cards
-    below |= below >> 1
-    below |= below >> 2
-    below |= below >> 4
-    return cards & NUMBERS & ~(below | below >> 8)
 
 
 cdef int encode(
@@ -235,47 +239,96 @@ cdef class Evaluator:
 
     def __cinit__(self, LostCitiesRules rules not None, weights):
         self.rules = rules
-        self.first, self.first_bias = weights["first"].copy(), weights["first_bias"].copy()
-        self.second, self.second_bias = weights["second"].copy(), weights["second_bias"].copy()
-        self.third, self.stages = weights["third"].copy(), weights["stages"].copy()
-        self.output = weights["output"].copy()
-        one, two = self.first_bias.shape[0], self.second_bias.shape[0]
-        shapes = [weights[name].shape for name in ("first", "second", "third", "stages", "output")]
-        fitting = [(FEATURES, one), (one, two), (two, WIDTH), (2 * BUCKETS, WIDTH), (WIDTH,)]
-        if shapes != fitting or one % 32 or two % 32 or max(one, two) > MAX_HIDDEN:
+        one, two = len(weights["first_bias"]), len(weights["second_bias"])
+        shapes = {
+            "first": (FEATURES, one), "first_bias": (one,), "second": (one, two),
+            "second_bias": (two,), "third": (two, WIDTH), "stages": (2 * BUCKETS, WIDTH),
+            "fourth": (WIDTH, HEAD), "fourth_bias": (HEAD,), "output": (2, HEAD),
+            "holding": (two, 10), "win": (1,),
+        }
+        own = {name: np.array(weights[name], np.float32, order="C") for name in shapes}
+        fit = all([own[n].shape == shapes[n] and np.isfinite(own[n]).all() for n in shapes])
+        if not fit or one % 32 or two % 32 or not 0 < min(one, two) <= max(one, two) <= MAX_HIDDEN:
             raise ValueError("these are not the weights of a Lost Cities value network")
+        self.first, self.first_bias = own["first"], own["first_bias"]
+        self.second, self.second_bias = own["second"], own["second_bias"]
+        self.fourth, self.fourth_bias = own["fourth"], own["fourth_bias"]
+        self.third, self.stages, self.output = own["third"], own["stages"], own["output"]
+        self.holding, self.win = own["holding"], own["win"][0]
 
-    cdef void embed(
-        self, const Position* at, int seat, int colour, int left, const Habits* habits, float* out
+    cdef int describe(
+        self, const Position* at, int seat, int colour, int left, const Habits* habits,
+        int* places, float* values,
     ) noexcept nogil:
-        cdef int[MAX_HIDDEN] places
-        cdef float[MAX_HIDDEN] values, layer
+        """Write the second layer's units that are not 0, and return how many."""
+        cdef float[MAX_HIDDEN] layer
         cdef int one = self.first.shape[1], two = self.second.shape[1]
         cdef int count = encode(self.rules, at, seat, colour, left, habits, places, values)
         add_rows(&self.first[0, 0], &self.first_bias[0], one, places, values, count, layer)
         count = active(layer, one, places, values)
         add_rows(&self.second[0, 0], &self.second_bias[0], two, places, values, count, layer)
-        count = active(layer, two, places, values)
+        return active(layer, two, places, values)
+
+    cdef void embed(
+        self, const Position* at, int seat, int colour, int left, const Habits* habits, float* out
+    ) noexcept nogil:
+        cdef int[MAX_HIDDEN] places
+        cdef float[MAX_HIDDEN] values
+        cdef int count = self.describe(at, seat, colour, left, habits, places, values)
         add_rows(&self.third[0, 0], NOTHING, WIDTH, places, values, count, out)
         out[0] += promise(self.rules, at, seat, colour, left) / <float>POINTS
 
-    cdef float head(self, const float* total, const float* change, int stage) noexcept nogil:
-        cdef const float* bias = &self.stages[stage, 0]
-        cdef const float* output = &self.output[0]
-        cdef float[WIDTH] parts
-        cdef Py_ssize_t k
+    cdef void odds(
+        self, const Position* after, int seat, int left, const Habits* habits, double* out
+    ) noexcept nogil:
+        cdef int[MAX_HIDDEN] places
+        cdef float[MAX_HIDDEN] values
+        cdef int colour, rank, k, count
+        cdef double logit
+        for colour in range(self.rules.colours):
+            count = self.describe(after, seat, colour, left, habits, places, values)
+            for rank in range(10):
+                logit = 0
+                for k in range(count):
+                    logit += values[k] * self.holding[places[k], rank]
+                out[10 * colour + rank] = exp(min(logit, 8.0)) if logit > -8 else exp(-8)
+
+    cdef float worth(self, float lead, float variance) noexcept nogil:
+        """The fraction follows twice the normal distribution function, less one."""
+        cdef float pull = 0.8 * lead * (1 + 0.25 * lead * lead / (variance + 0.01))
+        return lead + self.win * pull / sqrt(variance + 0.01 + pull * pull)
+
+    cdef void head(
+        self, const float* total, const float* change, int left, bint took, Turn* turn
+    ) noexcept nogil:
+        cdef const float* bias = &self.stages[stage_of(left, took), 0]
+        cdef int[WIDTH] places
+        cdef float[WIDTH] parts, values
+        cdef float[HEAD] layer
+        cdef float[8] leads, variances
+        cdef Py_ssize_t k, j
         for k in range(WIDTH):
             parts[k] = total[k] + change[k] + bias[k]
-        for k in range(WIDTH):
-            parts[k] = output[k] * (parts[k] if parts[k] > 0 else <float>0)
-        parts[0] = total[0] + change[0] + bias[0]
-        for k in range(16):
-            parts[k] += parts[k + 16] + parts[k + 32] + parts[k + 48]
-        for k in range(8):
-            parts[k] += parts[k + 8]
-        for k in range(1, 8):
-            parts[0] += parts[k]
-        return POINTS * parts[0]
+        cdef float lead = parts[0]
+        parts[0] = 0
+        k = active(parts, WIDTH, places, values)
+        add_rows(&self.fourth[0, 0], &self.fourth_bias[0], HEAD, places, values, k, layer)
+        lead += layer[0]
+        cdef float variance = layer[1]
+        layer[0] = layer[1] = 0
+        for k in range(HEAD):
+            layer[k] = layer[k] if layer[k] > 0 else <float>0
+        for j in range(8):
+            leads[j] = variances[j] = 0
+        for k in range(HEAD // 8):
+            for j in range(8):
+                leads[j] += layer[8 * k + j] * self.output[0, 8 * k + j]
+                variances[j] += layer[8 * k + j] * self.output[1, 8 * k + j]
+        for j in range(8):
+            lead += leads[j]
+            variance += variances[j]
+        turn.lead += POINTS * lead
+        turn.variance = max(DRIFT * left + POINTS * POINTS * variance, <float>left)
 
     cdef int turns(self, const Position* at, Turn* out) noexcept nogil:
         cdef int[16] placings
@@ -315,14 +368,14 @@ cdef class Evaluator:
                 for k in range(WIDTH):
                     placed[k] += change[k] - parts[colour][k]
             lead = self.rules.lead(&after, me)
-            out[count] = Turn(action, NO_ACTION if after.phase == OVER else deck, lead)
+            out[count] = Turn(action, NO_ACTION if after.phase == OVER else deck, lead, 0, 0)
             if after.phase != OVER and after.deck_size > 1:
-                out[count].value += self.head(placed, NOTHING, stage_of(left, False))
+                self.head(placed, NOTHING, left, False, &out[count])
             count += 1
             for pile in range(self.rules.colours if after.phase != OVER else 0):
                 if not wanted[pile] or pile == after.blocked:
                     continue
-                out[count] = Turn(action, deck + 1 + pile, lead - reluctance)
+                out[count] = Turn(action, deck + 1 + pile, lead - reluctance, 0, 0)
                 if pile == colour:
                     taken = after
                     take(&taken, pile)
@@ -330,6 +383,8 @@ cdef class Evaluator:
                     for k in range(WIDTH):
                         scratch[k] -= change[k]
                 taking = &scratch[0] if pile == colour else &takings[pile][0]
-                out[count].value += self.head(placed, taking, stage_of(left, True))
+                self.head(placed, taking, left, True, &out[count])
                 count += 1
+        for way in range(count):
+            out[way].value = self.worth(out[way].lead, out[way].variance)
         return count

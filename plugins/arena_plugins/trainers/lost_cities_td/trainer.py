@@ -2,68 +2,50 @@
 
 import math
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated, Any
 
 import numpy as np
 import torch
 from pydantic import Field
-from torch import Tensor, nn
 
 import arena
 from arena_kernels.games import lost_cities_values as values
 from arena_kernels.games.lost_cities_self_play import SelfPlay
 from arena_plugins.agents.lost_cities import ValuePlayer, rules_of
+from arena_plugins.trainers.lost_cities_td.network import ValueNetwork
+from arena_plugins.trainers.lost_cities_td.soap import Soap
 from arena_plugins.trainers.neural.config import Count, Fraction, Positive
-from arena_plugins.trainers.neural.inputs import Inputs, Rows
-from arena_plugins.trainers.neural.learner import Learner, weights_of
-from arena_plugins.trainers.neural.networks import Network
+from arena_plugins.trainers.neural.inputs import Rows
+from arena_plugins.trainers.neural.learner import weights_of
 from arena_plugins.trainers.neural.policy import torch_threads
 from arena_plugins.trainers.neural.trainer import flattened, nested
 
 Width = Annotated[int, Field(gt=0, le=512, multiple_of=32)]
+VARIANCE_WEIGHT, HOLDING_WEIGHT = 0.2, 0.05  # in the loss, beside the lead's squared error
 
 
 class TdConfig(arena.TrainerConfig):
-    first_width: Width = 128
+    first_width: Width = 192
     second_width: Width = 64
     length: Count = 1_000  # the iterations over which the rate and the temperature fall
-    episodes: Count = 64  # each iteration
-    batch_size: Count = 512
-    learning_rate: Positive = 0.0015
-    td_lambda: Fraction = 0.6
-    temperature: Positive = 1.2  # in points, at first; it ends at a quarter of this
+    episodes: Count = 32  # in a batch
+    batches: Count = 8  # each iteration
+    learning_rate: Positive = 0.004
+    td_lambda: Fraction = 0.5
+    temperature: Positive = 4.0  # in points, at first; it ends at a quarter of this
     toll: Positive = 1.5  # in points, at first; it ends at a tenth of this
     quirks: Fraction = 0.4  # the share of games against a seat with bad habits
-
-
-class ValueNetwork(Network):
-    def __init__(self, config: TdConfig, rng: np.random.Generator) -> None:
-        super().__init__()
-
-        def drawn(spread: float, *shape: int) -> nn.Parameter:
-            return nn.Parameter(torch.tensor(rng.normal(0, spread, shape), dtype=torch.float32))
-
-        one, two, part = config.first_width, config.second_width, values.PART_WIDTH
-        self.first, self.first_bias = drawn(0.1, values.INPUTS, one), drawn(0, one)
-        self.second, self.second_bias = drawn(one**-0.5, one, two), drawn(0, two)
-        self.third, self.stages = drawn(0.3 * two**-0.5, two, part), drawn(0, values.STAGES, part)
-        self.output = drawn(0.1, part)
-
-    def forward(self, inputs: Tensor, stages: Tensor) -> Tensor:
-        """[B, colours, INPUTS], [B] -> the correction to the guess, [B]."""
-        layer = torch.addmm(self.first_bias, inputs.flatten(0, 1), self.first).relu_()
-        layer = torch.addmm(self.second_bias, layer, self.second).relu_()
-        total = layer.view(*inputs.shape[:2], -1).sum(dim=1) @ self.third
-        total = total + self.stages.index_select(0, stages)
-        return total[:, 0] + total[:, 1:].relu() @ self.output[1:]
+    win: Annotated[float, Field(ge=0, le=1_000)] = 25  # the points that a win adds to the lead
 
 
 class LostCitiesTd(arena.Trainer):
     """Each iteration's games are played with the weights of the one before.
 
-    A second thread can thus play them while this one fits, and the result is the same either way.
+    Some threads can thus play them while one fits, and the result is the same for any number.
     """
 
     Config = TdConfig
@@ -81,49 +63,55 @@ class LostCitiesTd(arena.Trainer):
         return config.length
 
     def setup(self) -> None:
-        network = ValueNetwork(self.config, np.random.default_rng([self.seed, 0]))
-        self._learner = Learner(network, Inputs(self.game, "cpu"), 0)
+        config, rng = self.config, np.random.default_rng([self.seed, 0])
+        network = ValueNetwork(config.first_width, config.second_width, config.win, rng)
+        self._learner = Soap(network)
         self._players = weights_of(network)  # who play the next iteration's games
         self._played: list[Rows] = []
 
     def _remaining(self, iteration: int) -> float:
         return (1 + math.cos(math.pi * min(iteration / self.config.length, 1))) / 2
 
-    def _play(self, iteration: int) -> list[Rows]:
-        config, network = self.config, values.Evaluator(rules_of(self.game), self._players)
-        rng = np.random.default_rng([self.seed, iteration])
-        temperature = config.temperature * (0.25 + 0.75 * self._remaining(iteration))
-        toll = config.toll * (0.1 + 0.9 * self._remaining(iteration))
-        seed = int(rng.integers(2**63))
-        played = SelfPlay(
+    def _play(self, network: values.Evaluator, iteration: int, batch: int) -> Rows:
+        config, remaining = self.config, self._remaining(iteration)
+        return SelfPlay(
             network,
             config.episodes,
-            seed,
-            temperature=temperature,
+            int(np.random.default_rng([self.seed, iteration, batch]).integers(2**63)),
+            temperature=config.temperature * (0.25 + 0.75 * remaining),
             decay=config.td_lambda,
-            toll=toll,
+            toll=config.toll * (0.1 + 0.9 * remaining),
             quirks=config.quirks,
-        )
-        parts = np.array_split(rng.permutation(len(played)), -(-len(played) // config.batch_size))
-        names = "inputs", "stages", "targets"
-        return [dict(zip(names, played.batch(part), strict=True)) for part in parts]
+        ).batch()
 
-    def _loss(self, batch: Rows) -> Tensor:
-        inputs, stages, targets = map(torch.from_numpy, batch.values())
-        error: Tensor = self._learner.network(inputs, stages) - targets / values.OUTPUT_POINTS
-        return error.square()
+    def _games(self, pool: Executor, iteration: int) -> list[Rows]:
+        network = values.Evaluator(rules_of(self.game), self._players)
+        return list(pool.map(partial(self._play, network, iteration), range(self.config.batches)))
+
+    def _fit(self, played: list[Rows], rate: float) -> float:
+        """Returns the root of the lead's mean squared error, in points."""
+        errors = []
+        with torch_threads(1):
+            for batch in played:
+                rows = {name: torch.from_numpy(array) for name, array in batch.items()}
+                lead, variance, holding = self._learner.network.losses(**rows)
+                loss = lead + VARIANCE_WEIGHT * variance + HOLDING_WEIGHT * holding
+                if not loss.isfinite():
+                    raise arena.ArenaError("training diverged: lower the learning rate")
+                self._learner.descend(loss, rate)
+                errors.append(lead.item())
+        return values.OUTPUT_POINTS * math.sqrt(fmean(errors))
 
     def step(self) -> Mapping[str, float]:
         config, iteration = self.config, self.iterations + 1
-        played = self._played or self._play(iteration)
-        self._players = weights_of(self._learner.network)
         rate = config.learning_rate * (0.01 + 0.99 * self._remaining(iteration))
-        with ThreadPoolExecutor(1) as helper, torch_threads(1):
-            coming = helper.submit(self._play, iteration + 1) if self.threads > 1 else None
-            error = self._learner.fit(played, self._loss, rate)
-            self._played = coming.result() if coming else []
-        turns = sum(len(batch["targets"]) for batch in played) / config.episodes
-        return {"error": values.OUTPUT_POINTS * math.sqrt(error), "turns": turns}
+        with ThreadPoolExecutor(self.threads) as pool:
+            played = self._played or self._games(pool, iteration)
+            self._players = weights_of(self._learner.network)
+            error = pool.submit(self._fit, played, rate)
+            self._played = self._games(pool, iteration + 1)
+        turns = fmean(len(batch["targets"]) for batch in played) / config.episodes
+        return {"error": error.result(), "turns": turns}
 
     def policy(self) -> ValuePlayer:
         return self.load_policy(self.game, self.config, weights_of(self._learner.network))
