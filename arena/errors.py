@@ -26,3 +26,11 @@ def one_line(error: BaseException) -> str:
 def printable(text: str) -> str:
     """Control characters are spelt out, so that a name cannot act on a terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def refuse_a_newer_format(place: object, found: int, newest: int) -> None:
+    if found > newest:
+        raise ArenaError(
+            f"{place} has format {found}, and this agent-arena reads up to {newest}. "
+            "Upgrade agent-arena."
+        )

@@ -7,7 +7,7 @@ import numpy as np
 
 from arena.arrays import BoolArray, Features
 from arena.environments.tree_env import feature_box
-from arena.games import TERMINAL, Game
+from arena.games import TERMINAL, Game, TreeGame
 from arena.hosting.contract import Fault
 from arena.hosting.local import LocalHost, LocalPlayer
 from arena.loading.agents import read_candidate
@@ -71,7 +71,7 @@ class SeatEnv(gymnasium.Env[Any, np.integer]):
         fixed = self._fixed_seat
         self._seat = int(self.np_random.integers(seats)) if fixed is None else fixed
         self._match.deal(self._deal)
-        self._paid = 0.0
+        self._paid, self._moves = 0.0, 0
         for seat in self._others():
             self._tell(seat, "reset", self._deal)
         self._play_to_our_turn()
@@ -90,10 +90,14 @@ class SeatEnv(gymnasium.Env[Any, np.integer]):
         except Fault as fault:
             raise ArenaError(f"the opponent {label}: {fault.cause}") from fault.__cause__
 
+    def _move(self, action: int) -> None:
+        self._match.move(action)
+        self._moves += 1
+
     def _play_to_our_turn(self) -> None:
         match = self._match
         while (seat := int(match.players[0])) not in (self._seat, TERMINAL):
-            match.move(self._tell(seat, "checked_act", match.observe(0, seat)))
+            self._move(self._tell(seat, "checked_act", match.observe(0, seat)))
         self._seen, self._over = match.observe(0, self._seat), seat == TERMINAL
         if self._over:
             for seat in self._others():
@@ -104,13 +108,15 @@ class SeatEnv(gymnasium.Env[Any, np.integer]):
             raise gymnasium.error.ResetNeeded("call reset() before step()")
         legal = int(action) in self._seen.legal_actions
         if legal:
-            self._match.move(int(action))
+            self._move(int(action))
             self._play_to_our_turn()
         else:
             self._seen, self._over = self._match.observe(0, self._seat), True
         earned = self._match.earned()[self._seat] if legal else self.game.min_return
         reward, self._paid = earned - self._paid, earned
-        return self._seen.features, reward, self._over, False, self._info() | {"illegal": not legal}
+        cut_off = not isinstance(self.game, TreeGame) and self._moves >= self.game.max_steps
+        info = self._info() | {"illegal": not legal}
+        return self._seen.features, reward, self._over and not cut_off, cut_off, info
 
     def action_masks(self) -> BoolArray:
         mask: BoolArray = self._seen.legal.copy()

@@ -27,11 +27,12 @@ def compare(
 
     Exits with 0 if NEW is better, 1 if it is worse, and 3 if neither was shown.
     """
-    from arena.tournament.round_robin import round_robin
+    from arena.loading.games import load_game
+    from arena.tournament.entries import entries_of
+    from arena.tournament.options import Options
+    from arena.tournament.run import run_tournament
 
-    results = round_robin(
-        game,
-        {"new": new, "old": old},
+    settings = Options.given(
         deals=deals,
         seed=seed,
         workers=workers,
@@ -42,8 +43,9 @@ def compare(
         move_time=move_time,
         in_process=in_process,
     )
-    record, verdicts = results._record, set()
-    for label, faults in results.faults().groupby("agent"):
+    analysis = run_tournament(load_game(game), entries_of({"new": new, "old": old}), settings)
+    record, verdicts = analysis.record, set()
+    for label, faults in analysis.faults.groupby("agent"):
         print(printable(f"{label} forfeited {len(faults)} games; {faults['cause'].iloc[0]}"))
     for table in record.tables:
         lead = table.decision and table.decision.leads.get(("new", "old"))

@@ -26,14 +26,15 @@ def replay(
     """Show a stored game, move by move."""
     from arena.loading.games import load_game
     from arena.report import replay as replays
-    from arena.tables.results import load_results
+    from arena.tables.analysis import Analysis
+    from arena.tournament.store import Store
 
-    results = load_results(folder)
-    info = results._record.info
+    analysis = Analysis(Store.for_reading(folder))
+    info = analysis.record.info
     if agent is not None:
         if game_id is not None:
             raise ArenaError("give a game's number or --agent, not both")
-        worst = dict(replays.worst_games(results))
+        worst = dict(replays.worst_games(analysis))
         if agent not in worst:
             raise ArenaError(f'"{agent}" has no games that count here.{did_you_mean(agent, worst)}')
         game_id = worst[agent]
@@ -45,7 +46,7 @@ def replay(
             f"{folder} holds games of {info.game} (version {info.game_version}), not of "
             f"{rules.spec} (version {rules.version})"
         )
-    shown = replays.replay(results._record, rules, game_id or 0, views=views)
+    shown = replays.replay(analysis.record, rules, game_id or 0, views=views)
     names = [f"{label} (seat {seat})" for seat, label in enumerate(map(printable, shown.seating))]
     width = max(map(len, names))
     print(f"Game {shown.game_id} of {info.game}, deal {shown.deal}\n")

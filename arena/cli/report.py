@@ -16,16 +16,17 @@ def report(
     """Rebuild a run's report and CSV files, and export its leaderboard as Markdown and LaTeX."""
     from arena.files import claim_folder, write_atomically
     from arena.report import exports
-    from arena.tables.results import load_results
+    from arena.tables.analysis import Analysis
+    from arena.tournament.store import Store
 
-    results = load_results(folder)
+    analysis = Analysis(Store.for_reading(folder))
     written = ["report.html", "leaderboard.csv", "head_to_head.csv", "faults.csv"]
     texts = {"leaderboard.md": exports.to_markdown, "leaderboard.tex": exports.to_latex}
     with claim_folder(folder):
-        exports.write_folder(results, folder)
+        exports.write_folder(analysis, folder)
         for name, convert in texts.items():
-            write_atomically(folder / name, convert(results).encode())
+            write_atomically(folder / name, convert(analysis).encode())
         if games:
-            exports.write_games(results, folder / "games.csv")
+            exports.write_games(analysis, folder / "games.csv")
     for name in [*written, *texts, *["games.csv"] * games]:
         print(folder / name)

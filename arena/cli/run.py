@@ -10,11 +10,12 @@ import typer
 
 from arena.cli import options
 from arena.errors import printable
+from arena.kernel_set import DEFAULT_KERNELS
 from arena.progress import log
 from arena_kernels.errors import ArenaError
 
 if TYPE_CHECKING:
-    from arena.tables.results import Results
+    from arena.tables.analysis import Analysis
 
 
 def run(
@@ -53,13 +54,13 @@ def run(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask cluster.")
     ] = None,
-    kernels: options.Kernels = "cython",
+    kernels: options.Kernels = DEFAULT_KERNELS,
 ) -> None:
     """Play a round robin, and write its leaderboard as CSV."""
     from arena.loading.games import game_in
     from arena.tournament.entries import entries_of
     from arena.tournament.options import Options, Rules, TournamentFile
-    from arena.tournament.round_robin import run_tournament
+    from arena.tournament.run import run_tournament
 
     specs = list(arguments or ())
     paths = [Path(spec) for spec in specs if spec.casefold().endswith(".toml")]
@@ -105,21 +106,21 @@ def run(
         scheduler=scheduler,
         kernels=kernels,
     )
-    results = run_tournament(chosen, entries, settings)
-    print_leaderboard(results)
+    analysis = run_tournament(chosen, entries, settings)
+    print_leaderboard(analysis)
     log.info("Wrote report.html, leaderboard.csv, head_to_head.csv and faults.csv in %s", out)
 
 
-def print_leaderboard(results: Results) -> None:
+def print_leaderboard(analysis: Analysis) -> None:
     from arena.cli.display import print_table
     from arena.report import summary
 
-    board = results.leaderboard()
+    board = analysis.leaderboard
     shown = summary.short_columns(board)
     print_table(list(shown), zip(*shown.values(), strict=True), text_columns=["agent"])
-    for remark in summary.remarks(results):
+    for remark in summary.remarks(analysis):
         print(remark)
-    first_faults = results.faults().drop_duplicates("agent").set_index("agent")["cause"]
+    first_faults = analysis.faults.drop_duplicates("agent").set_index("agent")["cause"]
     for label, count, note in zip(board["agent"], board["faults"], board["note"], strict=True):
         if count and not str(note).startswith("disqualified"):
             cause = first_faults[label]

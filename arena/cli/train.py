@@ -7,6 +7,7 @@ import typer
 
 import arena
 from arena.cli import options
+from arena.kernel_set import DEFAULT_KERNELS
 from arena_kernels.errors import ArenaError
 
 
@@ -25,7 +26,7 @@ def train(
     threads: Annotated[int | None, typer.Option(help="For the networks. [default: 1]")] = None,
     device: Annotated[str | None, typer.Option(help="cpu, or cuda. [default: cpu]")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint.")] = False,
-    kernels: options.Kernels = "cython",
+    kernels: options.Kernels = DEFAULT_KERNELS,
 ) -> None:
     """Train an agent, and save it as a checkpoint folder."""
     from arena.loading.specs import parse_value

@@ -36,6 +36,11 @@ class Exploitability:
         return cls(total, halved, tuple(gains.tolist()), tuple(returns.tolist()), method, *interval)
 
 
+def headline(*, halved: bool) -> tuple[str, float]:
+    """The name of the one figure to show, and its share of NashConv."""
+    return ("exploitability", 0.5) if halved else ("NashConv", 1)
+
+
 @dataclass(frozen=True)
 class Leak:
     """An information set, with the probability of each legal action as played and as solved."""

@@ -11,7 +11,7 @@ from arena.games import Game
 from arena.hosting.contract import Fault, Host, Limits
 from arena.hosting.local import LocalHost
 from arena.loading.origins import address_of
-from arena.loading.sources import RegisteredSource, Source
+from arena.loading.sources import Source
 from arena_kernels.errors import ArenaError
 
 if TYPE_CHECKING:
@@ -90,12 +90,8 @@ class Hosts:
         """Start an entrant once, note what that showed, and return whether it is a policy."""
         host = self[label]
         self.lineup.findings[label] = host.is_policy(), host.failure
-        built_in = (
-            isinstance(source := self.lineup.sources[label], RegisteredSource)
-            and not source.foreign
-        )
-        if built_in and isinstance(host, LocalHost) and isinstance(host.error, ArenaError):
-            raise host.error  # it refuses this game or these arguments, which is the user's mistake
+        if isinstance(host, LocalHost):
+            host.raise_a_refusal()
         return host.is_policy()
 
     def take_printed(self, labels: tuple[str, ...] | None = None) -> Mapping[str, bytes]:

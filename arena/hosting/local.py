@@ -14,7 +14,7 @@ from arena.arrays import FloatArray
 from arena.errors import FOREIGN_FAILURES, one_line
 from arena.games import Game
 from arena.hosting.contract import Chair, Fault, Host, Player
-from arena.loading.sources import Source, start
+from arena.loading.sources import RegisteredSource, Source, start
 from arena.observation import Observation, ObservationBatch
 from arena.seeds import GameGenerators, keeping_global_states
 from arena.tree import Tree
@@ -77,6 +77,7 @@ class LocalHost(Host, Chair):
 
     def __init__(self, source: Source, game: Game) -> None:
         self._game = game
+        self._built_in = isinstance(source, RegisteredSource) and not source.foreign
         self._policy: Policy | None = None
         self._probed = False
         self.error: BaseException | None = None
@@ -98,8 +99,13 @@ class LocalHost(Host, Chair):
                 self._policy = agent if isinstance(agent, Policy) else None
         return self._policy is not None
 
+    def raise_a_refusal(self) -> None:
+        """If a built-in refuses this game or these arguments, that is the user's mistake."""
+        if self._built_in and isinstance(self.error, ArenaError):
+            raise self.error
+
     def strategy(self, tree: Tree) -> FloatArray:
-        return np.concatenate(([1.0], self.ask(tree.batch())))
+        return self._with_policy(tree.strategy)
 
     def chair(self) -> Chair:
         return self
@@ -116,10 +122,13 @@ class LocalHost(Host, Chair):
         return LocalPlayer(self.factory(), self._game, seat, seed)
 
     def ask(self, batch: ObservationBatch) -> FloatArray:
+        return self._with_policy(lambda policy: ask(policy, batch))
+
+    def _with_policy(self, question: Callable[[Policy], FloatArray]) -> FloatArray:
         if not self.is_policy() or self._policy is None:
             raise Fault("startup", self.failure or "it failed to start as a policy")
         try:
-            return ask(self._policy, batch)
+            return question(self._policy)
         except FOREIGN_FAILURES as error:
             raise Fault.of(error) from error
 

@@ -19,6 +19,7 @@ from arena.loading.sources import (
 )
 from arena.loading.specs import call_text, exists, parse_spec, split_label
 from arena.loading.user_code import find_path, locate
+from arena.progress import log
 from arena.registry import plugins
 from arena.settings import tidy_keys
 from arena.training.checkpoint import MANIFEST, Checkpoint
@@ -51,9 +52,16 @@ def read_candidate(thing: Any, game: Game, folder: Path = Path()) -> Candidate:
     if not isinstance(thing, str | os.PathLike):
         name = getattr(thing, "__name__", type(thing).__name__)
         return Candidate(name, f"<{name}>", LiveSource(thing))
-    label, text = split_label(str(thing), folder)
+    label, text = split_label(spec_text(thing), folder)
     default, origin = _read(text, game, folder)
     return Candidate(default if label is None else label, text, origin)
+
+
+def spec_text(thing: str | os.PathLike[str]) -> str:
+    """A path object is a path, even if an agent has its name."""
+    text = os.fspath(thing)
+    clashes = not isinstance(thing, str) and plugins().find(("agent", "trainer"), text)
+    return f"./{text}" if clashes else text
 
 
 def _read(text: str, game: Game, folder: Path) -> tuple[str, Source | Recipe]:
@@ -69,6 +77,13 @@ def _read(text: str, game: Game, folder: Path) -> tuple[str, Source | Recipe]:
         checkpoint.require_game(game)
         return path.resolve().name, SavedSource(checkpoint.saved_policy())
     entry = plugins().get("agent", spec.target, also=["trainer"])
+    if exists(path / MANIFEST):
+        log.warning(
+            '"%s" means the registered %s. For the checkpoint of that name, write ./%s',
+            spec.target,
+            entry.kind,
+            spec.target,
+        )
     if entry.kind == "trainer":
         arguments = tidy_keys(spec.arguments, entry.name)
         return call_text(entry.name, arguments), recipe_from_spec(entry.name, arguments, game)

@@ -8,31 +8,26 @@ from arena.games import Game
 from arena.loading.sources import SavedSource, Source
 from arena.progress import log
 from arena.report.replay import replay, worst_games
-from arena.tables.results import Results
-from arena.tournament.store import Store
+from arena.tables.analysis import Analysis
 from arena.training.metrics import headline_curve
 
 MAX_STEPS = 150  # of a sample game; the end is kept
 MAX_TEXT = 2_000
 
 
-def keep_exhibits(
-    store: Store, results: Results, game: Game, sources: Mapping[str, Source]
-) -> None:
+def keep_exhibits(analysis: Analysis, game: Game, sources: Mapping[str, Source]) -> None:
     curves = {
         label: headline_curve(source.saved.folder)
         for label, source in sources.items()
         if isinstance(source, SavedSource) and source.saved.folder
     }
-    store.add_exhibit("curves", {label: curve for label, curve in curves.items() if curve})
+    analysis.store.add_exhibit("curves", {label: curve for label, curve in curves.items() if curve})
     replays = {}
     try:
-        for label, game_id in worst_games(results):
-            shown = replay(results._record, game, game_id)
+        for label, game_id in worst_games(analysis):
+            shown = replay(analysis.record, game, game_id)
             cut = {"steps": shown.steps[-MAX_STEPS:], "end": shown.end[:MAX_TEXT]}
             replays[label] = asdict(shown) | cut | {"skipped": len(shown.steps[:-MAX_STEPS])}
-    except (
-        FOREIGN_FAILURES
-    ) as error:  # a game's wording or rendering must not cost a run its tables
+    except FOREIGN_FAILURES as error:  # a game's wording must not cost a run its tables
         log.warning("The report has no sample games: %s", one_line(error))
-    store.add_exhibit("replays", replays)
+    analysis.store.add_exhibit("replays", replays)

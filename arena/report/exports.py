@@ -9,7 +9,7 @@ from arena.files import replacing, write_atomically
 from arena.report import summary
 from arena.report.page import render_page
 from arena.tables import frames
-from arena.tables.results import Results
+from arena.tables.analysis import Analysis
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 LATEX = {
@@ -25,16 +25,16 @@ LATEX = {
 }
 
 
-def write_folder(results: Results, folder: Path) -> None:
-    write_atomically(folder / "leaderboard.csv", to_csv(results.leaderboard()))
-    write_atomically(folder / "head_to_head.csv", to_csv(results.head_to_head()))
-    write_atomically(folder / "faults.csv", to_csv(results.faults()))
-    write_atomically(folder / "report.html", render_page(results).encode(errors="replace"))
+def write_folder(analysis: Analysis, folder: Path) -> None:
+    write_atomically(folder / "leaderboard.csv", to_csv(analysis.leaderboard))
+    write_atomically(folder / "head_to_head.csv", to_csv(analysis.head_to_head))
+    write_atomically(folder / "faults.csv", to_csv(analysis.faults))
+    write_atomically(folder / "report.html", render_page(analysis).encode(errors="replace"))
 
 
-def write_games(results: Results, path: Path) -> None:
+def write_games(analysis: Analysis, path: Path) -> None:
     with replacing(path) as partial, partial.open("wb") as file:
-        for part in frames.games(results._record):
+        for part in frames.games(analysis.record):
             file.write(to_csv(part, header=not file.tell()))
 
 
@@ -54,25 +54,25 @@ def to_csv(table: pd.DataFrame, *, header: bool = True) -> bytes:
     return safe.to_csv(index=False, header=header, lineterminator="\r\n").encode()
 
 
-def _short_rows(results: Results) -> list[tuple[str, ...]]:
-    columns = summary.short_columns(results.leaderboard())
+def _short_rows(analysis: Analysis) -> list[tuple[str, ...]]:
+    columns = summary.short_columns(analysis.leaderboard)
     return [tuple(columns), *zip(*columns.values(), strict=True)]
 
 
-def to_markdown(results: Results) -> str:
+def to_markdown(analysis: Analysis) -> str:
     def plain(text: str) -> str:
         return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", text)
 
-    headings, *rows = _short_rows(results)
+    headings, *rows = _short_rows(analysis)
     rule = ["---" if heading == "agent" else "--:" for heading in headings]
     lines = [f"| {' | '.join(map(plain, row))} |\n" for row in (headings, rule, *rows)]
-    return "".join([*lines, *(f"\n{plain(remark)}\n" for remark in summary.remarks(results))])
+    return "".join([*lines, *(f"\n{plain(remark)}\n" for remark in summary.remarks(analysis))])
 
 
-def to_latex(results: Results) -> str:
+def to_latex(analysis: Analysis) -> str:
     """A `tabular` that needs the booktabs package."""
     escapes = str.maketrans(LATEX)
-    headings, *rows = ([cell.translate(escapes) for cell in row] for row in _short_rows(results))
+    headings, *rows = ([cell.translate(escapes) for cell in row] for row in _short_rows(analysis))
     aligned = "".join("l" if heading == "agent" else "r" for heading in headings)
     table = pd.DataFrame(rows, columns=headings).to_latex(index=False, column_format=aligned)
-    return table + "".join(f"% {remark}\n" for remark in summary.remarks(results))
+    return table + "".join(f"% {remark}\n" for remark in summary.remarks(analysis))

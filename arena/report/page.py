@@ -12,8 +12,8 @@ import pandas as pd
 
 from arena.report import summary
 from arena.tables import frames
+from arena.tables.analysis import Analysis
 from arena.tables.record import Record
-from arena.tables.results import Results
 
 MAX_IN_MAP = 60
 MAX_NUMBERED = 12  # a heat map of more entrants than this has no room for figures
@@ -34,9 +34,9 @@ def _template() -> jinja2.Template:
     return templates.get_template("report.html.jinja")
 
 
-def render_page(results: Results) -> str:
-    record, board, faults = results._record, results.leaderboard(), results.faults()
-    exhibits, standing = results._store.exhibits(), board[~board["disqualified"]]
+def render_page(analysis: Analysis) -> str:
+    record, board, faults = analysis.record, analysis.leaderboard, analysis.faults
+    exhibits, standing = analysis.store.exhibits(), board[~board["disqualified"]]
     short = summary.short_columns(board)
     rows = board.assign(
         place=short["rank"], mean=short["return"], gain=summary.gain_cells(board), **_bars(board)
@@ -56,16 +56,16 @@ def render_page(results: Results) -> str:
         games=sum(table.deals * len(table.seatings) for table in record.tables),
         rows=rows.to_dict("records"),
         has=board.notna().any().to_dict(),
-        methods={*board["method"], *results.head_to_head()["method"]},
+        methods={*board["method"], *analysis.head_to_head["method"]},
         gain_name=summary.gain_column(board)[0],
         gain_share=summary.gain_column(board)[1],
         gain_methods=set(board["exploitability_method"]),
         ties=summary.ties(board),
-        cycles=summary.cycles(results),
-        map=_heat_map(results, list(standing["agent"][:MAX_IN_MAP])),
+        cycles=summary.cycles(analysis),
+        map=_heat_map(analysis, list(standing["agent"][:MAX_IN_MAP])),
         strength=plots.strength_plot(plotted) if len(plotted) > 2 else "",
         curves=[plots.curves_plot(name, curves) for name, curves in by_score.items()],
-        seats=frames.seats(results._tally, results._margins).to_dict("records"),
+        seats=frames.seats(analysis.tally, analysis.margins).to_dict("records"),
         faults=kinds.agg(
             count=("game_id", "nunique"), cause=("cause", "first"), game=("game_id", "first")
         )
@@ -90,9 +90,9 @@ def _bars(board: pd.DataFrame) -> dict[str, Any]:
     return at | {"at_zero": place(0.0)}
 
 
-def _heat_map(results: Results, labels: list[str]) -> dict[str, Any]:
+def _heat_map(analysis: Analysis, labels: list[str]) -> dict[str, Any]:
     """A shade runs from −SHADES to SHADES, and is 0 if the interval includes even play."""
-    info, pairs = results._record.info, results.head_to_head()
+    info, pairs = analysis.record.info, analysis.head_to_head
     even = (info.constant_sum or 0) / info.num_players
     pairs = pairs[pairs["agent"].isin(labels) & pairs["opponent"].isin(labels)]
     leads = pairs["mean_return"] - even

@@ -8,8 +8,8 @@ import numpy as np
 
 from arena.games import CHANCE, TERMINAL, Game, TreeGame
 from arena.seeds import BLOCK
+from arena.tables.analysis import Analysis
 from arena.tables.record import Record
-from arena.tables.results import Results
 from arena.tournament.referee import streams_of
 from arena_kernels.errors import ArenaError
 from arena_kernels.rollouts import Match
@@ -77,9 +77,9 @@ def _start(game: Game, seed: int, seating: tuple[str, ...], deal: int) -> Any:
     return episodes[0]
 
 
-def worst_games(results: Results) -> Iterator[tuple[str, int]]:
+def worst_games(analysis: Analysis) -> Iterator[tuple[str, int]]:
     """Each entrant's worst game in the first block against the opponent that hurt it most."""
-    record, meetings = results._record, results._tally.meetings
+    record, meetings = analysis.record, analysis.tally.meetings
     tables = {
         (label, other): number
         for number, table in reversed(list(enumerate(record.tables)))
@@ -87,7 +87,7 @@ def worst_games(results: Results) -> Iterator[tuple[str, int]]:
         for other in table.members
         if table.deals
     }
-    for label, opponents in results._tally.opponents.items():
+    for label, opponents in analysis.tally.opponents.items():
         if opponents:
             _, hardest = min((meetings[label, other].mean, other) for other in opponents)
             table = record.tables[tables[label, hardest]]

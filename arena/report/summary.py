@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from arena.errors import printable
-from arena.tables.results import Results
+from arena.evaluation.figures import headline
+from arena.tables.analysis import Analysis
 
 MAX_REMARKS = 3
 MARKS = {"sampled": "~", "lower_bound": "≥"}
@@ -27,8 +28,7 @@ def mixture(actions: Sequence[str], chances: Sequence[float]) -> str:
 
 
 def gain_column(board: pd.DataFrame) -> tuple[str, float]:
-    """The name of the figure to show for best responses, and its share of NashConv."""
-    return ("exploitability", 0.5) if board["exploitability"].notna().any() else ("NashConv", 1)
+    return headline(halved=bool(board["exploitability"].notna().any()))
 
 
 def gain_cells(board: pd.DataFrame) -> list[str]:
@@ -70,16 +70,16 @@ def ties(board: pd.DataFrame) -> list[str]:
     return sentences
 
 
-def cycles(results: Results) -> list[str]:
+def cycles(analysis: Analysis) -> list[str]:
     return [
         f"{first} beats {', which beats '.join([*rest, first])}."
-        for first, *rest in results.cycles()
+        for first, *rest in analysis.standings.cycles()
     ]
 
 
-def remarks(results: Results) -> list[str]:
+def remarks(analysis: Analysis) -> list[str]:
     """What a reader of the short columns must be told."""
-    board, lines = results.leaderboard(), []
+    board, lines = analysis.leaderboard, []
     sampled = board[board["exploitability_method"] == "sampled"]
     if len(sampled):
         widths = sampled["nash_conv_ci_high"] - sampled["nash_conv_ci_low"]
@@ -87,9 +87,9 @@ def remarks(results: Results) -> list[str]:
         lines.append("~ sampled by asking the agent" + f", to about ±{margin:.3f}" * bool(margin))
     if "lower_bound" in set(board["exploitability_method"]):
         lines.append("≥ a lower bound: what one response surely gained")
-    if challenger := results._record.info.others.get("gauntlet"):
+    if challenger := analysis.record.info.others.get("gauntlet"):
         lines.append(f"A gauntlet: only {challenger}'s tables were played, so the fields differ.")
-    for mark, sentences in (("= ", ties(board)), ("A cycle: ", cycles(results))):
+    for mark, sentences in (("= ", ties(board)), ("A cycle: ", cycles(analysis))):
         lines += [mark + sentence for sentence in sentences[:MAX_REMARKS]]
         if len(sentences) > MAX_REMARKS:
             lines[-1] += f" The report has {len(sentences) - MAX_REMARKS} more."

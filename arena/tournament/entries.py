@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from arena.games import Game
-from arena.loading.agents import Candidate, read_candidate
+from arena.loading.agents import Candidate, read_candidate, spec_text
 from arena.loading.folders import find_entrants
 from arena.loading.sources import BrokenSource, CodeSource, Source
 from arena.loading.user_code import CodeLocation
@@ -58,7 +58,7 @@ def _expanded(entry: Entry) -> list[Entry]:
     if entry.label is not None or not isinstance(entry.thing, str | os.PathLike):
         return [entry]
     with _placed(entry):
-        found = find_entrants(str(entry.thing).strip(), entry.folder)
+        found = find_entrants(spec_text(entry.thing).strip(), entry.folder)
     if found is None:
         return [entry]
     return [entry._replace(thing=path, label=label, found=True) for label, path in found]

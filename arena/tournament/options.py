@@ -5,12 +5,15 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
+from arena.errors import refuse_a_newer_format
 from arena.evaluation.measure import DEFAULT_QUESTIONS, MAX_QUESTIONS, Budget
 from arena.hosting.contract import Limits
+from arena.kernel_set import DEFAULT_KERNELS
 from arena.seeds import MAX_SEED
-from arena.settings import Settings, read_toml, validate
+from arena.settings import Settings, read_toml, tidy_keys, validate
 from arena.tournament.entries import Entry
 
+FILE_FORMAT = 1
 MAX_DEALS = 10**9
 QUESTIONS_A_DEAL = 50
 
@@ -41,7 +44,7 @@ class Options(Rules):
     out: Path | None = None
     in_process: bool = False
     scheduler: str | None = None
-    kernels: str
+    kernels: str = DEFAULT_KERNELS
 
     @property
     def budget(self) -> Budget:
@@ -63,6 +66,7 @@ class LabelledSpec(Settings):
 
 
 class TournamentFile(Rules):
+    format: int = Field(default=1, ge=1)
     game: str | None = None
     agents: list[LabelledSpec] = Field(default_factory=list)
 
@@ -80,7 +84,10 @@ class TournamentFile(Rules):
 
     @classmethod
     def read(cls, path: Path) -> "TournamentFile":
-        return validate(cls, read_toml(path), str(path))
+        values = tidy_keys(read_toml(path), str(path))
+        if isinstance(found := values.get("format"), int):
+            refuse_a_newer_format(path, found, FILE_FORMAT)
+        return validate(cls, values, str(path))
 
     def entries(self, path: Path) -> list[Entry]:
         return [Entry(agent.spec, agent.label, path.parent, str(path)) for agent in self.agents]

@@ -1,45 +1,17 @@
-"""Run a tournament from start to finish."""
+"""A tournament from Python."""
 
 import os
-import platform
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
-from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
-from arena.arrays import FloatArray
-from arena.errors import did_you_mean
-from arena.evaluation.exact import seated
-from arena.files import claim_folder
 from arena.games import Game
-from arena.hosting.contract import Fault
-from arena.hosting.hosts import Hosts, Lineup
-from arena.hosting.local import guest_conditions
-from arena.kernel_set import DEFAULT_KERNELS, load_kernels
-from arena.loading.agents import Candidate
-from arena.loading.code_hash import combined
+from arena.kernel_set import DEFAULT_KERNELS
 from arena.loading.games import load_game
-from arena.loading.origins import address_of, fingerprint_of, libraries_of
-from arena.loading.sources import Source
-from arena.progress import log, progress_bar
-from arena.registry import DISTRIBUTION
-from arena.report.exhibits import keep_exhibits
-from arena.report.exports import write_folder
 from arena.tables.results import Results
-from arena.tournament.backlog import Backlog
-from arena.tournament.entries import Entry, entries_of, read_entries
-from arena.tournament.logs import Logs
-from arena.tournament.measuring import measure_entrants
-from arena.tournament.options import Options, Rules
-from arena.tournament.schedule import Table, schedule
-from arena.tournament.store import Entrant, RunInfo, Store
-from arena.tournament.tasks import Job
-from arena.tournament.workers import LocalPool, Pool, Workers
-from arena_kernels.errors import ArenaError, NoTreeError
+from arena.tournament.entries import entries_of
+from arena.tournament.options import Options
+from arena.tournament.run import run_tournament
 
 
 def round_robin(
@@ -66,8 +38,8 @@ def round_robin(
     """Play `deals` (1,000) deals at every table, each in every seating, and measure every entrant.
 
     `agents` holds specs, classes or objects, by label or in a list. With `out`, the results are
-    written there, and games that are already there are not played again. docs/tournaments.md has
-    the options and their defaults.
+    written there, and games that are already there are not played again. None stands for an
+    option's default, which the manual's page on tournaments gives.
     """
     options = Options.given(
         deals=deals,
@@ -87,178 +59,4 @@ def round_robin(
         scheduler=scheduler,
         kernels=kernels,
     )
-    return run_tournament(load_game(game), entries_of(agents), options)
-
-
-def run_tournament(game: Game, entries: list[Entry], options: Options) -> Results:
-    with ExitStack() as stack:
-        stack.enter_context(threadpool_limits(1))
-        run = _Tournament(game, read_entries(entries, game), options)
-        stack.enter_context(run.hosts)
-        pool = _pool(game, options, stack)
-        run.load()
-        stack.enter_context(claim_folder(options.out))
-        store = Store.for_writing(options.out)
-        try:
-            run.play(store, pool)
-            results = Results(store)
-            if options.out:
-                keep_exhibits(store, results, game, run.lineup.sources)
-        finally:
-            store.finish_writing()
-        if options.out:
-            write_folder(results, options.out)
-    return results
-
-
-def _pool(game: Game, options: Options, stack: ExitStack) -> Pool | None:
-    from loky import cpu_count
-
-    if options.scheduler:
-        from arena.tournament.cluster import ClusterPool
-
-        cluster = ClusterPool(options.scheduler, game)
-        stack.callback(cluster.disconnect)
-        return cluster
-    cores = cpu_count()
-    workers = options.workers or cores
-    if workers > cores:
-        log.warning(
-            "There are more workers (%s) than cores (%s), so entrants may lose on time.",
-            workers,
-            cores,
-        )
-    return LocalPool(workers) if workers > 1 else None
-
-
-class _Tournament:
-    def __init__(self, game: Game, candidates: list[Candidate], options: Options) -> None:
-        if game.num_players < 2:
-            raise ArenaError(f"{game.spec} has one seat, and a tournament needs two or more")
-        self.game, self.candidates, self.options = game, candidates, options
-        self.gauntlet = _label_meant(options.gauntlet, [each.label for each in candidates])
-        self.kernels = load_kernels(options.kernels)
-        self.lineup = Lineup(None if options.in_process else options.limits)
-        self.hosts = Hosts(game, self.lineup)
-        self.logs = Logs(options.out / "logs" if options.out else None)
-        self.strategies: dict[str, FloatArray] = {}
-        self.flaws: dict[str, str] = {}  # why a policy gave no strategy
-
-    def load(self) -> None:
-        """Load what needs no training, so that mistakes in specs show before any long work."""
-        with guest_conditions(), progress_bar("Loading", len(self.candidates)) as show:
-            for done, each in enumerate(self.candidates):
-                show(done, each.label)
-                if isinstance(each.origin, Source):
-                    self.lineup.sources[each.label] = each.origin
-                    try:
-                        self.hosts.examine(each.label)
-                    except ArenaError as error:
-                        raise ArenaError(f"{each.place or each.label}: {error}") from error
-
-    def play(self, store: Store, pool: Pool | None) -> None:
-        game, options, sources = self.game, self.options, self.lineup.sources
-        self._refuse_a_different_run(store)
-        cache = options.out / "trained" if options.out else None
-        for each in self.candidates:
-            sources[each.label] = each.source(game, cache=cache, kernels=options.kernels)
-        entrants = [Entrant(c.label, c.spec, self._fingerprint(c.label)) for c in self.candidates]
-        before = {each.label: each.fingerprint for each in store.entrants()}
-        if changed := [
-            e.label for e in entrants if before.get(e.label, e.fingerprint) != e.fingerprint
-        ]:
-            log.info("Changed since the last run: %s.", ", ".join(map(repr, changed)))
-        with guest_conditions():
-            self._tabulate()
-        self.logs.add(self.hosts.take_printed())
-        info = self._info()
-        tables = schedule(sources, game.num_players, options.seed, self.gauntlet)
-        store.begin(info, entrants, ((table, self._exact_returns(table)) for table in tables))
-
-        hosted = {label: each for label, each in sources.items() if label not in self.strategies}
-        lineup = replace(self.lineup, sources=hosted)
-        job = Job(address_of(game), options.seed, lineup, self.strategies)
-        with Workers(job, self.hosts, pool, self.logs) as workers:
-            self._play_tables(store, info, workers)
-            measure_entrants(
-                game, entrants, self.strategies, self.flaws, options.budget, store, workers
-            )
-
-    def _info(self) -> RunInfo:
-        game, options = self.game, self.options
-        versions = {name: version(name) for name in (DISTRIBUTION, "numpy")} | libraries_of(game)
-        rules = options.model_dump(include=set(Rules.model_fields), exclude_defaults=True)
-        return RunInfo(
-            game=game.spec,
-            game_version=game.version,
-            address=address_of(game),
-            num_players=game.num_players,
-            constant_sum=game.constant_sum,
-            min_return=game.min_return,
-            seed=options.seed,
-            deals=options.most_deals,
-            until_decided=options.until_decided,
-            margin=options.margin,
-            raw=options.raw,
-            others={name: rules[name] for name in rules if name not in RunInfo.__annotations__},
-            versions=versions | {"python": platform.python_version()},
-        )
-
-    def _refuse_a_different_run(self, store: Store) -> None:
-        old, game, seed = store.info(), self.game, self.options.seed
-        if old and (old.game, old.game_version, old.seed) != (game.spec, game.version, seed):
-            raise ArenaError(
-                f"{self.options.out} holds a run of {old.game} (version {old.game_version}) with "
-                f"seed {old.seed}, not of {game.spec} (version {game.version}) with seed {seed}. "
-                "Choose another folder."
-            )
-
-    def _fingerprint(self, label: str) -> str:
-        """Games under other limits, or from when it could not start, are not mixed in."""
-        limits = self.options.limits.model_dump_json() if self.hosts.isolates(label) else ""
-        _, failure = self.lineup.findings.get(label, (False, ""))
-        code = self.lineup.sources[label].fingerprint()
-        return combined(code, fingerprint_of(self.game), limits, "unfit" if failure else "")
-
-    def _tabulate(self) -> None:
-        """Ask each policy for its whole strategy."""
-        try:
-            tree = self.game.tree()
-        except NoTreeError as error:
-            if not self.options.exploit_minutes:
-                log.info("No exploitability: %s. --exploit-minutes gives lower bounds.", error)
-            return
-        for label in self.lineup.sources:
-            if self.hosts.examine(label):
-                try:
-                    self.strategies[label] = self.hosts[label].strategy(tree)
-                except Fault as fault:
-                    self.flaws[label] = fault.cause
-
-    def _exact_returns(self, table: Table) -> list[list[float]] | None:
-        if not all(label in self.strategies for label in table.members):
-            return None
-        tree = self.game.tree()
-        profiles = (seated(tree, [self.strategies[k] for k in order]) for order in table.seatings)
-        return [self.kernels.expected_returns(tree, profile).tolist() for profile in profiles]
-
-    def _play_tables(self, store: Store, info: RunInfo, workers: Workers) -> None:
-        backlog = Backlog(store, info)
-        if backlog.stored_games:
-            log.info("%s games are already in %s.", f"{backlog.stored_games:,}", self.options.out)
-        done = 0
-        with progress_bar("Playing", backlog.missing_games) as show:
-            for task, blocks in workers.run(backlog.tasks()):
-                backlog.keep(task, blocks)
-                done += len(task.deals) * len(task.table.seatings)
-                show(done, f"{done:,} games")
-
-
-def _label_meant(typed: str | None, labels: list[str]) -> str | None:
-    if typed is None or typed in labels:
-        return typed
-    alike = [label for label in labels if label.casefold() == typed.strip().casefold()]
-    if len(alike) != 1:
-        hint = did_you_mean(typed, labels)
-        raise ArenaError(f'the gauntlet is for "{typed}", which is no entrant\'s label.{hint}')
-    return alike[0]
+    return Results(run_tournament(load_game(game), entries_of(agents), options))

@@ -15,6 +15,7 @@ from typing import Any, Self
 from pydantic import TypeAdapter
 
 from arena.arrays import FloatArray
+from arena.errors import refuse_a_newer_format
 from arena.evaluation.figures import Measurement
 from arena.loading.code_hash import LIVE
 from arena.seeds import BLOCK
@@ -118,11 +119,7 @@ class Store:
             raise ArenaError(f"cannot open {path}: {error}") from None
         if foreign:
             raise ArenaError(f"{path} was not written by agent-arena. Choose another folder.")
-        if found > FORMAT:
-            raise ArenaError(
-                f"{path} has format {found}, and this agent-arena reads up to {FORMAT}. "
-                "Upgrade agent-arena."
-            )
+        refuse_a_newer_format(path, found, FORMAT)
         return cls(db)
 
     def finish_writing(self) -> None:

@@ -6,6 +6,9 @@ moment leaves a whole checkpoint.
 
 import hashlib
 import json
+import operator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +18,7 @@ import safetensors.numpy
 
 from arena.agents import Policy
 from arena.arrays import Tensors
-from arena.errors import did_you_mean, one_line
+from arena.errors import did_you_mean, one_line, refuse_a_newer_format
 from arena.files import replacing, write_atomically
 from arena.games import Game
 from arena.settings import Settings, validate
@@ -25,6 +28,19 @@ from arena_kernels.errors import ArenaError
 
 FORMAT = 1
 MANIFEST = "checkpoint.json"
+
+
+@contextmanager
+def fitting(place: object) -> Iterator[None]:
+    """Around the use of saved tensors, whose names and shapes may not be those expected."""
+    try:
+        yield
+    except ArenaError:
+        raise
+    except (LookupError, ValueError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
+        raise ArenaError(
+            f"{place} is damaged, or does not fit its settings: {one_line(error)}"
+        ) from error
 
 
 @dataclass(frozen=True)
@@ -44,7 +60,8 @@ class SavedPolicy:
     def policy(self, game: Game) -> Policy:
         trainer = trainer_class(self.trainer)
         config = validate(trainer.Config, self.config, self.trainer)
-        return trainer.load_policy(game, config, self.tensors)
+        with fitting(self.folder or self.trainer):
+            return trainer.load_policy(game, config, self.tensors)
 
     def fingerprint(self) -> str:
         data = safetensors.numpy.save(_contiguous(self.tensors))
@@ -87,16 +104,12 @@ class Checkpoint:
             raise ArenaError(f"there is no folder {folder}.{did_you_mean(folder.name, siblings)}")
         try:
             values = json.loads(path.read_bytes())
-            newer = values["format"] > FORMAT
+            found = operator.index(values["format"])
         except FileNotFoundError:
             raise ArenaError(f"{folder} is not a checkpoint: it has no {MANIFEST}") from None
-        except (OSError, ValueError, KeyError, TypeError) as error:
+        except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
             raise ArenaError(f"{path} is damaged: {one_line(error)}") from None
-        if newer:
-            raise ArenaError(
-                f"{folder} has checkpoint format {values['format']}, and this agent-arena reads "
-                f"up to {FORMAT}. Upgrade agent-arena."
-            )
+        refuse_a_newer_format(folder, found, FORMAT)
         return cls(folder, validate(Manifest, values, str(path)))
 
     def require_game(self, game: Game) -> None:
@@ -125,7 +138,8 @@ class Checkpoint:
             raise ArenaError(f"{path}: {error.strerror}") from None
         if not intact:
             raise ArenaError(f"{path} is damaged: it does not match its hash in {MANIFEST}")
-        return safetensors.numpy.load_file(path)
+        with fitting(path):
+            return safetensors.numpy.load_file(path)
 
 
 def write_checkpoint(

@@ -24,7 +24,7 @@ from arena.loading.origins import fingerprint_of
 from arena.loading.specs import call_text
 from arena.progress import log, progress_bar
 from arena.registry import plugins
-from arena.training.checkpoint import MANIFEST, Checkpoint, SavedPolicy, write_checkpoint
+from arena.training.checkpoint import MANIFEST, Checkpoint, SavedPolicy, fitting, write_checkpoint
 from arena.training.metrics import Metrics
 from arena.training.recipe import Recipe, gather_options, make_recipe, trainer_class
 from arena.training.trainer import Trainer
@@ -133,7 +133,8 @@ class _Run:
         if folder and (folder / MANIFEST).exists():
             checkpoint = Checkpoint.read(folder)
             learner.iterations = checkpoint.manifest.iterations
-            learner.restore(checkpoint.tensors(checkpoint.manifest.state))
+            with fitting(folder):
+                learner.restore(checkpoint.tensors(checkpoint.manifest.state))
             self.origin -= checkpoint.manifest.seconds
         self.metrics = Metrics(folder, learner) if folder else None
 

@@ -230,3 +230,13 @@ def test_only_the_table_reaches_standard_output():
         "run", "--game", "pettingzoo:classic/connect_four", "a=random", "b=random", "--deals", 2
     )
     assert done.stdout.startswith("rank"), done.stderr
+
+
+@pytest.mark.parametrize(("max_steps", "ending"), [(2, (False, True)), (100, (True, False))])
+def test_a_gym_episode_that_is_cut_off_is_truncated(max_steps, ending):
+    env = arena.gym_env(f"pettingzoo:classic/tictactoe(max_steps={max_steps})", NthAgent(0))
+    env.reset(seed=0)
+    ends = False, False
+    while not any(ends):
+        ends = env.step(env.action_masks().argmax())[2:4]
+    assert ends == ending

@@ -91,3 +91,11 @@ def test_a_tournament_trains_each_trainer_once(caplog):
     for _ in range(2):
         arena.round_robin("kuhn_poker", ["random", "dcfr(iterations=3)"], deals=1, out="run")
     assert caplog.text.count("Training dcfr") == 1
+
+
+def test_a_folder_with_a_trainers_name_is_not_silently_taken_for_the_trainer(caplog):
+    arena.train("cfr_plus", "kuhn_poker", iterations=1, out="cfr_plus")
+    for folder in (Path("cfr_plus"), "./cfr_plus"):  # after one iteration, it plays uniformly
+        assert arena.exploitability("kuhn_poker", folder).nash_conv == pytest.approx(11 / 12)
+    assert arena.exploitability("kuhn_poker", "cfr_plus").nash_conv < 0.01
+    assert "write ./cfr_plus" in caplog.text

@@ -10,8 +10,9 @@ import pytest
 
 import arena
 from arena.report import exports
-from arena.report.page import render_page
 from arena.report.replay import replay
+from arena.tables.analysis import Analysis
+from arena.tournament.store import Store
 from helpers import Nth, NthAgent, RandomAgent, csv_bytes, run_arena, write_bot
 
 NAMES = [
@@ -80,7 +81,8 @@ def test_an_interrupted_run_says_so():
     arena.round_robin("kuhn_poker", ["a=random", "b=random"], deals=200, out="run")
     with closing(sqlite3.connect("run/results.sqlite", isolation_level=None)) as db:
         db.execute("DELETE FROM blocks WHERE block = 1")
-        assert "was interrupted" in render_page(arena.load_results("run"))
+        assert run_arena("report", "run").returncode == 0
+        assert "was interrupted" in Page("run/report.html").text
         db.execute("DELETE FROM blocks")
     with pytest.raises(arena.ArenaError, match="before its first game"):
         arena.load_results("run")
@@ -88,14 +90,15 @@ def test_an_interrupted_run_says_so():
 
 def test_names_stay_text_in_every_export():
     agents = {name: Nth(number % 2) for number, name in enumerate(NAMES)}
-    results = arena.round_robin("kuhn_poker", agents, deals=2, out="run")
+    arena.round_robin("kuhn_poker", agents, deals=2, out="run")
     page = Page("run/report.html")
     assert all(name in page.text for name in NAMES)
     assert "svg" in page.tags
     assert "script" not in page.tags
     assert "<b>x" not in Path("run/report.html").read_text(encoding="utf-8")
-    assert r"| \$a\_b\$ \\x \| 50% |" in exports.to_markdown(results)
-    assert r"\$a\_b\$ \textbackslash{}x \textbar{} 50\%" in exports.to_latex(results)
+    analysis = Analysis(Store.for_reading(Path("run")))
+    assert r"| \$a\_b\$ \\x \| 50% |" in exports.to_markdown(analysis)
+    assert r"\$a\_b\$ \textbackslash{}x \textbar{} 50\%" in exports.to_latex(analysis)
 
 
 @pytest.mark.parametrize(
@@ -124,7 +127,7 @@ def test_a_replay_has_the_moves_that_were_made(spec, games):
     game = games(spec)
     results = arena.round_robin(game, {"a": Diary, "b": "random"}, deals=2, questions=0)
     for game_id in results.games()["game_id"].unique():
-        shown = replay(results._record, game, game_id)
+        shown = replay(results._analysis.record, game, game_id)
         for seat in (seat for seat, label in enumerate(shown.seating) if label == "a"):
             made.remove((sum(step[0] == seat for step in shown.steps), shown.returns))
     assert not made
@@ -156,6 +159,6 @@ def test_a_leak_is_worth_what_mending_it_saves(games):
 
 def test_a_black_box_is_explained_too():
     results = arena.round_robin("rock_paper_scissors", [NthAgent(0), "random"], deals=2, out="run")
-    measured = results._record.measurements
+    measured = results._analysis.record.measurements
     assert measured["NthAgent"].leaks[0].should == pytest.approx([1 / 3] * 3)
     assert not measured["random"].leaks

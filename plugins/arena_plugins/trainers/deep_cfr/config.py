@@ -27,9 +27,7 @@ class DeepCfrConfig(NeuralConfig):
     baseline: bool = False
     baseline_steps: Count = 32
     # These three trade bias for variance, which long games need. As they stand there is no bias.
-    reach_weights: bool = (
-        True  # divide a sample's weight by the chance that the traverser got there
-    )
+    reach_weights: bool = True  # divide a sample's weight by the traverser's chance to get there
     trace_decay: Fraction = 1.0  # the share of each later error that is passed back
     correct_regrets: bool = True  # without this, regrets come from the baseline alone
 

@@ -50,7 +50,7 @@ class Ppo(Learner):
         return self.inputs.frozen(self.network, probabilities, self.seat)
 
     def update(
-        self, steps: Steps, rate: float, rng: np.random.Generator, exploration: float = 1
+        self, steps: Steps, rate: float, rng: np.random.Generator, exploration: float
     ) -> float:
         """Every step must have been drawn from `behaviour()` since the last update."""
         config, tensor = self.config, self.inputs.tensor

@@ -34,9 +34,7 @@ class Dqn(Learner):
         """Greedy. The mixer adds the exploration."""
         return self.inputs.frozen(self.network, best_actions, self.seat)
 
-    def update(
-        self, steps: Steps, rate: float, rng: np.random.Generator, exploration: float = 1
-    ) -> float:
+    def update(self, steps: Steps, rate: float, rng: np.random.Generator) -> float:
         config, tensor = self.config, self.inputs.tensor
         if len(steps):
             following = steps.rows["next"]

@@ -78,17 +78,21 @@ class Nfsp(AveragingTrainer):
         metrics: dict[str, float] = {}
         for seat, steps in play_episodes(self._games, deals, self.inputs, mixers).items():
             self.remember(seat, steps)
-            rate = config.response_learning_rate * self.decay
             figures = {
                 "reservoir_size": len(self.reservoirs[seat]),
-                "response_loss": self.responses[seat].update(
-                    steps, rate, self.rng, self.exploration
-                ),
+                "response_loss": self.respond(seat, steps),
                 "policy_loss": self.imitate(seat, self.reservoirs[seat]),
                 **mixers[seat].statistics(self.game.num_actions),
             }
             metrics |= {f"{name}_seat_{seat}": value for name, value in figures.items()}
         return metrics
+
+    def respond(self, seat: int, steps: Steps) -> float:
+        """PPO explores through its loss, and DQN through the mixer."""
+        response, rate = self.responses[seat], self.config.response_learning_rate * self.decay
+        if isinstance(response, Dqn):
+            return response.update(steps, rate, self.rng)
+        return response.update(steps, rate, self.rng, self.exploration)
 
     def mixer(self, seat: int) -> Mixer:
         response = self.responses[seat].behaviour()
