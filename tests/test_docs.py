@@ -1,14 +1,24 @@
 import re
+import shlex
+from pathlib import Path
 
 import pytest
+import typer
 
-from helpers import ROOT
+from arena.cli.app import app
+from helpers import ROOT, run_arena, write
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
-def examples(page):
-    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+def examples(page, language="python"):
+    blocks = re.findall(r"```(\w*)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    return [text for kind, text in blocks if kind == language]
+
+
+def commands(page):
+    text = "".join(examples(page, "")).replace("\n            ", " ")
+    return [shlex.split(line) for line in re.findall(r"^(?:\.venv/bin/)?arena (.*)", text, re.M)]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
@@ -21,3 +31,36 @@ def test_links_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_every_command_in_the_manual_has_its_flags():
+    known = typer.main.get_command(app).commands
+    for name, *words in (command for page in PAGES for command in commands(page)):
+        flags = {flag for each in known[name].params for flag in each.opts}
+        assert set(re.findall(r"--[\w-]+", " ".join(words))) <= flags
+
+
+@pytest.mark.parametrize(
+    ("page", "file", "module"),
+    [
+        ("README.md", "bully.py", "bully"),
+        ("docs/class-competition.md", "bots/ada.py", None),
+        ("docs/tutorial-agent.md", None, "arena_mybot"),
+        ("docs/tutorial-game.md", "guess.py", None),
+        ("docs/tutorial-trainer.md", "fictitious.py", "fictitious"),
+    ],
+)
+def test_a_pages_commands_run_on_its_first_example(page, file, module):
+    """In place of pip, a `module` is named as a plugin by a folder of metadata on the path."""
+    page, path = ROOT / page, f"{Path('site').resolve()}:{Path.cwd()}:{Path('mybot').resolve()}"
+    if file:
+        write(Path(file), examples(page)[0])
+    for text in examples(page, "toml"):
+        write(Path("class.toml"), text)
+    for command in commands(page):
+        if module and command[0] != "new":
+            write(Path("site/x-0.dist-info/METADATA"), "Name: x\nVersion: 0\n")
+            write(Path("site/x-0.dist-info/entry_points.txt"), f"[arena]\nx = {module}\n")
+        done = run_arena(*command, PYTHONPATH=path)
+        assert (done.returncode, "forfeit" in done.stderr) == (0, False), done.stderr
+    assert list(Path("runs").glob("*/leaderboard.csv"))

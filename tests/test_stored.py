@@ -1,0 +1,131 @@
+"""What each release wrote is kept in `stored/`, and must open in every later one.
+
+The expected figures are those that the release itself gave. Never write these folders again.
+"""
+
+import hashlib
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import safetensors.numpy
+
+import arena
+from helpers import ROOT, run_arena
+
+STORED = ROOT / "tests" / "stored"
+
+
+def copies_of(pattern):
+    @pytest.fixture(params=sorted(STORED.glob(pattern)), ids=lambda p: str(p.relative_to(STORED)))
+    def copy(request):
+        return Path(shutil.copytree(request.param, request.param.name))
+
+    return copy
+
+
+league, checkpoint = copies_of("*/league"), copies_of("*/checkpoints/*")
+
+
+def assert_as_stored(found, path):
+    stored = pd.read_csv(path)
+    found = found[stored.columns]
+    assert len(found) == len(stored) > 0
+    for name, column in stored.items():
+        if column.dtype.kind == "f":
+            assert found[name].astype(float).tolist() == pytest.approx(
+                column.tolist(), abs=1e-3 if "elo" in name else 1e-7, nan_ok=True
+            ), name
+        else:
+            assert found[name].dropna().tolist() == column.dropna().tolist(), name
+
+
+def test_a_store_gives_the_tables_that_it_gave(league):
+    results = arena.load_results(league / "run")
+    for name in ("leaderboard", "head_to_head", "faults", "games"):
+        assert_as_stored(getattr(results, name)(), league / "run" / f"{name}.csv")
+
+
+def test_a_store_can_be_reported_and_replayed(league):
+    assert run_arena("report", league / "run").returncode == 0
+    assert "caller" in (league / "run" / "report.html").read_text(encoding="utf-8")
+    shown = run_arena("replay", league / "run", "--agent", "careless")
+    assert shown.stdout == (league / "replay.txt").read_text(encoding="utf-8")
+
+
+def test_a_tournament_file_gives_the_games_that_it_gave(league):
+    assert run_arena("run", league / "league.toml", "--workers", 1, "--out", "new").returncode == 0
+    assert_as_stored(arena.load_results("new").games(), league / "run" / "games.csv")
+
+
+def test_a_stored_run_goes_on_with_its_entrants_games(league):
+    options = "--deals", 130, "--workers", 1, "--out", league / "run"
+    done = run_arena("run", league / "league.toml", *options)
+    assert (done.returncode, "games are already in" in done.stderr) == (0, True)
+    pairs = arena.load_results(league / "run").head_to_head().set_index(["agent", "opponent"])
+    assert pairs.loc[("caller", "careless"), "games"] == 260
+
+
+def manifest_of(checkpoint):
+    return json.loads((checkpoint / "checkpoint.json").read_text())
+
+
+def test_a_checkpoint_plays_as_it_did(checkpoint, games):
+    game = games(manifest_of(checkpoint)["game"])
+    found = arena.exploitability(game, checkpoint)
+    logged = pd.read_csv(checkpoint / "metrics.csv").iloc[-1]
+    assert found.nash_conv == pytest.approx(logged["nash_conv"], abs=1e-5)
+
+
+def test_a_checkpoint_trains_on(checkpoint, games):
+    saved = manifest_of(checkpoint)
+    more = saved["iterations"] + 1
+    arena.train(
+        saved["trainer"], games(saved["game"]), out=checkpoint, resume=True, iterations=more
+    )
+    after = manifest_of(checkpoint)
+    assert (after["iterations"], saved["config"].items() <= after["config"].items()) == (more, True)
+
+
+@pytest.mark.parametrize("part", ["policy", "state"])
+def test_tensors_of_another_shape_are_refused_even_under_the_right_hash(checkpoint, part, games):
+    saved = manifest_of(checkpoint)
+    path, game = checkpoint / saved[part]["file"], games(saved["game"])
+    tensors = safetensors.numpy.load_file(path)
+    safetensors.numpy.save_file({k: np.append(v, v) for k, v in tensors.items()}, path)
+    saved[part]["sha256"] = hashlib.sha256(path.read_bytes()).hexdigest()
+    (checkpoint / "checkpoint.json").write_text(json.dumps(saved))
+    uses = {
+        "policy": lambda: arena.load_agent(checkpoint, game),
+        "state": lambda: arena.train(saved["trainer"], game, out=checkpoint, resume=True),
+    }
+    with pytest.raises(arena.ArenaError, match=r"damaged|do not fit"):
+        uses[part]()
+
+
+NEWER = "has format 2, and this agent-arena reads up to 1. Upgrade"
+
+
+def test_a_newer_store_is_refused(league):
+    with closing(sqlite3.connect(league / "run" / "results.sqlite")) as db:
+        db.execute("PRAGMA user_version = 2")
+    with pytest.raises(arena.ArenaError, match=NEWER):
+        arena.load_results(league / "run")
+
+
+def test_a_newer_checkpoint_is_refused():
+    Path("later").mkdir()
+    Path("later/checkpoint.json").write_text('{"format": 2, "unheard_of": 1}')
+    with pytest.raises(arena.ArenaError, match=NEWER):
+        arena.load_agent("later", "kuhn_poker")
+
+
+def test_a_newer_tournament_file_is_refused_for_its_format_and_not_for_its_keys():
+    Path("later.toml").write_text("unheard_of = 1\nformat = 2")
+    done = run_arena("run", "later.toml")
+    assert (done.returncode, NEWER in done.stderr) == (2, True)
