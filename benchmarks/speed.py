@@ -165,7 +165,7 @@ RACES = [
 
 def main() -> None:
     wanted = name_filter(__doc__)
-    run_races([race for race in RACES if wanted(race.work)])
+    run_races([race for race in RACES if wanted(race.work)], rounds=5)
     if wanted(work := "NashConv of three-player Leduc from cold"):
         cold = partial(our_cold_exploitability, "leduc_poker(players=3)", 1)
         time, memory = in_fresh_process(cold)

@@ -18,7 +18,7 @@ cdef enum:
     ROUND = 12  # worlds between looks at who can be dropped
     WINDOW = 3  # a candidate is within this many points of the network's best
     ENDGAME = 8  # with this many turns left, rollouts go to the end
-    PRIOR = 20  # the network's own value counts as this many worlds
+    PRIOR = 40  # the network's own value counts as this many worlds
 
 cdef double CLEAR = 2.5  # standard errors behind the leader, at which a candidate is dropped
 

@@ -67,8 +67,8 @@ def heuristic() -> ValuePlayer:
     return ShippedPlayer("heuristic", 0)
 
 
-def expert(simulations: int = 300) -> ValuePlayer:
-    """The strongest Lost Cities player: a network, and rollouts. (simulations=300)"""
+def expert(simulations: int = 800) -> ValuePlayer:
+    """The strongest Lost Cities player: a network, and rollouts. (simulations=800)"""
     return ShippedPlayer("expert", simulations)
 
 
