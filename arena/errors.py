@@ -1,6 +1,7 @@
 """The wording that error messages share."""
 
 import difflib
+import traceback
 from collections.abc import Iterable
 
 from arena_kernels.errors import ArenaError
@@ -21,6 +22,20 @@ def one_line(error: BaseException) -> str:
     if isinstance(error, ArenaError):
         return text
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def place_in_users_code(error: BaseException) -> str:
+    """The last line of a game or trainer in a file that the error passed through, if any."""
+    places = [
+        f"{frame.f_code.co_filename}:{line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").startswith("arena_file_")
+    ]
+    return places[-1] if places else ""
+
+
+def placed_line(error: BaseException) -> str:
+    return ": ".join(filter(None, (place_in_users_code(error), one_line(error))))
 
 
 def printable(text: str) -> str:

@@ -6,7 +6,7 @@ import copy
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from arena.loading.specs import call_text
 from arena.observation import Observation, Snapshot
 from arena_kernels.errors import ArenaError, NoTreeError
-from arena_kernels.states import States
+from arena_kernels.states import States, refuse_shared_parts
 
 if TYPE_CHECKING:
     from pettingzoo import AECEnv
@@ -167,6 +167,7 @@ class TreeGame(Game):
     """A game with explicit chance and perfect recall. Its environment follows from its states."""
 
     max_tree_nodes: ClassVar[int] = 2_000_000
+    _probed = False
 
     @abstractmethod
     def initial_state(self) -> State: ...
@@ -177,9 +178,12 @@ class TreeGame(Game):
         return TreeEnv(self, render_mode)
 
     def states(self, *, keys: bool = True) -> States:
-        return States(
-            lambda seed: self.initial_state(), self.num_players, self.num_actions, self.num_features
-        )
+        sizes = self.num_players, self.num_actions, self.num_features
+        new = partial(States, lambda seed: self.initial_state(), *sizes)
+        if not self._probed:
+            refuse_shared_parts(new())
+            vars(self)["_probed"] = True
+        return new()
 
     def sample_state(self, obs: Observation, rng: np.random.Generator) -> State:
         """A state that `obs` may have come from, made from `obs` alone. Search needs this.

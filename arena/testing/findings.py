@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
-from arena.errors import FOREIGN_FAILURES, one_line
+from arena.errors import FOREIGN_FAILURES, placed_line
 
 
 class CheckError(AssertionError):
@@ -32,7 +32,7 @@ class Findings:
         except Problem as problem:
             self.problems[name], self._cause = str(problem), self._cause or problem.__cause__
         except FOREIGN_FAILURES as error:
-            self.problems[name], self._cause = one_line(error), self._cause or error
+            self.problems[name], self._cause = placed_line(error), self._cause or error
 
     def verdict(self) -> dict[str, str]:
         if self.problems:

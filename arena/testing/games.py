@@ -2,11 +2,11 @@
 
 import random
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from arena.games import CHANCE, TERMINAL, Game, State, TreeGame
+from arena.games import TERMINAL, Game, TreeGame
 from arena.loading.games import load_game
 from arena.seeds import fixed_streams
 from arena.testing.findings import Findings, Problem
@@ -44,7 +44,7 @@ def check_game(game: Game | str, *, games: int = 200) -> dict[str, str]:
         return findings.verdict()
     checks = {"bounds": _bounds, "sums": _sums, "seeding": _seeding}
     if isinstance(game, TreeGame):
-        checks |= {"clones": _clones, "keys": _keys, "perfect recall": _recall}
+        checks |= {"keys": _keys, "perfect recall": _recall}
     for name, check in checks.items():
         with findings.checking(name) as saw:
             saw(check(game, played))
@@ -109,35 +109,6 @@ def _seeding(game: Game, played: list[_Game]) -> str:
             )
         )
     return "the same seed gave the same games"
-
-
-def _portrait(state: State) -> Any:
-    seats = range(state.game.num_players)
-    return state.current_player(), [state.key(seat) for seat in seats], list(state.returns())
-
-
-def _clones(game: Game, played: list[_Game]) -> str:
-    assert isinstance(game, TreeGame)
-    rng, moves = random.Random(0), 0
-    for _ in played:
-        state = game.initial_state()
-        while (player := state.current_player()) != TERMINAL and moves < MAX_MOVES // 5:
-            if player == CHANCE:
-                move = rng.choice([move for move, chance in state.chance_outcomes() if chance])
-            else:
-                move = rng.choice(list(state.legal_actions()))
-            before, twin = _portrait(state), state.clone()
-            twin.apply(move)
-            after, untouched = _portrait(twin), _portrait(state) == before
-            if untouched:
-                state.apply(move)
-            if not untouched or _portrait(state) != after:
-                raise Problem(
-                    "a clone and its original do not go on independently and alike. clone() must "
-                    "copy every list, dict and array, and none may be shared through the class."
-                )
-            moves += 1
-    return "a clone goes on as its original would"
 
 
 def _keys(game: Game, played: list[_Game]) -> str:

@@ -16,7 +16,7 @@ from arena_kernels.draws cimport derive, next_uniform, pick
 from arena_kernels.flat_tree cimport FlatTree, Node
 from arena_kernels.frontier cimport Frontier
 from arena_kernels.rules cimport CHANCE, TERMINAL
-from arena_kernels.states cimport Sights
+from arena_kernels.states cimport Sights, one_more_chance_move
 
 from arena_kernels.errors import ArenaError
 
@@ -66,10 +66,11 @@ cdef class Rollouts(Frontier):
         self.states.apply(game, move)
 
     cdef int settle(self, Py_ssize_t game) except -1:
-        cdef Py_ssize_t count
+        cdef Py_ssize_t count, moves = 0
         cdef double draw
         self.turn[game] = self.states.player(game)
         while self.turn[game] == CHANCE:
+            moves = one_more_chance_move(moves)
             count = self.states.chance(game)
             draw = next_uniform(&self.streams[game * self.width])
             self.apply(game, self.states.moves[pick(self.states.chances.data(), count, draw)])

@@ -36,3 +36,7 @@ cdef class States:
     cdef int record(self, Sights sights, Py_ssize_t slot, int seat) except -1
     # Play chance until a seat must act or the game ends, and return that seat or TERMINAL.
     cdef int settle(self, Py_ssize_t slot, uint64_t* stream) except -3
+
+
+# Counts chance's moves in a row, and refuses a game in which they never end.
+cdef Py_ssize_t one_more_chance_move(Py_ssize_t moves) except -1

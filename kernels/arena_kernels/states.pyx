@@ -1,6 +1,7 @@
 # cython: boundscheck=True
 """The pool of states that all loops work on, here for states that are Python objects."""
 from math import isfinite
+from numbers import Real
 
 import numpy as np
 
@@ -10,6 +11,10 @@ from arena_kernels.draws cimport next_uniform, pick
 from arena_kernels.rules cimport CHANCE, TERMINAL
 
 from arena_kernels.errors import ArenaError
+
+cdef enum:
+    MAX_CHANCE_MOVES = 100_000  # in a row
+    PROBE_MOVES = 300
 
 
 cdef class Sights:
@@ -63,29 +68,37 @@ cdef class States:
         return player
 
     cdef Py_ssize_t legal(self, Py_ssize_t slot) except -1:
-        actions = sorted(set(self.states[slot].legal_actions()))
-        if not actions or min(actions) < 0 or max(actions) >= self.num_actions:
+        actions = list(self.states[slot].legal_actions())
+        if not actions or not all([is_below(action, self.num_actions) for action in actions]):
             raise ArenaError(
-                f"the game's legal_actions() gave {actions}: it must be one or more actions "
+                f"the game's legal_actions() gave {actions}: it must be one or more numbers "
                 f"from 0 to {self.num_actions - 1}"
             )
-        self.moves = actions
+        self.moves = sorted(set(actions))
         return self.moves.size()
 
     cdef Py_ssize_t chance(self, Py_ssize_t slot) except -1:
-        outcomes = sorted([tuple(pair) for pair in self.states[slot].chance_outcomes() if pair[1]])
-        total = sum([chance for _, chance in outcomes])
-        if not abs(total - 1) < 1e-6 or any([min(pair) < 0 for pair in outcomes]):
+        given = self.states[slot].chance_outcomes()
+        try:
+            outcomes = sorted([(outcome, chance) for outcome, chance in given if chance])
+            total = sum([chance for _, chance in outcomes])
+            sound = abs(total - 1) < 1e-6 and min(map(min, outcomes)) >= 0
+        except (TypeError, ValueError):
+            sound = False
+        if not sound:
             raise ArenaError(
-                f"the game's chance_outcomes() gave {outcomes}: it must be (outcome, probability) "
-                "pairs, neither negative, whose probabilities sum to 1"
+                f"the game's chance_outcomes() gave {given}: it must be pairs of a whole number "
+                "and its probability, neither negative, whose probabilities sum to 1"
             )
         self.moves = [outcome for outcome, _ in outcomes]
         self.chances = [chance / total for _, chance in outcomes]
         return self.moves.size()
 
     cdef int apply(self, Py_ssize_t slot, int move) except -1:
-        self.states[slot].apply(move)
+        state = self.states[slot]
+        answer = state.apply(move)
+        if answer is not None and answer is not state:
+            raise ArenaError("the game's apply() gave a value: it must change the state in place")
 
     cdef int returns(self, Py_ssize_t slot, double* out) except -1:
         cdef int seat
@@ -124,9 +137,67 @@ cdef class States:
 
     cdef int settle(self, Py_ssize_t slot, uint64_t* stream) except -3:
         cdef int player = self.player(slot)
-        cdef Py_ssize_t count
+        cdef Py_ssize_t count, moves = 0
         while player == CHANCE:
+            moves = one_more_chance_move(moves)
             count = self.chance(slot)
             self.apply(slot, self.moves[pick(self.chances.data(), count, next_uniform(stream))])
             player = self.player(slot)
         return player
+
+
+cdef Py_ssize_t one_more_chance_move(Py_ssize_t moves) except -1:
+    if moves == MAX_CHANCE_MOVES:
+        raise ArenaError(
+            f"chance has moved {moves:,} times in a row: the game's apply() must change the "
+            "state, so that current_player() moves on"
+        )
+    return moves + 1
+
+
+cdef bint is_below(number, int limit) except -1:
+    return (type(number) is int or isinstance(number, Real)) and 0 <= number < limit
+
+
+cdef tuple portrait(States pool, Py_ssize_t slot):
+    """It leaves the moves that are possible in `pool.moves`."""
+    cdef int player = pool.player(slot)
+    if player == TERMINAL:
+        return (player,)
+    if player == CHANCE:
+        pool.chance(slot)
+        return player, pool.moves, pool.chances
+    pool.legal(slot)
+    return player, pool.moves, pool.information(slot, player)
+
+
+def refuse_shared_parts(States pool not None):
+    """States that share a list give wrong figures and no error, so a few games look for that.
+
+    Slot 0 is played on, and the others must not change: 1 is another initial state, 2 a clone from
+    before the move, and 3 one from the last turn of the game before.
+    """
+    cdef uint64_t stream = 0
+    cdef Py_ssize_t moves = 0
+    cdef int move
+    kept = {}
+    pool.reserve(4)
+    while moves < PROBE_MOVES:
+        if 2 in kept:
+            pool.copy(3, 2)
+            kept[3] = kept[2]
+        pool.reset(0, 0)
+        pool.reset(1, 0)
+        kept[1] = portrait(pool, 1)
+        moves += 1
+        while moves < PROBE_MOVES and pool.player(0) != TERMINAL:
+            kept[2] = portrait(pool, 0)
+            move = pool.moves[<Py_ssize_t>(next_uniform(&stream) * pool.moves.size())]
+            pool.copy(2, 0)
+            pool.apply(0, move)
+            moves += 1
+            if any([portrait(pool, slot) != kept[slot] for slot in kept]):
+                raise ArenaError(
+                    "a move in one of the game's states changed another. Make every list, dict and "
+                    "array in __init__, not in the class body, and let clone() copy them all"
+                )
