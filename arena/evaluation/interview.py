@@ -5,6 +5,7 @@ import random
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -24,6 +25,11 @@ class _Hire:
     player: Player
     number: int
     games: int = 0
+
+    def begin(self) -> Self:
+        self.player.reset(self.games)
+        self.games += 1
+        return self
 
 
 class Interview:
@@ -51,6 +57,7 @@ class Interview:
         if self._children[0]:
             self._explore(min(budget, PROBES))
             self._cover(REPEATS, until_varied=True)
+            self._grow_old()
         if self.varied:
             self._explore(budget)
             self._cover(2)
@@ -82,6 +89,13 @@ class Interview:
                     self.varied |= self._ask(hired.player, self._owners[slot]) != slot
                 self._play_on(hired, infoset)
 
+    def _grow_old(self) -> None:
+        """An agent may change its ways late in a block, so one in each seat plays a whole one."""
+        for seat, hired in self._hired.items():
+            openings = [infoset for infoset in self._children[0] if self._seats[infoset] == seat]
+            while hired.games < BLOCK and not self.varied:
+                self._play_on(hired.begin(), self._rng.choice(openings))
+
     def _play_on(self, hired: _Hire, infoset: int) -> None:
         """Ask and count from `infoset` to the end of a game."""
         while True:
@@ -104,12 +118,10 @@ class Interview:
     def _new_game(self, seat: int) -> _Hire:
         hired = self._hired.get(seat)
         # The first agents play few games, so that even a small budget meets many of them.
-        if hired is None or hired.games == min(BLOCK, 4 + hired.number):
+        if hired is None or hired.games >= min(BLOCK, 4 + hired.number):
             number = hired.number + 1 if hired else 0
             hired = self._hired[seat] = _Hire(self._hire(seat, number), number)
-        hired.player.reset(hired.games)
-        hired.games += 1
-        return hired
+        return hired.begin()
 
     def _ask(self, player: Player, infoset: int) -> int:
         self._questions += 1

@@ -67,6 +67,19 @@ def test_an_agent_that_clears_its_memory_in_finish_is_measured_right():
     )
 
 
+def test_an_agent_that_changes_late_in_a_block_is_not_taken_for_deterministic():
+    class Late(arena.Agent):
+        games = 0
+
+        def act(self, obs):
+            self.games += 1
+            return int(self.games > 50)
+
+    # Over a block it shows each side half the time; its first 50 games alone would give 2.
+    found = arena.exploitability("matching_pennies", Late, questions=100_000)
+    assert found.nash_conv < 0.2
+
+
 def test_a_choice_made_once_for_each_agent_widens_the_interval():
     class Once(arena.Agent):
         def setup(self, game):
