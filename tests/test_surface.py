@@ -90,6 +90,7 @@ def members():
 
 
 def commands():
+    yield "arena --version: " + run_arena("--version").stdout.split()[0]
     for name, command in typer.main.get_command(app).commands.items():
         arguments = [each for each in command.params if each.param_type_name == "argument"]
         yield " ".join(["arena", name, *(each.name.upper() for each in arguments)])

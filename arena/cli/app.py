@@ -3,7 +3,8 @@
 import logging
 import sqlite3
 import sys
-import traceback
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -17,8 +18,9 @@ from arena.cli.replay import replay
 from arena.cli.report import report
 from arena.cli.run import run
 from arena.cli.train import train
-from arena.errors import one_line
+from arena.errors import one_line, place_in_users_code, placed_line
 from arena.progress import log
+from arena.registry import DISTRIBUTION
 from arena_kernels.errors import ArenaError
 
 app = typer.Typer(
@@ -38,6 +40,21 @@ app.command()(replay)
 app.command()(play)
 app.command()(check)
 app.command()(new)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(DISTRIBUTION, version(DISTRIBUTION))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 class _Notices(logging.Handler):
@@ -64,18 +81,7 @@ def main() -> None:
         print(one_line(error), file=sys.stderr)
         sys.exit(1)
     except Exception as error:
-        place = _place_in_users_code(error)
-        if place is None:
+        if not place_in_users_code(error):
             raise
-        print(f"{place}: {one_line(error)}", file=sys.stderr)
+        print(placed_line(error), file=sys.stderr)
         sys.exit(2)
-
-
-def _place_in_users_code(error: Exception) -> str | None:
-    """The last line of a game or trainer in a file that the error passed through."""
-    places = [
-        f"{frame.f_code.co_filename}:{line}"
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if frame.f_globals.get("__name__", "").startswith("arena_file_")
-    ]
-    return places[-1] if places else None

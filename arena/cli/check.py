@@ -1,5 +1,6 @@
 """`arena check`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,22 +16,35 @@ def check(
     game: Annotated[str | None, typer.Option(help="The game to check agents on.")] = None,
 ) -> None:
     """Check agents or games, and say what to fix. Exits with 1 if any has a problem."""
+    from arena.loading.folders import find_entrants
     from arena.loading.games import load_game
     from arena.testing import CheckError, check_agent, check_game
 
-    failed = False
+    failed, chosen = False, None if game is None else load_game(game)
     for spec in specs:
-        problems: dict[str, str] = {}
-        try:
-            passed = check_game(spec) if game is None else check_agent(spec, load_game(game))
-        except CheckError as error:
-            passed, problems, failed = error.passed, error.problems, True
-        except ArenaError as error:
-            if game is None:
-                raise ArenaError(f"{str(error).rstrip('.')}. For an agent, add --game.") from error
-            raise
-        print(printable(spec))
-        for mark, found in (("ok", passed), ("FAIL", problems)):
-            for name, text in found.items():
-                print(f"  {mark:4}  {name}: {printable(text)}")
+        found = None if chosen is None else find_entrants(spec, Path())
+        things: list[str | Path] = [spec] if found is None else [path for _, path in found]
+        for thing in things:
+            passed: dict[str, str] = {}
+            problems: dict[str, str] = {}
+            try:
+                passed = check_game(spec) if chosen is None else check_agent(thing, chosen)
+            except CheckError as error:
+                passed, problems = error.passed, error.problems
+            except ArenaError as error:
+                if chosen is None:
+                    advice = f"{str(error).rstrip('.')}. For an agent, add --game."
+                    raise ArenaError(advice) from error
+                if found is None:
+                    raise
+                problems = {"legal": str(error)}
+            failed |= bool(problems)
+            _print(str(thing), passed, problems)
     raise typer.Exit(failed)
+
+
+def _print(title: str, passed: dict[str, str], problems: dict[str, str]) -> None:
+    print(printable(title))
+    for mark, found in (("ok", passed), ("FAIL", problems)):
+        for name, text in found.items():
+            print(f"  {mark:4}  {name}: {printable(text)}")

@@ -51,7 +51,7 @@ class IsolatedHost(Host):
             try:
                 self._template.call(None, None, self.limits.startup_time)
             except Fault as fault:
-                self.failure = fault.cause
+                self.failure = fault.cause + " to import" * (fault.status == "timeout")
                 self.close()
         if self.failure or self._template is None:
             raise Fault("startup", self.failure)

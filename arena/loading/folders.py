@@ -4,14 +4,17 @@ import ast
 import glob
 from pathlib import Path
 
+from arena.errors import printable
 from arena.loading.code_hash import mentioned_files
 from arena.loading.specs import exists
 from arena.loading.user_code import find_path
+from arena.progress import log
 from arena.registry import plugins
 from arena.training.checkpoint import MANIFEST
 from arena_kernels.errors import ArenaError
 
-NOT_ENTRANTS = ("_*", ".*", "test_*.py", "conftest.py", "setup.py")
+HIDDEN = ("_*", ".*")
+TOOLING = ("test_*.py", "conftest.py", "setup.py")
 
 
 def find_entrants(text: str, folder: Path) -> list[tuple[str, Path]] | None:
@@ -26,7 +29,8 @@ def find_entrants(text: str, folder: Path) -> list[tuple[str, Path]] | None:
         matches = sorted(map(Path, glob.glob(pattern, recursive=True)))  # noqa: PTH207
     else:
         return None
-    matches = [each for each in matches if not any(map(each.match, NOT_ENTRANTS))]
+    visible = [each for each in matches if not any(map(each.match, HIDDEN))]
+    matches = [each for each in visible if not any(map(each.match, TOOLING))]
     code = [each for each in matches if each.suffix.casefold() == ".py" and each.is_file()]
     imported = {
         other for each in code for other in mentioned_files(each, each.parent) if other != each
@@ -35,6 +39,9 @@ def find_entrants(text: str, folder: Path) -> list[tuple[str, Path]] | None:
     found += [each for each in matches if (each / MANIFEST).is_file()]
     if not found:
         raise ArenaError(f"{path} has no agent files or checkpoints")
+    used = {part for each in imported for part in (each, *each.parents)}
+    if skipped := [each.name for each in visible if each not in found and each not in used]:
+        log.info("Not entered from %s: %s", printable(text), printable(", ".join(skipped)))
     names = [each.stem if each.is_file() else each.name for each in found]
     if len(set(names)) < len(names):  # as with submissions/*/bot.py
         folders = [each.parent.name for each in found]

@@ -37,10 +37,9 @@ class Results:
         return self._analysis.standings.cycles()
 
     def __repr__(self) -> str:
-        info = self._analysis.record.info
-        shown = self._analysis.leaderboard[
-            ["rank", "agent", "mean_return", "ci_low", "ci_high", "nash_conv"]
-        ]
+        info, board = self._analysis.record.info, self._analysis.leaderboard
+        columns = ["rank", "agent", "mean_return", "ci_low", "ci_high"]
+        shown = board[[*columns, "nash_conv", "exploitability", "exploitability_method"]]
         return (
             f"{info.game}, {info.deals:,} deals, seed {info.seed}\n{shown.to_string(index=False)}"
         )

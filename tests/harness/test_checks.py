@@ -2,6 +2,7 @@ import random
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +16,7 @@ from helpers import (
     TwoSteps,
     TwoStepsState,
     run_arena,
+    write,
     write_bot,
 )
 
@@ -38,6 +40,14 @@ def flawed(**members):
     return Flawed()
 
 
+def only_chance(outcomes):
+    return flawed(
+        current_player=lambda self: arena.CHANCE,
+        chance_outcomes=lambda self: outcomes,
+        apply=lambda self, move: None,
+    )
+
+
 class Unseeded(Boxed):
     def env(self, render_mode=None):
         env = super().env()
@@ -52,7 +62,11 @@ class Unseeded(Boxed):
         (flawed(features=lambda self, seat: [0]), "rules", "num_features is 3"),
         (flawed(returns=lambda self: (9, -9)), "bounds", "Widen min_return"),
         (flawed(returns=lambda self: (1, 1)), "sums", "add up to 2"),
-        (flawed(clone=lambda self: self), "clones", "must copy every list"),
+        (flawed(clone=lambda self: self), "rules", "let clone() copy"),
+        (flawed(apply=lambda self, move: (move,)), "rules", "in place"),
+        (flawed(legal_actions=lambda self: ("bet",)), "rules", "legal_actions() gave ['bet']"),
+        (only_chance({0: 1}), "rules", "must be pairs"),
+        (only_chance([(0, 1)]), "rules", "100,000 times in a row"),
         (flawed(features=lambda self, seat: [sum(self.moves), 0, 0]), "keys", "something hidden"),
         (TwoSteps(forgetful=True), "perfect recall", "after different pasts"),
         (Unseeded(), "seeding", "the seed given to reset"),
@@ -63,6 +77,29 @@ def test_a_games_flaw_is_found(game, check, advice):
     with pytest.raises(CheckError) as caught:
         check_game(game)
     assert advice in caught.value.problems[check]
+
+
+def test_a_list_that_states_share_gives_no_figures():
+    class Shared(TwoStepsState):
+        """Only a state that waits while another game is played can show it."""
+
+        everyones, count = [0] * 3, 0
+        moves = property(lambda self: tuple(self.everyones[: self.count]))
+
+        def apply(self, move):
+            self.everyones[self.count] = move
+            self.count += 1
+
+        def key(self, seat):
+            return str(self.moves)
+
+    class Game(TwoSteps):
+        def initial_state(self):
+            return Shared(self)
+
+    for use in (arena.exploitability, lambda game, spec: arena.round_robin(game, [spec, Herd])):
+        with pytest.raises(arena.ArenaError, match="not in the class body"):
+            use(Game(), "random")
 
 
 @pytest.mark.parametrize("agent", ["random", RandomAgent])
@@ -102,6 +139,17 @@ def test_the_command_checks_every_spec_and_exits_with_1(tmp_path):
     assert done.returncode == 1
     assert "FAIL  legal: in seat 0: played 99" in done.stdout
     assert "ok    speed" in done.stdout
+
+
+def test_a_folder_is_checked_to_its_end_and_what_it_leaves_out_is_named():
+    write(Path("bots/a.py"), "def (")
+    write_bot(Path("bots/b.py"), "return tools.BET", "import tools")
+    for name in ("tools.py", "kim.py.txt", "zed/zed.py"):
+        write(Path("bots", name), "BET = 1")
+    done = run_arena("check", "bots/", "--game", "kuhn_poker")
+    assert (done.returncode, "SyntaxError" in done.stdout) == (1, True)
+    assert "bots/b.py\n  ok    legal" in done.stdout
+    assert "Not entered from bots/: kim.py.txt, zed\n" in done.stderr
 
 
 def test_a_new_plugin_installs_passes_its_test_and_enters(tmp_path):

@@ -84,7 +84,7 @@ def test_a_folder_with_every_kind_of_failed_start_still_gets_a_leaderboard():
     for label, cause in {
         "syntax": "SyntaxError",
         "empty": "defines no subclass",
-        "hangs": "more than its 2 s",
+        "hangs": "more than its 2 s to import",
         "dies": "Aborted",
         "raises": "no weights",
     }.items():
