@@ -1,26 +1,38 @@
 """Deep CFR's traversals and NFSP's episodes beside OpenSpiel's PyTorch versions, on Leduc."""
 
+from functools import partial
+
 import arena
 from benchmarks.timing import Race, name_filter, run_races, seconds
 
 HIDDEN = [64, 64]
 
 
-def our_traversals(count: int = 3_000) -> float:
-    """External sampling into the reservoirs, with no compiled tree and no training."""
+def our_traversals(full: bool, count: int = 3_000) -> float:
+    """External sampling into the reservoirs, with no compiled tree. New networks play uniformly."""
     config = {"hidden": HIDDEN, "use_tree": False, "traversals": count}
     learner = arena.load_trainer("deep_cfr", "leduc_poker", preset="open_spiel_like", config=config)
-    learner.advance(1)
-    return seconds(lambda: [learner.collect(seat, 2) for seat in (0, 1)], 2 * count)
+
+    def run() -> None:
+        for seat in (0, 1):
+            learner.collect(seat, 1)
+
+    memories = [*learner.regret_memories, *learner.strategy_memories]
+    while full and any(len(memory) < memory.capacity for memory in memories):
+        run()
+    return seconds(run, 2 * count)
 
 
 def open_spiel_traversals(count: int = 100) -> float:
+    """Made to play uniformly too, since a traversal's size depends on the strategy."""
     import pyspiel
     from open_spiel.python.pytorch.deep_cfr import DeepCFRSolver
 
     game = pyspiel.load_game("leduc_poker")
     solver = DeepCFRSolver(game, HIDDEN, HIDDEN, num_iterations=1, num_traversals=count)
-    solver.solve()
+    for network in solver._advantage_networks:
+        network.model[-1].weight.data.zero_()
+        network.model[-1].bias.data.fill_(1)
 
     def run() -> None:
         for seat in (0, 1) * count:
@@ -61,7 +73,13 @@ def open_spiel_episodes(count: int = 400) -> float:
 
 
 RACES = [
-    Race("Deep CFR traversal, no tree", our_traversals, "OpenSpiel", open_spiel_traversals, 100),
+    *(
+        Race(work, partial(our_traversals, full), "OpenSpiel", open_spiel_traversals, 100)
+        for work, full in [
+            ("Deep CFR traversal, memories full", True),
+            ("Deep CFR traversal, memories filling", False),
+        ]
+    ),
     Race("NFSP episode, with learning", our_episodes, "OpenSpiel", open_spiel_episodes, 100),
     Race(
         "NFSP episode, no tree", our_episodes_without_a_tree, "OpenSpiel", open_spiel_episodes, 100
@@ -70,4 +88,4 @@ RACES = [
 
 if __name__ == "__main__":
     wanted = name_filter(__doc__)
-    run_races([race for race in RACES if wanted(race.work)])
+    run_races([race for race in RACES if wanted(race.work)], rounds=5)

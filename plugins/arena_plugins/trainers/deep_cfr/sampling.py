@@ -11,7 +11,6 @@ import arena
 from arena_kernels.rollouts import Rollouts
 from arena_kernels.traversals import Traversals
 from arena_plugins.trainers.neural.inputs import Answers, Inputs, Rows, join
-from arena_plugins.trainers.neural.networks import best_actions
 
 MAX_EXTERNAL_ROWS = 100_000  # in one traversal
 
@@ -22,9 +21,10 @@ def match_regrets(outputs: Tensor, legal: Tensor) -> Tensor:
     With no positive regret, play the least bad action: a network's small negative estimates still
     rank the actions. Ties share equally, so a new network plays uniformly.
     """
-    positive = outputs[:, :-1].clamp(min=0) * legal
-    total = positive.sum(dim=1, keepdim=True)
-    return (positive / total).where(total > 0, best_actions(outputs, legal))
+    regrets = outputs[:, :-1].masked_fill(~legal, -math.inf)
+    most = regrets.amax(dim=1, keepdim=True)
+    shares = regrets.clamp(min=0).where(most > 0, regrets == most)
+    return shares / shares.sum(dim=1, keepdim=True)
 
 
 def traverse(
