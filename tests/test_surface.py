@@ -10,10 +10,10 @@ import typer
 
 import arena
 import arena.testing
-from arena import hooks
 from arena.cli.app import app
-from arena.evaluation.figures import Leak
-from arena.registry import DISTRIBUTION, plugins
+from arena.core import hooks
+from arena.core.exploitability import Leak
+from arena.core.registry import DISTRIBUTION, plugins
 from arena.tournament.options import LabelledSpec, TournamentFile
 from helpers import advance, run_arena
 

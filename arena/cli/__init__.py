@@ -1,1 +1,1 @@
-"""The `arena` command. Each command imports its machinery when it runs, so help is instant."""
+"""The `arena` command. Each command imports what it needs when it runs, so help is instant."""

@@ -18,9 +18,9 @@ from arena.cli.replay import replay
 from arena.cli.report import report
 from arena.cli.run import run
 from arena.cli.train import train
-from arena.errors import one_line, place_in_users_code, placed_line
-from arena.progress import log
-from arena.registry import DISTRIBUTION
+from arena.core.errors import one_line, place_in_users_code, placed_line
+from arena.core.progress import log
+from arena.core.registry import DISTRIBUTION
 from arena_kernels.errors import ArenaError
 
 app = typer.Typer(
@@ -31,15 +31,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("list")(list_plugins)
-app.command()(run)
-app.command()(train)
-app.command()(exploit)
-app.command()(compare)
-app.command()(report)
-app.command()(replay)
-app.command()(play)
-app.command()(check)
-app.command()(new)
+for command in (run, train, exploit, compare, report, replay, play, check, new):
+    app.command()(command)
 
 
 def _print_version(asked: bool) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from arena.errors import printable
+from arena.core.text import printable
 from arena_kernels.errors import ArenaError
 
 
@@ -39,12 +39,8 @@ def check(
                     raise
                 problems = {"legal": str(error)}
             failed |= bool(problems)
-            _print(str(thing), passed, problems)
+            print(printable(str(thing)))
+            for mark, results in (("ok", passed), ("FAIL", problems)):
+                for name, text in results.items():
+                    print(f"  {mark:4}  {name}: {printable(text)}")
     raise typer.Exit(failed)
-
-
-def _print(title: str, passed: dict[str, str], problems: dict[str, str]) -> None:
-    print(printable(title))
-    for mark, found in (("ok", passed), ("FAIL", problems)):
-        for name, text in found.items():
-            print(f"  {mark:4}  {name}: {printable(text)}")

@@ -6,12 +6,13 @@ from typing import Annotated
 import typer
 
 from arena.cli import options
-from arena.errors import printable
+from arena.core.text import printable
 
 BETTER, WORSE, NEITHER = 0, 1, 3
 
 
 def compare(
+    context: typer.Context,
     new: Annotated[str, typer.Argument(help="The changed agent's spec.")],
     old: Annotated[str, typer.Argument(help="The spec of the one to beat.")],
     game: options.Game,
@@ -32,17 +33,7 @@ def compare(
     from arena.tournament.options import Options
     from arena.tournament.run import run_tournament
 
-    settings = Options.given(
-        deals=deals,
-        seed=seed,
-        workers=workers,
-        out=out,
-        questions=0,
-        until_decided=True,
-        margin=margin,
-        move_time=move_time,
-        in_process=in_process,
-    )
+    settings = Options.among(context.params | {"out": out, "questions": 0, "until_decided": True})
     analysis = run_tournament(load_game(game), entries_of({"new": new, "old": old}), settings)
     record, verdicts = analysis.record, set()
     for label, faults in analysis.faults.groupby("agent"):

@@ -10,94 +10,82 @@ from rich.console import Console
 from rich.panel import Panel
 from rich.text import Text
 
-from arena.errors import did_you_mean, printable
-from arena.games import CHANCE, TERMINAL, Game, TreeGame
-from arena.hosting.contract import Fault, Limits, Player
-from arena.hosting.hosts import Hosts, Lineup
-from arena.loading.agents import read_candidate
-from arena.seeds import stream
+from arena.core.errors import did_you_mean
+from arena.core.games import Game, TreeGame
+from arena.core.seeds import stream
+from arena.core.states import CHANCE
+from arena.core.text import printable
+from arena.hosting.contract import Fault, Limits
+from arena.play.match import Match
+from arena.play.positions import Position
+from arena.training.entrants import host_entrant
 from arena_kernels.errors import ArenaError, whole_number
 
-# A colour's name is shown in that colour, with the cards that follow it. It never stands alone.
-STYLES = {
-    "yellow": "yellow",
-    "blue": "bright_blue",
-    "white": "bold",
-    "green": "green",
-    "red": "red",
-    "purple": "magenta",
-}
 QUIT = ("q", "quit", "exit")
 
 
 def play_against(game: Game, agent: str, seat: int, seed: int, in_process: bool) -> None:
     whole_number("seat", seat, 0, game.num_players - 1)
-    candidate = read_candidate(agent, game)
-    label = candidate.label
-    lineup = Lineup(None if in_process else Limits(), {label: candidate.source(game)})
-    with ExitStack() as stack:
-        host = stack.enter_context(Hosts(game, lineup))[label]
+    label, hosts = host_entrant(agent, game, None if in_process else Limits())
+    others = [other for other in range(game.num_players) if other != seat]
+    with hosts, ExitStack() as stack:
+        connections = {k: stack.enter_context(closing(hosts[label].connect())) for k in others}
+        shown = _ShownGame(game, seat, {k: f"{printable(label)} (seat {k})" for k in others}, seed)
+        match = Match(game, shown, connections, {k: stream("play", seed, k) for k in others})
         try:
-            players = {
-                other: stack.enter_context(closing(host.chair())).player(
-                    other, stream("play", seed, other)
-                )
-                for other in range(game.num_players)
-                if other != seat
-            }
-            _Sitting(game, seat, printable(label), players, seed).play()
+            if all(shown.take_turn() for _ in match.own_turns(0)):
+                shown.show_the_end()
         except Fault as fault:
             raise ArenaError(f"{label}: {fault.cause}") from fault.__cause__
 
 
-def _coloured(text: str) -> Text:
-    shown = Text(text)
-    for word, style in STYLES.items():
-        shown.highlight_regex(rf"\b{word}\b(?: wager|[ \dW]*)", style)
-    shown.highlight_regex(r"\w[♥♦]", "red")
-    return shown
-
-
-class _Sitting:
-    def __init__(
-        self, game: Game, seat: int, label: str, players: dict[int, Player], seed: int
-    ) -> None:
-        self._game, self._seat, self._players, self._seed = game, seat, players, seed
-        self._names = {other: f"{label} (seat {other})" for other in players}
+class _ShownGame(Position):
+    def __init__(self, game: Game, seat: int, names: dict[int, str], seed: int) -> None:
+        self._game, self._seat, self._names = game, seat, names
         self._console, self._rng = Console(highlight=False), random.Random(seed)
-        self._state: Any
-        if isinstance(game, TreeGame):
-            self._state = game.initial_state()
-        else:
-            self._state = game._environments.start(self._rng.getrandbits(64))
+        self._state: Any = game.seeded_state(random.Random(seed).getrandbits(64))
+        self._begun = False
+        self._say(f"You are seat {seat}, with seed {seed}. Type q to leave.")
+
+    def _styled(self, text: str) -> Text:
+        shown = Text(text)
+        for pattern, style in self._game.terminal_styles.items():
+            shown.highlight_regex(pattern, style)
+        return shown
 
     def _say(self, text: str) -> None:
-        self._console.print(_coloured(text))
+        self._console.print(self._styled(text))
 
-    def play(self) -> None:
-        state, begun = self._state, False
-        self._say(f"You are seat {self._seat}, with seed {self._seed}. Type q to leave.")
-        for player in self._players.values():
-            player.reset(0)
-        while (seat := state.current_player()) != TERMINAL:
-            if seat == CHANCE:
-                moves, chances = zip(*state.chance_outcomes(), strict=True)
-                (move,) = self._rng.choices(moves, chances)
-                if begun and self._is_seen(move, moves):
-                    self._say(f"Dealt: {state.move_name(move)}")
-            elif seat == self._seat and len(forced := state.legal_actions()) == 1:
-                move = forced[0]
-                self._say(f"Your only move: {state.move_name(move)}")
-            elif seat == self._seat:
-                if (move := self._ask()) is None:
-                    return
-            else:
-                move = self._players[seat].checked_act(state.observe(seat))
-                seen = self._is_seen(move, state.legal_actions())
-                self._say(f"{self._names[seat]}: {state.move_name(move) if seen else 'has moved'}")
-            begun |= seat != CHANCE
+    def current_player(self) -> int:
+        state = self._state
+        while (seat := int(state.current_player())) == CHANCE:
+            moves, chances = zip(*state.chance_outcomes(), strict=True)
+            (move,) = self._rng.choices(moves, chances)
+            if self._begun and self._is_seen(move, moves):
+                self._say(f"Dealt: {state.move_name(move)}")
             state.apply(move)
-        self._show_the_end()
+        return seat
+
+    def observation(self, seat: int) -> Any:
+        return self._state.observe(seat)
+
+    def move(self, action: int) -> None:
+        state, self._begun = self._state, True
+        if name := self._names.get(state.current_player()):
+            seen = self._is_seen(action, state.legal_actions())
+            self._say(f"{name}: {state.move_name(action) if seen else 'has moved'}")
+        state.apply(action)
+
+    def earned(self) -> tuple[float, ...]:
+        return tuple(map(float, self._state.returns()))
+
+    def take_turn(self) -> bool:
+        """False if the person leaves."""
+        if len(legal := self._state.legal_actions()) == 1:
+            self._say(f"Your only move: {self._state.move_name(legal[0])}")
+        if (action := legal[0] if len(legal) == 1 else self._ask()) is not None:
+            self.move(action)
+        return action is not None
 
     def _is_seen(self, move: int, possible: Any) -> bool:
         """Whether our key would tell this move from every other."""
@@ -105,29 +93,31 @@ class _Sitting:
             return False
         keys = {}
         for each in possible:
-            twin = self._state.clone()
-            twin.apply(each)
-            keys[each] = twin.key(self._seat)
+            after = self._state.clone()
+            after.apply(each)
+            keys[each] = after.key(self._seat)
         return list(keys.values()).count(keys[move]) == 1 and keys[move] != self._state.key(
             self._seat
         )
 
-    def _show_table(self, title: str) -> None:
+    def _show_view(self, title: str) -> None:
         text = self._game.describe(self._state.observe(self._seat).view)
-        self._console.print(Panel(_coloured(text), title=title, title_align="left", expand=False))
+        self._console.print(
+            Panel(self._styled(text), title=title, title_align="left", expand=False)
+        )
 
     def _ask(self) -> int | None:
         """A move, or None to leave."""
-        self._show_table("Your turn")
+        self._show_view("Your turn")
         legal = self._state.observe(self._seat).legal_actions
         names = {action: self._state.move_name(action) for action in legal}
-        # Numbers for moves whose names are numbers would be two meanings for one word.
+        # Moves whose names are numbers get no menu numbers, which would be ambiguous.
         numbered = not any(name.isdigit() for name in names.values())
         menu = dict(zip(map(str, range(1, len(legal) + 1)), legal, strict=True)) if numbered else {}
         lines = [
             f"{number:>2} {names[action]}" for number, action in menu.items()
         ] or names.values()
-        self._console.print(Columns(map(_coloured, lines), padding=(0, 3), column_first=True))
+        self._console.print(Columns(map(self._styled, lines), padding=(0, 3), column_first=True))
         while True:
             try:
                 typed = " ".join(self._console.input("Your move: ").casefold().split())
@@ -145,15 +135,12 @@ class _Sitting:
                 hint = did_you_mean(typed, names.values()) or " Type a move's number or name."
                 self._say(f'"{printable(typed)}" is no legal move.{hint}')
 
-    def _show_the_end(self) -> None:
-        returns = tuple(map(float, self._state.returns()))
-        self._show_table("The end")
-        for seat, player in self._players.items():
+    def show_the_end(self) -> None:
+        self._show_view("The end")
+        for seat, name in self._names.items():
             if "\n" not in (saw := self._game.describe(self._state.observe(seat).view)):
-                self._say(f"{self._names[seat]} saw: {saw}")
-            if player.finishes:
-                player.finish(self._state.observe(seat), returns)
-        for seat, paid in enumerate(returns):
+                self._say(f"{name} saw: {saw}")
+        for seat, paid in enumerate(self.earned()):
             self._say(f"{self._names.get(seat, 'You')}: {paid:+zg}")
 
 

@@ -10,7 +10,7 @@ SECTIONS = {"games": "game", "agents": "agent", "trainers": "trainer", "kernels"
 
 def list_plugins(as_json: options.Json = False) -> None:
     """Show the games, agents, trainers and broken plugins."""
-    from arena.registry import plugins
+    from arena.core.registry import plugins
 
     registry = plugins()
     if as_json:

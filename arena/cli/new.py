@@ -13,7 +13,7 @@ def new(name: Annotated[str, typer.Argument(help="The agent's name, and its fold
     """Write an installable plugin, with one agent and its test."""
     import jinja2
 
-    from arena.registry import plugins
+    from arena.core.registry import plugins
 
     folder = Path(name)
     if not re.fullmatch(r"[A-Za-z]([\w-]{0,48}[A-Za-z0-9])?", folder.name, re.ASCII):

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from arena.cli import options
-from arena.errors import did_you_mean, printable
+from arena.core.errors import did_you_mean
+from arena.core.text import printable
 from arena_kernels.errors import ArenaError
 
 
@@ -26,8 +27,8 @@ def replay(
     """Show a stored game, move by move."""
     from arena.loading.games import load_game
     from arena.report import replay as replays
-    from arena.tables.analysis import Analysis
-    from arena.tournament.store import Store
+    from arena.stats.analysis import Analysis
+    from arena.store.sqlite import Store
 
     analysis = Analysis(Store.for_reading(folder))
     info = analysis.record.info

@@ -14,10 +14,10 @@ def report(
     ] = False,
 ) -> None:
     """Rebuild a run's report and CSV files, and export its leaderboard as Markdown and LaTeX."""
-    from arena.files import claim_folder, write_atomically
+    from arena.core.files import claim_folder, write_atomically
     from arena.report import exports
-    from arena.tables.analysis import Analysis
-    from arena.tournament.store import Store
+    from arena.stats.analysis import Analysis
+    from arena.store.sqlite import Store
 
     analysis = Analysis(Store.for_reading(folder))
     written = ["report.html", "leaderboard.csv", "head_to_head.csv", "faults.csv"]

@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from arena.cli import options
-from arena.errors import printable
-from arena.kernel_set import DEFAULT_KERNELS
-from arena.progress import log
+from arena.core.kernel_set import DEFAULT_KERNELS
+from arena.core.progress import log
+from arena.core.text import printable
 from arena_kernels.errors import ArenaError
 
 if TYPE_CHECKING:
-    from arena.tables.analysis import Analysis
+    from arena.stats.analysis import Analysis
 
 
 def run(
+    context: typer.Context,
     arguments: Annotated[
         list[str] | None,
         typer.Argument(
@@ -46,7 +47,7 @@ def run(
         bool, typer.Option("--until-decided", help="Stop each table once its result is clear.")
     ] = False,
     margin: options.Margin = None,
-    raw: Annotated[bool, typer.Option("--raw", help="Leave the luck in the means.")] = False,
+    raw: Annotated[bool, typer.Option("--raw", help="Give plain averages, without AIVAT.")] = False,
     move_time: options.MoveTime = None,
     startup_time: Annotated[float | None, typer.Option(help="Seconds. [default: 60]")] = None,
     memory: Annotated[int | None, typer.Option(help="MB a process. [default: 2048]")] = None,
@@ -59,7 +60,7 @@ def run(
     """Play a round robin, and write its leaderboard as CSV."""
     from arena.loading.games import game_in
     from arena.tournament.entries import entries_of
-    from arena.tournament.options import Options, Rules, TournamentFile
+    from arena.tournament.options import Options, TournamentFile
     from arena.tournament.run import run_tournament
 
     specs = list(arguments or ())
@@ -81,33 +82,11 @@ def run(
     else:
         raise ArenaError('name the game, with --game or with game = "..." in a tournament file')
 
-    typed = {
-        "deals": deals,
-        "seed": seed,
-        "questions": questions,
-        "exploit_minutes": exploit_minutes,
-        "gauntlet": gauntlet,
-        "until_decided": until_decided or None,
-        "margin": margin,
-        "raw": raw or None,
-        "move_time": move_time,
-        "startup_time": startup_time,
-        "memory": memory,
-    }
-    rules = file.model_dump(include=set(Rules.model_fields))
-    rules |= {key: value for key, value in typed.items() if value is not None}
+    typed = {k: v for k, v in context.params.items() if v is not None and v is not False}
     name = path.stem if path and game is None else re.sub(r"\W+", "-", chosen.spec).strip("-")
     out = out or Path("runs", name if seed in (None, file.seed) else f"{name}-seed-{seed}")
-    settings = Options.given(
-        **rules,
-        workers=workers,
-        out=out,
-        in_process=in_process,
-        scheduler=scheduler,
-        kernels=kernels,
-    )
-    analysis = run_tournament(chosen, entries, settings)
-    print_leaderboard(analysis)
+    settings = Options.among(file.model_dump() | typed | {"out": out})
+    print_leaderboard(run_tournament(chosen, entries, settings))
     log.info("Wrote report.html, leaderboard.csv, head_to_head.csv and faults.csv in %s", out)
 
 

@@ -7,11 +7,12 @@ import typer
 
 import arena
 from arena.cli import options
-from arena.kernel_set import DEFAULT_KERNELS
+from arena.core.kernel_set import DEFAULT_KERNELS
 from arena_kernels.errors import ArenaError
 
 
 def train(
+    context: typer.Context,
     trainer: Annotated[str, typer.Argument(help="A trainer's spec, such as 'rtcfr(rounds=10)'.")],
     game: options.Game,
     out: Annotated[Path, typer.Option(help="The folder for the checkpoint and the metrics.")],
@@ -29,8 +30,8 @@ def train(
     kernels: options.Kernels = DEFAULT_KERNELS,
 ) -> None:
     """Train an agent, and save it as a checkpoint folder."""
+    from arena.core.settings import SettingsError, read_toml, tidy_keys
     from arena.loading.specs import parse_value
-    from arena.settings import SettingsError, read_toml, tidy_keys
     from arena.training.metrics import summary
 
     from_file = tidy_keys(read_toml(config), str(config)) if config else {}
@@ -40,21 +41,10 @@ def train(
         if not equals:
             raise ArenaError(f'--set takes KEY=VALUE, not "{assignment}"')
         settings |= tidy_keys({key: parse_value(value)}, "--set")
+    names = "preset", "seed", "iterations", "minutes", "resume", "threads", "device", "kernels"
+    passed = {name: context.params[name] for name in names}
     try:
-        arena.train(
-            trainer,
-            game,
-            config=settings,
-            preset=preset,
-            seed=seed,
-            iterations=iterations,
-            minutes=minutes,
-            out=out,
-            resume=resume,
-            threads=threads,
-            device=device,
-            kernels=kernels,
-        )
+        arena.train(trainer, game, config=settings, out=out, **passed)
     except SettingsError as error:
         if error.key not in from_file:
             raise

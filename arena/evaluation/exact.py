@@ -1,68 +1,50 @@
-"""Exact figures for policies, on a compiled tree."""
+"""Exact returns and best responses, for policies given by spec."""
 
-from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from arena.agents import Policy
-from arena.arrays import FloatArray
-from arena.evaluation.figures import Exploitability
-from arena.games import Game
-from arena.kernel_set import DEFAULT_KERNELS, KernelSet, load_kernels
-from arena.loading.agents import read_candidate
+from arena.core.agents import Policy
+from arena.core.arrays import FloatArray
+from arena.core.exact_backend import ExactBackend
+from arena.core.games import Game
+from arena.core.kernel_set import DEFAULT_KERNELS, load_kernels
+from arena.loading.entrants import read_candidate
 from arena.loading.games import load_game
-from arena.loading.sources import start
-from arena.tree import Tree
+from arena.loading.sources import start_agent
+from arena.training.entrants import source_of
 from arena_kernels.errors import ArenaError
-
-
-def exact_figures(tree: Tree, strategy: FloatArray, kernels: KernelSet) -> Exploitability:
-    returns = kernels.expected_returns(tree, strategy)
-    best, _ = kernels.best_responses(tree, strategy)
-    return Exploitability.of(tree.game, best - returns, returns, "exact")
-
-
-def seated(tree: Tree, strategies: Sequence[FloatArray | None]) -> FloatArray:
-    """One strategy that takes each seat's slots from that seat's own, where it has one."""
-    profile = np.ones(tree.num_slots)
-    for seat, strategy in enumerate(strategies):
-        if strategy is not None:
-            profile[tree.slots(seat)] = strategy[tree.slots(seat)]
-    return profile
 
 
 def expected_returns(
     game: Game | str, policies: Any, *, kernels: str = DEFAULT_KERNELS
 ) -> tuple[float, ...]:
     """Each seat's exact expected return. Give one policy or spec for all seats, or one for each."""
-    tree = load_game(game).tree()
-    return tuple(load_kernels(kernels).expected_returns(tree, _profile(tree, policies)).tolist())
+    backend, chosen = load_game(game).exact_backend(), load_kernels(kernels)
+    return tuple(backend.expected_returns(_profile(backend, policies), chosen).tolist())
 
 
 def best_response(game: Game | str, policies: Any, *, kernels: str = DEFAULT_KERNELS) -> Policy:
     """A policy that, in any one seat, does the best possible against `policies` in the others."""
-    tree = load_game(game).tree()
-    return tree.policy(load_kernels(kernels).best_responses(tree, _profile(tree, policies))[1])
+    backend, chosen = load_game(game).exact_backend(), load_kernels(kernels)
+    return backend.policy(backend.best_responses(_profile(backend, policies), chosen)[1])
 
 
-def _profile(tree: Tree, policies: Any) -> FloatArray:
+def _profile(backend: ExactBackend, policies: Any) -> FloatArray:
+    game = backend.game
     if not isinstance(policies, list | tuple):
-        return strategy_of(tree, policies)
-    if len(policies) != tree.game.num_players:
+        return strategy_of(backend, policies)
+    if len(policies) != game.num_players:
         raise ArenaError(
-            f"{tree.game.spec} has {tree.game.num_players} seats, but there are "
-            f"{len(policies)} policies"
+            f"{game.spec} has {game.num_players} seats, but there are {len(policies)} policies"
         )
-    return seated(tree, [strategy_of(tree, policy) for policy in policies])
+    return backend.profile([strategy_of(backend, policy) for policy in policies])
 
 
-def strategy_of(tree: Tree, thing: Any) -> FloatArray:
-    game = tree.game
+def strategy_of(backend: ExactBackend, thing: Any) -> FloatArray:
+    game = backend.game
     candidate = read_candidate(thing, game)
-    policy = start(candidate.source(game).factory(game), game)
+    policy = start_agent(source_of(candidate, game).factory(game), game)
     if not isinstance(policy, Policy):
         raise ArenaError(
             f"exact figures need an arena.Policy, and {candidate.label} only has act()"
         )
-    return tree.strategy(policy)
+    return backend.strategy(policy)

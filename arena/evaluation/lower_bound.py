@@ -1,29 +1,28 @@
-"""A lower bound on exploitability: find a response, then measure what it gains on fresh deals."""
+"""A lower bound on exploitability, from an approximate best response measured on fresh deals."""
 
 import time
 from contextlib import closing, suppress
 
 import numpy as np
 
-from arena.arrays import FloatArray
-from arena.evaluation.figures import Exploitability, Measurement
+from arena.core.arrays import FloatArray
+from arena.core.exploitability import Exploitability, Measurement
+from arena.core.progress import progress_bar
+from arena.core.registry import plugins
+from arena.core.seeds import BLOCK, MAX_SEED, stream
 from arena.hosting.contract import Fault
 from arena.hosting.hosts import Hosts
-from arena.kernel_set import DEFAULT_KERNELS
+from arena.loading.recipes import make_recipe, trainer_class
 from arena.loading.sources import LiveSource, RegisteredSource, Source
-from arena.progress import progress_bar
-from arena.registry import plugins
-from arena.seeds import BLOCK, MAX_SEED, stream
-from arena.tables.spreads import Spread
-from arena.tournament.blocks import read_returns
-from arena.tournament.referee import Referee
-from arena.tournament.schedule import Table
-from arena.training.opponent import Opponent, OutOfTime
-from arena.training.recipe import make_recipe
+from arena.play.blocks import read_returns
+from arena.play.opponent import Opponent, OutOfTime
+from arena.play.referee import Referee
+from arena.play.table import Table
+from arena.stats.confidence_intervals import SamplingError
+from arena.training.entrants import start_trainer
 from arena_kernels.errors import ArenaError
 
 TARGET = "the target"  # no registered name has a space
-LEARNER = "ppo"
 # Each step's share of the time that is then left. The rest is for measuring.
 SCREENING, LEARNING, CHOOSING = 0.1, 0.6, 0.3
 FEWEST_DEALS = 3
@@ -62,7 +61,7 @@ class _Trial:
         """For each deal, what it earned in all the seats together."""
         return np.concatenate([[], *(each.trace() for each in self.returns)])
 
-    def reach(self, sign: int) -> float:
+    def bound(self, sign: int) -> float:
         totals = self.totals()
         return float(totals.mean() + sign * 3 * totals.std(ddof=1) / np.sqrt(len(totals)))
 
@@ -86,9 +85,12 @@ def lower_bound(hosts: Hosts, label: str, minutes: float, seed: int) -> Measurem
         deals = stream("choosing", seed)
         trials = _race([_Trial(field, name, deals) for name in names], deadline(SCREENING))
         show(1, "learning")
-        sources[LEARNER] = _learn(field, deadline(LEARNING), stream("learning", seed) & MAX_SEED)
+        learners, learning_seed = _response_trainers(), stream("learning", seed) & MAX_SEED
+        for name in learners:
+            sources[name] = _learn(field, name, deadline(LEARNING / len(learners)), learning_seed)
+        trials = [_Trial(field, name, deals) for name in learners] + trials
         show(2, "choosing")
-        best = _race([_Trial(field, LEARNER, deals), *trials], deadline(CHOOSING))[0].name
+        best = _race(trials, deadline(CHOOSING))[0].name
         show(3, f"measuring {best}")
         final = _Trial(field, best, stream("measuring", seed), self_play=True)
         while not final.returns or time.monotonic() < end:
@@ -99,11 +101,10 @@ def lower_bound(hosts: Hosts, label: str, minutes: float, seed: int) -> Measurem
 
 
 def _can_play(field: Hosts, name: str) -> bool:
-    try:
+    with suppress(ArenaError):
         field.examine(name)
-    except ArenaError:
-        return False
-    return not field[name].failure
+        return not field[name].failure
+    return False
 
 
 def _race(trials: list[_Trial], deadline: float) -> list[_Trial]:
@@ -114,19 +115,27 @@ def _race(trials: list[_Trial], deadline: float) -> list[_Trial]:
             if time.monotonic() < deadline or not trial.returns:
                 trial.play(turn)
         trials = [trial for trial in trials if not trial.forfeited]
-        floor = max(trial.reach(-1) for trial in trials)
-        trials = [trial for trial in trials if trial.reach(1) >= floor]
+        floor = max(trial.bound(-1) for trial in trials)
+        trials = [trial for trial in trials if trial.bound(1) >= floor]
         if len(trials) == 1 or time.monotonic() >= deadline:
             return sorted(trials, key=lambda trial: -trial.totals().mean())
 
 
-def _learn(field: Hosts, deadline: float, seed: int) -> Source:
-    recipe = make_recipe(LEARNER, {"seed": seed}, field.game)
-    learner = recipe.start(field.game, threads=1, device="cpu", kernels=DEFAULT_KERNELS)
-    with closing(Opponent(field[TARGET], deadline)) as opponent, suppress(OutOfTime):
-        vars(learner)["opponent"] = opponent
-        while time.monotonic() < deadline:
-            learner.advance(1)
+def _response_trainers() -> list[str]:
+    names = []
+    for entry in plugins().all("trainer"):
+        with suppress(ArenaError):  # a broken plugin stops no search
+            names += [entry.name] * trainer_class(entry.name).learns_a_response
+    return names
+
+
+def _learn(field: Hosts, name: str, deadline: float, seed: int) -> Source:
+    recipe = make_recipe(name, {"seed": seed}, field.game)
+    with closing(Opponent(field.game, field[TARGET], deadline)) as opponent:
+        learner = start_trainer(recipe, field.game, opponent=opponent)
+        with suppress(OutOfTime):
+            while time.monotonic() < deadline:
+                learner.advance(1)
     return LiveSource(learner.policy())
 
 
@@ -134,9 +143,9 @@ def _figures(hosts: Hosts, parts: list[FloatArray]) -> Exploitability:
     """The last seating of each part is the target's against itself."""
     gains = [part.diagonal().T - part[-1] for part in parts]  # each [seat, deal]
     means = np.concatenate(gains, axis=1).mean(axis=1)
-    spread, deals = Spread(), sum(part.shape[2] for part in parts)
+    error, deals = SamplingError(), sum(part.shape[2] for part in parts)
     for part in gains:
-        spread.add((part.sum(axis=0) - means.sum()) / deals)
-    low, high = (max(float(means.sum() + sign * spread.margin()), 0.0) for sign in (-1, 1))
+        error.add((part.sum(axis=0) - means.sum()) / deals)
+    low, high = (max(float(means.sum() + sign * error.margin()), 0.0) for sign in (-1, 1))
     returns = np.concatenate([part[-1] for part in parts], axis=1).mean(axis=1)
     return Exploitability.of(hosts.game, means, returns, "lower_bound", (low, high))

@@ -1,27 +1,26 @@
-"""Exploitability for any player, by the best method that applies."""
+"""Exploitability for any entrant, by the best method that applies."""
 
-import random
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from arena.arrays import FloatArray
-from arena.evaluation.exact import exact_figures
-from arena.evaluation.figures import Exploitability, Measurement
-from arena.evaluation.interview import Interview
+from arena.core.arrays import FloatArray
+from arena.core.exact_backend import ExactBackend
+from arena.core.exploitability import Exploitability, Measurement
+from arena.core.games import Game, backend_or_none
+from arena.core.kernel_set import DEFAULT_KERNELS, load_kernels
+from arena.core.seeds import MAX_SEED, stream
+from arena.core.tree import Tree
 from arena.evaluation.leaks import find_leaks
+from arena.evaluation.policy_estimation import PolicyEstimator
 from arena.evaluation.sampled import sampled_figures
-from arena.games import Game, tree_or_none
-from arena.hosting.contract import Fault, Host, Limits, Player
-from arena.hosting.hosts import Hosts, Lineup
-from arena.hosting.local import guest_conditions
-from arena.kernel_set import DEFAULT_KERNELS, load_kernels
-from arena.loading.agents import read_candidate
+from arena.hosting.contract import Fault, Host, Limits
+from arena.hosting.hosts import Hosts
+from arena.hosting.in_process import contained_side_effects
 from arena.loading.games import load_game
-from arena.seeds import MAX_SEED, stream
-from arena.tree import Tree
+from arena.training.entrants import host_entrant
 from arena_kernels.errors import ArenaError, NoTreeError, positive_number, whole_number
 
 DEFAULT_QUESTIONS = 500_000
@@ -62,7 +61,7 @@ class Budget:
 
     def amount_for(self, game: Game) -> float:
         """The part that applies to an entrant that gets no exact figure."""
-        return self.questions if tree_or_none(game) else self.minutes or 0
+        return self.questions if backend_or_none(game) else self.minutes or 0
 
 
 def measure(game: Game, agent: Any, budget: Budget, in_process: bool) -> Measurement:
@@ -70,54 +69,45 @@ def measure(game: Game, agent: Any, budget: Budget, in_process: bool) -> Measure
     whole_number("seed", budget.seed, 0, MAX_SEED)
     if budget.minutes is not None:
         positive_number("minutes", budget.minutes)
-    candidate = read_candidate(agent, game)
     try:
-        game.tree()
+        game.exact_backend()
     except NoTreeError as error:
         if budget.explain:
             raise
         if budget.minutes is None:
             raise NoTreeError(f"{error}. With --minutes M, it gets a lower bound.") from None
-    label, source = candidate.label, candidate.source(game, kernels=budget.kernels)
-    with Hosts(game, Lineup(None if in_process else Limits(), {label: source})) as hosts:
-        try:
-            with guest_conditions():
-                if (tree := tree_or_none(game)) and hosts[label].is_policy():
-                    return measure_exactly(tree, hosts[label].strategy(tree), budget)
-                return estimate(hosts, label, budget)
-        except Fault as fault:
-            raise ArenaError(f"{label}: {fault.cause}") from fault.__cause__
+    label, hosts = host_entrant(agent, game, None if in_process else Limits(), budget.kernels)
+    try:
+        with hosts, contained_side_effects():
+            if (backend := backend_or_none(game)) and hosts[label].is_policy():
+                return measure_exactly(backend, hosts[label].strategy(backend), budget)
+            return estimate(hosts, label, budget)
+    except Fault as fault:
+        raise ArenaError(f"{label}: {fault.cause}") from fault.__cause__
 
 
-def measure_exactly(tree: Tree, strategy: FloatArray, budget: Budget) -> Measurement:
-    kernels = load_kernels(budget.kernels)
-    leaks = find_leaks(tree, strategy, kernels) if budget.explain else ()
-    return Measurement(exact_figures(tree, strategy, kernels), leaks)
+def measure_exactly(backend: ExactBackend, strategy: FloatArray, budget: Budget) -> Measurement:
+    kernels, tree = load_kernels(budget.kernels), backend.histories
+    leaks = find_leaks(tree, strategy, kernels) if tree and budget.explain else ()
+    return Measurement(backend.exploitability(strategy, kernels), leaks)
 
 
 def estimate(hosts: Hosts, label: str, budget: Budget) -> Measurement:
     """Raises the entrant's first `Fault`."""
-    if tree := tree_or_none(hosts.game):
-        return _sample(tree, hosts[label], budget)
+    if (backend := backend_or_none(hosts.game)) and backend.histories:
+        return _sample(backend.histories, hosts[label], budget)
 
-    from arena.evaluation.lower_bound import lower_bound
+    from arena.evaluation.lower_bound import lower_bound  # it imports scipy
 
     return lower_bound(hosts, label, budget.amount_for(hosts.game), budget.seed)
 
 
 def _sample(tree: Tree, host: Host, budget: Budget) -> Measurement:
-    questions, seed, kernels = budget.questions, budget.seed, load_kernels(budget.kernels)
-    with ExitStack() as stack:
-        seats = range(tree.game.num_players)
-        chairs = [stack.enter_context(closing(host.chair())) for _ in seats]
-
-        def hire(seat: int, number: int) -> Player:
-            return chairs[seat].player(seat, stream("interview", seed, number, seat))
-
-        interview = Interview(tree, hire, random.Random(stream("order", seed)))
-        counts = interview.counts(questions)
-    rng = np.random.default_rng(stream("splits", seed))
-    figures = sampled_figures(tree, counts, interview.varied, kernels, rng)
+    kernels = load_kernels(budget.kernels)
+    with closing(PolicyEstimator(tree, host, budget.seed)) as estimator:
+        counts = estimator.counts(budget.questions)
+    rng = np.random.default_rng(stream("splits", budget.seed))
+    figures = sampled_figures(tree, counts, estimator.varied, kernels, rng)
     strategy = tree.normalised(counts.sum(axis=0).astype(float))
     leaks = find_leaks(tree, strategy, kernels) if budget.explain else ()
-    return Measurement(figures, leaks, budget=questions)
+    return Measurement(figures, leaks, budget=budget.questions)

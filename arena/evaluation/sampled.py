@@ -9,14 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from arena.arrays import FloatArray, IntArray
-from arena.evaluation.exact import exact_figures
-from arena.evaluation.figures import Exploitability
-from arena.kernel_set import KernelSet
-from arena.tree import Tree
+from arena.core.arrays import FloatArray, IntArray
+from arena.core.exploitability import Exploitability
+from arena.core.kernel_set import KernelSet
+from arena.core.tree import Tree
 
 SPLITS = 24
-Z = 2.07  # Student's 97.5th percentile, for a spread that is estimated from the splits
+Z = 2.07  # Student's 97.5th percentile, for a standard error that is estimated from the splits
 
 
 def sampled_figures(
@@ -25,7 +24,7 @@ def sampled_figures(
     """`counts` is [groups, slots]. No two groups have answers of one and the same agent."""
     total = counts.sum(axis=0)
     whole = tree.normalised(total.astype(float))
-    plain = exact_figures(tree, whole, kernels)
+    plain = tree.exploitability(whole, kernels)
     if not varied:
         return replace(plain, method="sampled", ci_low=plain.nash_conv, ci_high=plain.nash_conv)
 
@@ -42,12 +41,12 @@ def sampled_figures(
 
     high = np.array(plain.gains)
     low = np.mean(crossed, axis=(0, 1))
-    # Near a tie the bias goes as one over the root of the sample size, so halving shows its size.
+    # Near a tie the bias is proportional to n^-1/2, so it can be extrapolated from the halves.
     bias = (np.mean(fitted, axis=(0, 1)) - high) / (np.sqrt(2) - 1)
     gains = np.clip(high - bias, np.minimum(low, high), high)
-    # A half strays from the whole as far as the whole does from the truth.
-    spread = max(np.sum(fitted, axis=2).std(), np.sum(crossed, axis=2).std())
-    interval = max(0.0, float(low.sum() - Z * spread)), float(high.sum() + Z * spread)
+    # Estimate the sampling error from the gap between the half samples and the full one.
+    error = max(np.sum(fitted, axis=2).std(), np.sum(crossed, axis=2).std())
+    interval = max(0.0, float(low.sum() - Z * error)), float(high.sum() + Z * error)
     return Exploitability.of(tree.game, gains, np.array(plain.returns), "sampled", interval)
 
 

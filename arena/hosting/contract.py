@@ -1,18 +1,21 @@
-"""What the referee needs of an entrant, wherever it runs."""
+"""What the match engine needs of an entrant, wherever it runs."""
 
+import operator
 import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from typing import Any, Self
 
 from pydantic import Field
 
-from arena.agents import InvalidProbabilitiesError
-from arena.arrays import FloatArray
-from arena.errors import one_line
-from arena.observation import Observation, ObservationBatch
-from arena.settings import Settings
-from arena.tree import Tree
+from arena.core.agents import InvalidProbabilitiesError
+from arena.core.arrays import FloatArray
+from arena.core.errors import one_line
+from arena.core.exact_backend import ExactBackend
+from arena.core.observation import Observation, ObservationBatch
+from arena.core.settings import Settings
+from arena_kernels.errors import ArenaError
 
 STATUSES = ("illegal", "error", "crash", "timeout", "startup")
 A_DAY = 86_400
@@ -29,10 +32,11 @@ class Limits(Settings):
 class Fault(Exception):
     """An entrant's failure, as opposed to the game's or the user's."""
 
+    seat = 0  # set by the match engine
+
     def __init__(self, status: str, cause: str) -> None:
         super().__init__(status, cause)
-        self.status = status
-        self.cause = cause
+        self.status, self.cause = status, cause
 
     @property
     def fatal(self) -> bool:
@@ -47,39 +51,43 @@ class Fault(Exception):
         fault.__cause__ = error
         return fault
 
-    @classmethod
-    def illegal(cls, answer: object, legal: Sequence[int]) -> Self:
-        return cls("illegal", f"played {reprlib.repr(answer)}; the legal actions were {legal}")
+
+def checked_action(answer: Any, legal: tuple[int, ...]) -> int:
+    try:
+        return legal[legal.index(operator.index(answer))]
+    except Exception:
+        cause = f"played {reprlib.repr(answer)}; the legal actions were {legal}"
+        raise Fault("illegal", cause) from None
 
 
-class Player(ABC):
-    """One agent in one seat, for one block of games."""
+class PendingAnswer(Future[Any]):
+    """What `act` returns in order to answer later. Its exception, if any, is a `Fault`."""
 
-    act: Callable[[Observation], Any]  # unchecked, for speed: give what it raises to `blame`
+
+class HostedAgent(ABC):
+    """One agent in one seat, for one life: up to a block of games."""
+
+    act: Callable[[Observation], Any]  # unchecked, for speed; `fault_for` judges what it raises
     finishes: bool  # whether `finish` does anything
 
     @abstractmethod
     def reset(self, game: int) -> None:
-        """`game` counts from 0 within the block."""
+        """`game` counts from 0 within the life."""
 
     @abstractmethod
     def finish(self, observation: Observation, returns: Sequence[float]) -> None: ...
 
-    @abstractmethod
-    def blame(self, error: BaseException) -> Fault:
-        """The fault behind an exception from `act`. One that is not the entrant's is raised."""
+    def fault_for(self, error: BaseException) -> BaseException:
+        """A `Fault` if an exception from `act` is the entrant's, and otherwise the exception."""
+        return error
+
+
+class Connection(ABC):
+    """To an entrant, for one seat of one seating. What it is shown reaches no other connection."""
 
     @abstractmethod
-    def checked_act(self, observation: Observation) -> int:
-        """A legal action, or a `Fault`."""
-
-
-class Chair(ABC):
-    """An entrant's place in one seating. Nothing that it sees there reaches another chair."""
-
-    @abstractmethod
-    def player(self, seat: int, seed: int) -> Player:
-        """A fresh agent, which takes the place of the one before."""
+    def spawn(self, seat: int, seed: int) -> HostedAgent:
+        """A fresh agent, which replaces the one before."""
 
     @abstractmethod
     def ask(self, batch: ObservationBatch) -> FloatArray:
@@ -90,20 +98,25 @@ class Chair(ABC):
 
 
 class Host(ABC):
-    """One entrant. A mistake in its spec is an ArenaError."""
+    """Runs one entrant. A mistake in its spec is an ArenaError."""
 
     failure = ""  # why it can never start, if so
+    refusal: ArenaError | None = None  # a built-in's, of this game or these arguments
 
     @abstractmethod
     def is_policy(self) -> bool:
         """Starts the entrant once to see. If that fails, every later start fails alike."""
 
     @abstractmethod
-    def strategy(self, tree: Tree) -> FloatArray:
+    def strategy(self, backend: ExactBackend) -> FloatArray:
         """What a policy does everywhere."""
 
     @abstractmethod
-    def chair(self) -> Chair: ...
+    def connect(self) -> Connection: ...
+
+    def take_printed(self) -> bytes:
+        """What it has printed since the last call, if its output is captured."""
+        return b""
 
     @abstractmethod
     def close(self) -> None:

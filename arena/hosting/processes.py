@@ -1,4 +1,4 @@
-"""Start, question and end the processes of `nursery.py`, under limits on time and memory."""
+"""Start, call and end the processes of `fork_server.py`, under limits on time and memory."""
 
 import contextlib
 import json
@@ -17,10 +17,10 @@ from typing import Any
 
 import psutil
 
+from arena.hosting import cpu_affinity
+from arena.hosting.agent_worker import over_memory
 from arena.hosting.channel import CHUNK, Channel, Kind
 from arena.hosting.contract import STATUSES, Fault
-from arena.hosting.cores import release_core, share_core
-from arena.hosting.sitter import over_memory
 from arena.hosting.wire import pack
 from arena_kernels.errors import ArenaError
 from arena_kernels.exchange import Asker
@@ -30,18 +30,17 @@ CHECK_SECONDS = 0.05  # how often the memory of a process that is slow to answer
 SERVICE_SECONDS = 60  # for a fork or a kill, which run none of an entrant's code
 BOOTSTRAP = (
     "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
-    "from arena.hosting.nursery import main; main(int(sys.argv[2]), sys.argv[3])"
+    "from arena.hosting.fork_server import main; main(int(sys.argv[2]), sys.argv[3])"
 )
 
 
 class Log:
     """What one entrant prints. Past the cap it is still read, so that printing never blocks."""
 
-    def __init__(self) -> None:
+    def __init__(self, text: bytearray) -> None:
         self.reader, self.writer = os.pipe()
         os.set_blocking(self.reader, False)
-        self.text = bytearray()
-        self._room = LOG_BYTES
+        self.text, self._room = text, LOG_BYTES
 
     def drain(self) -> None:
         with contextlib.suppress(BlockingIOError):
@@ -58,11 +57,13 @@ class Log:
 class Process:
     """One of an entrant's processes. A call that breaches a limit ends it, and is a fatal Fault.
 
-    The nursery's children are templates, and theirs are sitters.
+    It is the entrant's fork server if its parent is the `ForkServer`, and else an agent worker.
     """
 
-    def __init__(self, parent: "Process | Nursery", argument: Any, log: Log, memory: int) -> None:
-        if isinstance(parent, Nursery):
+    def __init__(
+        self, parent: "Process | ForkServer", argument: Any, log: Log, memory: int
+    ) -> None:
+        if isinstance(parent, ForkServer):
             near, far = (end.detach() for end in socket.socketpair())
             self._channel, theirs = Channel(near, near), Channel(far, far)
         else:
@@ -120,7 +121,7 @@ class Process:
         """A quicker `call` for moves. It must not be used once the process has ended."""
 
         def slowly(request: Any, start: bytes) -> bytes:
-            self._let_go()
+            self._release_core()
             return self.call(None if request is None else Kind.ACT, request, seconds, (), start)
 
         return Asker(self._channel.reader, self._channel.writer, Kind.ACT, Kind.DONE, pack, slowly)
@@ -128,22 +129,22 @@ class Process:
     def service(self, kind: int, request: Any, files: Sequence[int] = ()) -> int:
         return int(self.call(kind, request, SERVICE_SECONDS, files))
 
-    def keep_close(self) -> None:
+    def share_core(self) -> None:
         """Share a core until a reply is slow, so that sharing never costs an entrant its time."""
         self._sharing = True
-        share_core(self._pid)
+        cpu_affinity.share_core(self._pid)
 
-    def _let_go(self) -> None:
+    def _release_core(self) -> None:
         if self._sharing:
             self._sharing = False
-            release_core(self._pid)
+            cpu_affinity.release_core(self._pid)
 
     def _wait(self, since: float, seconds: float, descriptor: int, event: int) -> None:
         poll = select.poll()
         poll.register(descriptor, event)
         if poll.poll(1):
             return
-        self._let_go()
+        self._release_core()
         poll.register(self._log.reader, select.POLLIN)
         deadline, check_at = since + seconds, time.monotonic() + CHECK_SECONDS
         while True:
@@ -166,7 +167,7 @@ class Process:
         if not self.alive:
             return 0
         self.alive = False
-        self._let_go()
+        self._release_core()
         try:
             with contextlib.suppress(Fault):
                 if self._parent.alive:
@@ -188,8 +189,8 @@ def _ending(code: int) -> str:
     return f"its process exited with status {code}"
 
 
-class Nursery:
-    """The process that all entrants' processes are forked from. It starts when first needed."""
+class ForkServer:
+    """The first fork server, which all entrants' processes come from. It starts on first use."""
 
     def __init__(self, address: str, folder: Path | None) -> None:
         self._address, self._folder = address, folder

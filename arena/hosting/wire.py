@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from arena.errors import one_line
+from arena.core.errors import one_line
+from arena.core.observation import Observation, Snapshot
 from arena.loading.user_code import find_module
-from arena.observation import Observation, Snapshot
 from arena_kernels.errors import ArenaError
 
 PLAIN = frozenset([type(None), bool, int, float, complex, str, bytes])
@@ -18,13 +18,10 @@ COLLECTIONS = {"list": list, "set": set, "frozenset": frozenset}
 
 
 def pack(observation: Observation) -> Any:
-    """A sight that can turn itself into bytes stays lazy, and its game's `sight_from` rebuilds it.
-
-    Any other is worked out in full.
-    """
-    sight = observation._sight
-    if hasattr(sight, "portable"):
-        return observation.seat, observation.legal_actions, sight.portable()
+    """An observation source with `portable` is sent as bytes, and any other is evaluated."""
+    source = observation._source
+    if hasattr(source, "portable"):
+        return observation.seat, observation.legal_actions, source.portable()
     fields = observation.key, observation.features, observation.view
     return observation.seat, observation.legal_actions, _plain(fields)
 
@@ -33,13 +30,13 @@ def unpack(game: Any, packed: Any) -> Observation:
     seat, legal_actions, data = packed
     try:
         lazy = isinstance(data, bytes)
-        sight = game.sight_from(seat, data) if lazy else Snapshot(*_restored(data))
+        source = game.source_from_bytes(seat, data) if lazy else Snapshot(*_restored(data))
     except Exception as error:
         raise ArenaError(
             f"the game's view cannot be rebuilt in an entrant's process ({one_line(error)}). "
             "Define its classes at the top level of a module, or use --in-process."
         ) from error
-    return Observation(seat, legal_actions, game.num_actions, sight)
+    return Observation(seat, legal_actions, game.num_actions, source)
 
 
 def _plain(value: Any) -> Any:
@@ -56,16 +53,16 @@ def _plain(value: Any) -> Any:
         return ["array", (value.dtype.str, shape, value.tobytes())]
     if kind is dict:
         return ["dict", _plain(tuple(value.items()))]
-    home = kind.__module__, kind.__qualname__
+    place = kind.__module__, kind.__qualname__
     if kind in (Counter, OrderedDict):
-        return ["call", (*home, (_plain(dict(value)),))]
+        return ["call", (*place, (_plain(dict(value)),))]
     if isinstance(value, enum.Enum):
-        return ["call", (*home, (_plain(value.value),))]
+        return ["call", (*place, (_plain(value.value),))]
     if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return ["call", (*home, _plain(tuple(value)))]
+        return ["call", (*place, _plain(tuple(value)))]
     if dataclasses.is_dataclass(value):
         fields = tuple((each.name, getattr(value, each.name)) for each in dataclasses.fields(value))
-        return ["dataclass", (*home, _plain(fields))]
+        return ["dataclass", (*place, _plain(fields))]
     raise ArenaError(
         f"the game's view holds a {kind.__name__}, which cannot be sent to an entrant's process. "
         "Build views from plain data, arrays, named tuples and dataclasses, or use --in-process."

@@ -1,1 +1,1 @@
-"""From the text of a spec to a game, an agent or a recipe for one."""
+"""From a spec to a game or an entrant: its source, its files, and its checkpoint."""

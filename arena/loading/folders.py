@@ -4,13 +4,13 @@ import ast
 import glob
 from pathlib import Path
 
-from arena.errors import printable
-from arena.loading.code_hash import mentioned_files
+from arena.core.progress import log
+from arena.core.registry import plugins
+from arena.core.text import printable
+from arena.loading.checkpoints import MANIFEST
+from arena.loading.fingerprints import mentioned_files
 from arena.loading.specs import exists
 from arena.loading.user_code import find_path
-from arena.progress import log
-from arena.registry import plugins
-from arena.training.checkpoint import MANIFEST
 from arena_kernels.errors import ArenaError
 
 HIDDEN = ("_*", ".*")

@@ -1,23 +1,19 @@
 """Games by spec."""
 
 import inspect
-from importlib import import_module
+from importlib.metadata import entry_points
 from pathlib import Path
 
-from arena.errors import FOREIGN_FAILURES, one_line
-from arena.games import Game
-from arena.loading.code_hash import hash_package
-from arena.loading.origins import Origin
-from arena.loading.specs import Spec, call_text, fit_arguments, parse_spec
+from arena.core.errors import FOREIGN_FAILURES, one_line
+from arena.core.games import Game, Origin
+from arena.core.registry import DISTRIBUTION, plugins
+from arena.core.text import call_text
+from arena.loading.fingerprints import hash_package
+from arena.loading.specs import Spec, fit_arguments, parse_spec
 from arena.loading.user_code import locate
-from arena.registry import DISTRIBUTION, plugins
 from arena_kernels.errors import ArenaError
 
 REQUIRED = ("name", "num_players", "num_actions", "num_features", "min_return", "max_return")
-BRIDGES = {
-    "pettingzoo": "arena.bridges.pettingzoo_games",
-    "openspiel": "arena.bridges.openspiel_games",
-}
 
 
 def load_game(spec: str | Game) -> Game:
@@ -35,15 +31,16 @@ def game_in(folder: Path, text: str | Game) -> Game:
     prefix, colon, rest = spec.target.partition(":")
     game: Game
     try:
-        if colon and (bridge := BRIDGES.get(prefix.strip().casefold())):
-            game, origin = import_module(bridge).load(rest.strip(), spec.arguments, folder)
+        library = colon and entry_points(group="arena.game_libraries", name=prefix.strip().lower())
+        if library:
+            game, origin = next(iter(library)).load()(rest.strip(), spec.arguments, folder)
         else:
             game, origin = _load(spec, folder)
     except ArenaError:
         raise
     except FOREIGN_FAILURES as error:
         raise ArenaError(f"the game {text} failed to load: {one_line(error)}") from error
-    vars(game)["_origin"] = origin
+    vars(game)["loaded_from"] = origin
     return game
 
 

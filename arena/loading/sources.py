@@ -1,17 +1,20 @@
-"""Recipes that make a player afresh. All but `LiveSource` can be sent to another process."""
+"""Where an entrant comes from. All sources but `LiveSource` can be sent to another process."""
 
 import copy
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from arena.agents import Agent, Policy
-from arena.games import Game
-from arena.loading.code_hash import (
-    LIVE,
+from arena.core.agents import Agent, Policy
+from arena.core.games import LIVE, Game
+from arena.core.registry import DISTRIBUTION, plugins
+from arena.core.seeds import GameGenerators
+from arena.core.text import call_text
+from arena.loading.checkpoints import SavedPolicy
+from arena.loading.fingerprints import (
     combined,
     hash_files,
     hash_package,
@@ -19,11 +22,8 @@ from arena.loading.code_hash import (
     package_files,
     with_neighbours,
 )
-from arena.loading.specs import call_text, exists, fit_arguments
+from arena.loading.specs import exists, fit_arguments
 from arena.loading.user_code import CodeLocation
-from arena.registry import DISTRIBUTION, plugins
-from arena.seeds import GameGenerators
-from arena.training.checkpoint import SavedPolicy
 from arena_kernels.errors import ArenaError
 
 
@@ -34,10 +34,6 @@ class Source(ABC):
     def foreign(self) -> bool:
         """Whether it is a third party's code, which runs in processes of its own."""
         return False
-
-    def description(self) -> Any:
-        """Plain data for `source_from`, if it is foreign."""
-        raise NotImplementedError
 
     def files(self) -> list[Path]:
         """What another machine needs to be sent."""
@@ -57,23 +53,23 @@ class Source(ABC):
 
     @abstractmethod
     def fingerprint(self) -> str:
-        """Changes whenever the player's code, arguments or weights do."""
+        """Changes whenever the agent's code, arguments or weights do."""
 
 
-def start(
+def start_agent(
     factory: Callable[[], Any], game: Game, seat: int = 0, generators: GameGenerators | None = None
 ) -> Agent:
-    """A new player, set up for `game`."""
-    player = factory()
-    if not isinstance(player, Agent):
-        raise ArenaError(f"{type(player).__name__} must be a subclass of arena.Agent or Policy")
-    vars(player).update(game=game, _generators=generators)
-    if not isinstance(player, Policy):  # which answers for all seats at once
-        vars(player)["seat"] = seat
-    if generators and ("rng" in vars(player) or type(player).rng is not Agent.rng):
-        vars(player)["rng"] = generators.open()
-    player.setup(game)
-    return player
+    """A new agent, set up for `game`."""
+    agent = factory()
+    if not isinstance(agent, Agent):
+        raise ArenaError(f"{type(agent).__name__} must be a subclass of arena.Agent or Policy")
+    vars(agent).update(game=game, _generators=generators)
+    if not isinstance(agent, Policy):  # which answers for all seats at once
+        vars(agent)["seat"] = seat
+    if generators and ("rng" in vars(agent) or type(agent).rng is not Agent.rng):
+        vars(agent)["rng"] = generators.open()
+    agent.setup(game)
+    return agent
 
 
 def _bound(name: str, factory: Any, arguments: Mapping[str, Any]) -> Callable[[], Any]:
@@ -94,9 +90,6 @@ class RegisteredSource(Source):
     @property
     def foreign(self) -> bool:
         return plugins().get("agent", self.name).distribution != DISTRIBUTION
-
-    def description(self) -> Any:
-        return self.name, dict(self.arguments)
 
     def files(self) -> list[Path]:
         return named_files(self.arguments)
@@ -124,10 +117,6 @@ class CodeSource(Source):
     @property
     def foreign(self) -> bool:
         return True
-
-    def description(self) -> Any:
-        path, module, attribute = astuple(self.location)
-        return path and str(path), module, attribute, dict(self.arguments), self.lenient
 
     def files(self) -> list[Path]:
         if path := self.location.path:
@@ -160,13 +149,6 @@ class BrokenSource(Source):
 
     def fingerprint(self) -> str:
         return self.cause
-
-
-def source_from(description: Any) -> Source:
-    if len(description) == 2:
-        return RegisteredSource(*description)
-    path, module, attribute, arguments, lenient = description
-    return CodeSource(CodeLocation(path and Path(path), module, attribute), arguments, lenient)
 
 
 def mirrored(path: Path, root: Path) -> Path:

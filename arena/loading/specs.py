@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from arena.errors import did_you_mean
+from arena.core.errors import did_you_mean
 from arena_kernels.errors import ArenaError
 
 MAX_LENGTH = 4_000
@@ -89,18 +89,6 @@ def _literal(node: ast.expr) -> Any:
             f"{ast.unparse(node)} is not a literal: values are numbers, strings, lists and the "
             "like, and are never run as code"
         ) from None
-
-
-def call_text(name: str, arguments: Mapping[str, Any]) -> str:
-    """The canonical spelling."""
-    listed = ", ".join(f"{key}={_spelling(value)}" for key, value in sorted(arguments.items()))
-    return f"{name}({listed})" if listed else name
-
-
-def _spelling(value: Any) -> str:
-    if isinstance(value, set) and value:  # a set's own order changes from process to process
-        return "{" + ", ".join(sorted(map(repr, value))) + "}"
-    return repr(value)
 
 
 def fit_arguments(

@@ -15,8 +15,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from arena.errors import did_you_mean
-from arena.loading.code_hash import hash_package, hash_sources
+from arena.core.errors import did_you_mean
+from arena.loading.fingerprints import hash_package, hash_sources
 from arena.loading.specs import exists
 from arena_kernels.errors import ArenaError
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from arena.files import replacing, write_atomically
+from arena.core.files import replacing, write_atomically
 from arena.report import summary
 from arena.report.page import render_page
-from arena.tables import frames
-from arena.tables.analysis import Analysis
+from arena.stats import frames
+from arena.stats.analysis import Analysis
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 LATEX = {

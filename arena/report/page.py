@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from arena.report import summary
-from arena.tables import frames
-from arena.tables.analysis import Analysis
-from arena.tables.record import Record
+from arena.stats import frames
+from arena.stats.analysis import Analysis
+from arena.stats.record import Record
 
 MAX_IN_MAP = 60
 MAX_NUMBERED = 12  # a heat map of more entrants than this has no room for figures
@@ -36,14 +36,14 @@ def _template() -> jinja2.Template:
 
 def render_page(analysis: Analysis) -> str:
     record, board, faults = analysis.record, analysis.leaderboard, analysis.faults
-    exhibits, standing = analysis.store.exhibits(), board[~board["disqualified"]]
+    attachments, standing = analysis.store.attachments(), board[~board["disqualified"]]
     short = summary.short_columns(board)
     rows = board.assign(
         place=short["rank"], mean=short["return"], gain=summary.gain_cells(board), **_bars(board)
     )
     plotted = standing.dropna(subset=["nash_conv", "mean_return"])
     by_score = defaultdict[str, dict[str, Any]](dict)
-    for label, curve in exhibits.get("curves", {}).items():
+    for label, curve in attachments.get("curves", {}).items():
         by_score[curve["name"]][label] = curve
     # Importing matplotlib takes longer than a small run.
     plots: Any = import_module("arena.report.plots") if len(plotted) > 2 or by_score else None
@@ -72,7 +72,7 @@ def render_page(analysis: Analysis) -> str:
         .reset_index()[:MAX_FAULT_ROWS]
         .to_dict("records"),
         measurements=record.measurements,
-        replays=exhibits.get("replays", {}),
+        replays=attachments.get("replays", {}),
         entrants=record.entrants,
         tournament_file=_tournament_file(record),
     )

@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from arena.errors import printable
+from arena.core.text import printable
 from arena.report.summary import gain_column
 from arena.training.curve import STYLES, plain_ticks
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from arena.games import CHANCE, TERMINAL, Game, TreeGame
-from arena.seeds import BLOCK
-from arena.tables.analysis import Analysis
-from arena.tables.record import Record
-from arena.tournament.referee import streams_of
+from arena.core.games import Game
+from arena.core.seeds import BLOCK
+from arena.core.states import CHANCE, TERMINAL
+from arena.play.referee import streams_of
+from arena.stats.analysis import Analysis
+from arena.stats.record import Record
 from arena_kernels.errors import ArenaError
-from arena_kernels.rollouts import Match
-from arena_kernels.states import States
+from arena_kernels.sampling.rollouts import deal_seed
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ class Replay:
 def replay(record: Record, game: Game, game_id: int, *, views: bool = False) -> Replay:
     table, deal, number = record.locate(game_id)
     seating = table.seatings[number]
-    state = _start(game, record.info.seed, seating, deal)
+    chance, *_ = streams_of(record.info.seed, seating)
+    state: Any = game.seeded_state(deal_seed(chance, deal), rendered=True)
     steps: list[tuple[int | None, str, str]] = []
     for move in table.moves(deal, number):
         seat = state.current_player()
@@ -57,24 +58,6 @@ def _changed(game: Game, game_id: int) -> ArenaError:
         f"game {game_id} does not go as it did: {game.spec} has changed since, or draws chance "
         "that its seed does not fix"
     )
-
-
-def _start(game: Game, seed: int, seating: tuple[str, ...], deal: int) -> Any:
-    if isinstance(game, TreeGame):
-        return game.initial_state()
-
-    from arena.environments.black_box import Environments
-
-    episodes: list[Any] = []
-    home = Environments.for_people(game)
-
-    def start(seed: int) -> Any:
-        episodes.append(home.start(seed))
-        return episodes[0]
-
-    states = States(start, game.num_players, game.num_actions, game.num_features)
-    Match(states, streams_of(seed, seating), None, None, ()).deal(deal)
-    return episodes[0]
 
 
 def worst_games(analysis: Analysis) -> Iterator[tuple[str, int]]:

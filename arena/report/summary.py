@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from arena.errors import printable
-from arena.evaluation.figures import headline
-from arena.tables.analysis import Analysis
+from arena.core.exploitability import headline
+from arena.core.text import printable
+from arena.stats.analysis import Analysis
 
 MAX_REMARKS = 3
 MARKS = {"sampled": "~", "lower_bound": "≥"}
@@ -73,7 +73,7 @@ def ties(board: pd.DataFrame) -> list[str]:
 def cycles(analysis: Analysis) -> list[str]:
     return [
         f"{first} beats {', which beats '.join([*rest, first])}."
-        for first, *rest in analysis.standings.cycles()
+        for first, *rest in analysis.ranks.cycles()
     ]
 
 

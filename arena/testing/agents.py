@@ -2,24 +2,25 @@
 
 import random
 import time
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from arena.games import TERMINAL, Game
-from arena.hosting.contract import Fault, Host, Limits, Player
-from arena.hosting.hosts import Hosts, Lineup
-from arena.hosting.local import guest_conditions
-from arena.loading.agents import read_candidate
+from arena.core.games import Game
+from arena.core.observation import Observation, ObservationBatch
+from arena.core.seeds import BLOCK, fixed_streams, stream
+from arena.hosting.contract import Fault, Host, Limits
+from arena.hosting.in_process import contained_side_effects
+from arena.hosting.logs import Logs
 from arena.loading.games import load_game
-from arena.observation import Observation, ObservationBatch
-from arena.seeds import BLOCK, fixed_streams, stream
+from arena.play.match import Match
+from arena.play.positions import Actor, Reply, RolloutPosition
 from arena.testing.findings import Findings, Problem
-from arena.tournament.logs import Logs
+from arena.training.entrants import host_entrant
 from arena_kernels.errors import whole_number
-from arena_kernels.rollouts import Match
+from arena_kernels.sampling.rollouts import SingleRollout
 
 ADVICE = {
     "illegal": "Answer with one of obs.legal_actions, or give illegal actions no probability.",
@@ -31,11 +32,25 @@ ADVICE = {
 MAX_MOVES = 2_000  # for each seat; the game that passes this is finished
 
 
-@dataclass
-class _Trial:
-    seen: list[Observation] = field(default_factory=list)
-    moves: list[int] = field(default_factory=list)
-    seconds: list[float] = field(default_factory=list)
+class _Trial(RolloutPosition):
+    """Records the turns of the agent in `seat`."""
+
+    def __init__(self) -> None:
+        self.seat = self.number = 0
+        self.seen: list[Observation] = []
+        self.moves: list[int] = []
+        self.seconds: list[float] = []
+
+    def advance(self, actors: Sequence[Actor | None]) -> Reply | None:
+        self._started = time.perf_counter()
+        return super().advance(actors)
+
+    def move(self, action: int) -> None:
+        if self.current_player() == self.seat:
+            self.seconds.append(time.perf_counter() - self._started)
+            self.seen.append(self.observation(self.seat))
+            self.moves.append(action)
+        super().move(action)
 
 
 def check_agent(agent: Any, game: Game | str, *, games: int = BLOCK) -> dict[str, str]:
@@ -44,10 +59,8 @@ def check_agent(agent: Any, game: Game | str, *, games: int = BLOCK) -> dict[str
     `agent` is a spec, a class or an object. Raises `CheckError` with all that is wrong.
     """
     game, games = load_game(game), whole_number("games", games, 1, BLOCK)
-    candidate = read_candidate(agent, game)
-    label, findings = candidate.label, Findings()
-    lineup = Lineup(Limits(), {label: candidate.source(game)})
-    with Hosts(game, lineup) as hosts, guest_conditions():
+    (label, hosts), findings = host_entrant(agent, game, Limits()), Findings()
+    with hosts, contained_side_effects():
         host = hosts[label]
         with findings.checking("legal") as saw:
             first = _play(host, game, games)
@@ -76,15 +89,19 @@ def check_agent(agent: Any, game: Game | str, *, games: int = BLOCK) -> dict[str
 def _play(host: Host, game: Game, games: int) -> _Trial:
     trial = _Trial()
     for seat in range(game.num_players):
-        streams = fixed_streams("check", game.num_players)
-        match = Match(game.states(), streams, None, None, ())
-        enough = len(trial.moves) + MAX_MOVES
+        rollout = SingleRollout(game.states(), fixed_streams("check", game.num_players))
+        trial.games, trial.seat, enough = rollout, seat, len(trial.moves) + MAX_MOVES
         try:
-            with closing(host.chair()) as chair:
-                player = chair.player(seat, stream("checked agent", seat))
+            with closing(host.connect()) as connection:
+                match = Match(
+                    game, trial, {seat: connection}, {seat: stream("checked agent", seat)}
+                )
                 for deal in range(games):
                     if len(trial.moves) < enough:
-                        _play_game(match, deal, seat, player, trial)
+                        rng = random.Random(deal)
+                        rollout.deal(deal)
+                        for _ in match.own_turns(deal):
+                            rollout.move(rng.choice(rollout.legal_actions()))
         except Fault as fault:
             raise Problem(
                 f"in seat {seat}: {fault.cause.rstrip('.')}. {ADVICE[fault.status]}"
@@ -92,28 +109,10 @@ def _play(host: Host, game: Game, games: int) -> _Trial:
     return trial
 
 
-def _play_game(match: Match, deal: int, seat: int, player: Player, trial: _Trial) -> None:
-    rng = random.Random(deal)
-    player.reset(deal)
-    match.deal(deal)
-    while (acting := int(match.players[0])) != TERMINAL:
-        seen = match.observe(0, acting)
-        if acting != seat:
-            match.move(rng.choice(seen.legal_actions))
-            continue
-        trial.seen.append(match.observe(0, seat))
-        started = time.perf_counter()
-        trial.moves.append(player.checked_act(seen))
-        trial.seconds.append(time.perf_counter() - started)
-        match.move(trial.moves[-1])
-    if player.finishes:
-        player.finish(match.observe(0, seat), tuple(match.earned()))
-
-
 def _check_batches(host: Host, seen: list[Observation]) -> None:
-    with closing(host.chair()) as chair:
-        together = chair.ask(ObservationBatch.of(seen))
-        alone = np.concatenate([chair.ask(ObservationBatch.of([each])) for each in seen])
+    with closing(host.connect()) as connection:
+        together = connection.ask(ObservationBatch.of(seen))
+        alone = np.concatenate([connection.ask(ObservationBatch.of([each])) for each in seen])
     if not np.allclose(together, alone, atol=1e-4):
         raise Problem(
             "an observation gets other probabilities alone than in a batch. Each row must depend "

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
-from arena.errors import FOREIGN_FAILURES, placed_line
+from arena.core.errors import FOREIGN_FAILURES, placed_line
 
 
 class CheckError(AssertionError):
@@ -15,7 +15,7 @@ class CheckError(AssertionError):
 
 
 class Problem(Exception):
-    pass
+    """A failed check. Its text is the advice."""
 
 
 class Findings:

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.games import TERMINAL, Game, TreeGame
+from arena.core.games import Game, TreeGame
+from arena.core.seeds import fixed_streams
+from arena.core.states import TERMINAL
 from arena.loading.games import load_game
-from arena.seeds import fixed_streams
 from arena.testing.findings import Findings, Problem
-from arena_kernels.errors import NoTreeError, whole_number
-from arena_kernels.rollouts import Match
+from arena_kernels.errors import InconsistentKeysError, NoTreeError, whole_number
+from arena_kernels.sampling.rollouts import SingleRollout
 
 MAX_MOVES = 5_000  # in all; the game that passes this is finished
 LONGEST_GAME = 100_000
@@ -53,23 +54,22 @@ def check_game(game: Game | str, *, games: int = 200) -> dict[str, str]:
 
 def _random_games(game: Game, games: int) -> Iterator[_Game]:
     streams = fixed_streams("check", game.num_players)
-    match, moves = Match(game.states(), streams, None, None, ()), 0
+    rollout, moves = SingleRollout(game.states(), streams), 0
     for deal in range(games):
         rng, turns = random.Random(deal), list[_Turn]()
-        match.deal(deal)
-        while (seat := int(match.players[0])) != TERMINAL:
-            only = np.zeros(1, np.intp)
-            legal, features = match.legal(only)[0].nonzero()[0].tolist(), match.features(only)
-            seen = match.observe(0, seat)
+        rollout.deal(deal)
+        while (seat := rollout.current_player()) != TERMINAL:
+            legal, features = rollout.legal_actions(), rollout.features(np.zeros(1, np.intp))
+            seen = rollout.observation(seat)
             if not isinstance(seen.key, str) or not np.isfinite(features).all():
                 raise Problem(f"at {seen.key!r}: a key must be text, and features finite")
-            turns.append(_Turn(seat, seen.key, features.tobytes(), tuple(legal), rng.choice(legal)))
-            match.move(turns[-1].action)
+            turns.append(_Turn(seat, seen.key, features.tobytes(), legal, rng.choice(legal)))
+            rollout.move(turns[-1].action)
             if len(turns) > LONGEST_GAME:
                 raise Problem(f"a game passed {LONGEST_GAME:,} moves. Give it a limit on turns.")
         for seat in range(game.num_players):  # agents are shown the end too
-            match.observe(0, seat).features  # noqa: B018
-        yield _Game(turns, match.earned())
+            rollout.observation(seat).features  # noqa: B018
+        yield _Game(turns, rollout.earned())
         if (moves := moves + len(turns)) > MAX_MOVES:
             return
 
@@ -80,7 +80,7 @@ def _bounds(game: Game, played: list[_Game]) -> str:
     stated = f"{game.min_return:g} and {game.max_return:g}"
     if returns.min() < game.min_return - 1e-9 or returns.max() > game.max_return + 1e-9:
         raise Problem(f"{paid}. Widen min_return and max_return, which are {stated}.")
-    return f"{paid}, within {'the estimates ' if game._guessed else ''}{stated}"
+    return f"{paid}, within {'the estimates ' if game.bounds_are_estimates else ''}{stated}"
 
 
 def _sums(game: Game, played: list[_Game]) -> str:
@@ -136,8 +136,8 @@ def _recall(game: Game, played: list[_Game]) -> str:
                 )
             last[turn.seat] = turn.key, turn.action
     try:
-        return f"in the whole tree, of {len(game.tree().seats):,} information sets"
+        return f"in the whole tree, of {len(game.exact_backend().starts) - 1:,} information sets"
+    except InconsistentKeysError:
+        raise
     except NoTreeError as error:
-        if "in the histories" in str(error):
-            raise
         return f"in these games. No exact figures: {error}"

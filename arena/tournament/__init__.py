@@ -1,1 +1,1 @@
-"""The round robin: spec, then schedule, then referee, then store."""
+"""The round robin: its schedule, its queue of tasks, and the pools that work on them."""

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Iterator, Sequence
 
-from arena.seeds import BLOCK
-from arena.tables.record import decision_so_far
-from arena.tables.stopping import Decision
-from arena.tournament.blocks import Block, find_stop, read_returns
-from arena.tournament.store import RunInfo, Store, StoredTable
+from arena.core.seeds import BLOCK
+from arena.play.blocks import Block, find_stop, read_returns
+from arena.stats.confidence_sequence import Decision
+from arena.stats.record import decision_so_far
+from arena.store.sqlite import RunInfo, Store, StoredTable
 from arena.tournament.tasks import Play
 
 TREE_GAMES_A_TASK = 100_000
@@ -57,7 +57,7 @@ class Backlog:
         return table.id not in self._stopped and self._too_slow.isdisjoint(table.members)
 
     def tasks(self) -> Iterator[Play]:
-        """Tables take turns, so that an interrupted run is even, and a stop wastes little."""
+        """Tables take turns, so that an interrupted run has played them about equally."""
         share = sum(map(len, self._missing.values())) // BLOCK // TASKS_WANTED
         while self._missing:
             for table, deals in list(self._missing.items()):
@@ -92,14 +92,14 @@ class Backlog:
                 self._faults[table.id] += block.faults
                 self._look_for_a_stop(table)
             if table.id in self._decisions and block.deals == BLOCK:
-                self._weigh(table, block)
+                self._update_decision(table, block)
             if table.id in self._stopped:
                 break
         self._store.add_blocks(table.id, kept)
 
-    def _weigh(self, table: StoredTable, block: Block) -> None:
+    def _update_decision(self, table: StoredTable, block: Block) -> None:
         decision = self._decisions[table.id]
-        luck = read_returns([block.luck], table.seatings) if block.luck else None
-        decision.add(read_returns([block.returns], table.seatings), luck)
+        variates = read_returns([block.variates], table.seatings) if block.variates else None
+        decision.add(read_returns([block.returns], table.seatings), variates)
         if decision.made:
             self._stopped.add(table.id)

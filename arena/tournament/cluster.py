@@ -17,13 +17,13 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from arena.errors import one_line
-from arena.games import Game
+from arena.core.errors import one_line
+from arena.core.games import Game
+from arena.core.registry import DISTRIBUTION
 from arena.hosting.hosts import Hosts
+from arena.loading.fingerprints import with_neighbours
 from arena.loading.games import load_game
-from arena.loading.origins import file_of, files_of, fingerprint_of
 from arena.loading.sources import mirrored
-from arena.registry import DISTRIBUTION
 from arena.tournament.tasks import Job, Outcome, Task, carry_out
 from arena_kernels.errors import ArenaError
 
@@ -33,7 +33,7 @@ MAX_SHIPPED_BYTES = 1_000_000_000
 
 
 @dataclass(frozen=True)
-class Parcel:
+class JobBundle:
     """A job with the files that it needs, and what the worker's own software must match."""
 
     name: str
@@ -72,28 +72,29 @@ class ClusterPool:
     def start(self, job: Job) -> None:
         sources = job.lineup.sources
         paths = {path for source in sources.values() for path in source.files()}
-        paths.update(files_of(self._game))
+        origin = self._game.loaded_from
+        paths.update(with_neighbours(origin.path) if origin.path else ())
         if sum(path.stat().st_size for path in paths) > MAX_SHIPPED_BYTES:
             raise ArenaError(
                 f"the entrants' files are past the limit of {MAX_SHIPPED_BYTES:,} bytes"
             )
         self._name = uuid.uuid4().hex
-        parcel = Parcel(
+        bundle = JobBundle(
             self._name,
             job,
             Path.cwd(),
             {path.resolve(): path.read_bytes() for path in paths},
             _versions(),
             {label: source.installed_code() for label, source in sources.items()},
-            fingerprint_of(self._game),
-            file_of(self._game),
+            origin.fingerprint,
+            origin.path,
         )
         # As the result of a task, it can be made again if the workers that hold it are lost.
-        self._parcel = self._client.submit(_unwrap, _Wrapped(parcel), pure=False)
+        self._bundle = self._client.submit(getattr, _Wrapped(bundle), "value", pure=False)
         self._executor = self._client.get_executor(pure=False)
 
     def submit(self, task: Task) -> Future[Outcome]:
-        future: Future[Outcome] = self._executor.submit(_do_in_worker, self._parcel, _Wrapped(task))
+        future: Future[Outcome] = self._executor.submit(_do_in_worker, self._bundle, _Wrapped(task))
         return future
 
     def close(self) -> None:
@@ -110,10 +111,6 @@ class _Wrapped:
 
     def __init__(self, value: Any) -> None:
         self.value = value
-
-
-def _unwrap(wrapped: _Wrapped) -> Any:
-    return wrapped.value
 
 
 def _versions() -> dict[str, str]:
@@ -135,28 +132,30 @@ def _compare(worker: str, ours: dict[str, str], theirs: Any) -> None:
             )
 
 
-class _Desk:
-    """A parcel, unpacked for one thread of a worker. The files keep their layout, under a root."""
+class _WorkerContext:
+    """A bundle, unpacked for one thread of a worker. The files keep their layout, under a root."""
 
-    def __init__(self, parcel: Parcel) -> None:
-        worker, job = os.uname().nodename, parcel.job
-        _compare(worker, parcel.versions, _versions())  # it may have joined since the start
+    def __init__(self, bundle: JobBundle) -> None:
+        worker, job = os.uname().nodename, bundle.job
+        _compare(worker, bundle.versions, _versions())  # it may have joined since the start
         self.busy = threading.Lock()
         self.scratch = tempfile.TemporaryDirectory(prefix="agent-arena-")
         root = Path(self.scratch.name).resolve()
-        mirrored(parcel.folder, root).mkdir(parents=True, exist_ok=True)
-        for path, data in parcel.files.items():
+        mirrored(bundle.folder, root).mkdir(parents=True, exist_ok=True)
+        for path, data in bundle.files.items():
             mirrored(path, root).parent.mkdir(parents=True, exist_ok=True)
             mirrored(path, root).write_bytes(data)
         sources = {label: source.moved_to(root) for label, source in job.lineup.sources.items()}
-        address, file = str(job.game), parcel.game_file
+        address, file = str(job.game), bundle.game_file
         game = load_game(address.replace(str(file), str(mirrored(file, root))) if file else address)
         ours = {label: source.installed_code() for label, source in sources.items()}
         if not file:
-            _compare(worker, {game.spec: parcel.game_code}, {game.spec: fingerprint_of(game)})
-        _compare(worker, parcel.installed, ours)
+            _compare(
+                worker, {game.spec: bundle.game_code}, {game.spec: game.loaded_from.fingerprint}
+            )
+        _compare(worker, bundle.installed, ours)
         self.job = replace(job, lineup=replace(job.lineup, sources=sources))
-        self.hosts = Hosts(game, self.job.lineup, mirrored(parcel.folder, root))
+        self.hosts = Hosts(game, self.job.lineup, mirrored(bundle.folder, root))
         threadpool_limits(1)
 
     def close(self) -> None:
@@ -165,20 +164,20 @@ class _Desk:
             self.scratch.cleanup()
 
 
-_desks: dict[tuple[str, int], _Desk] = {}
+_contexts: dict[tuple[str, int], _WorkerContext] = {}
 
 
-def _do_in_worker(parcel: Parcel, task: _Wrapped) -> Outcome:
-    key = parcel.name, threading.get_ident()
-    if key not in _desks:
-        for old in [each for each in _desks if each[1] == key[1]]:  # its client went away
-            _desks.pop(old).close()
-        _desks[key] = _Desk(parcel)
-    desk = _desks[key]
-    with desk.busy:
-        return carry_out(task.value, desk.job, desk.hosts)
+def _do_in_worker(bundle: JobBundle, task: _Wrapped) -> Outcome:
+    key = bundle.name, threading.get_ident()
+    if key not in _contexts:
+        for old in [each for each in _contexts if each[1] == key[1]]:  # its client went away
+            _contexts.pop(old).close()
+        _contexts[key] = _WorkerContext(bundle)
+    context = _contexts[key]
+    with context.busy:
+        return carry_out(task.value, context.job, context.hosts)
 
 
 def _close_job(name: str) -> None:
-    for key in [each for each in _desks if each[0] == name]:
-        threading.Thread(target=_desks.pop(key).close).start()  # it waits for a running task
+    for key in [each for each in _contexts if each[0] == name]:
+        threading.Thread(target=_contexts.pop(key).close).start()  # it waits for a running task

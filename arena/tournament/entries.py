@@ -8,11 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from arena.games import Game
-from arena.loading.agents import Candidate, read_candidate, spec_text
+from arena.core.games import Game
+from arena.loading.entrants import Candidate, read_candidate, spec_text
 from arena.loading.folders import find_entrants
 from arena.loading.sources import BrokenSource, CodeSource, Source
 from arena.loading.user_code import CodeLocation
+from arena.training.entrants import source_of
 from arena_kernels.errors import ArenaError
 
 MAX_ENTRANTS = 500
@@ -91,7 +92,7 @@ def _found_source(path: Path, game: Game) -> Source:
     if path.is_file():
         return CodeSource(CodeLocation(path.resolve(), "", ""), {}, lenient=True)
     try:
-        source = read_candidate(path.resolve(), game).source(game)
+        source = source_of(read_candidate(path.resolve(), game), game)
         source.factory(game)
     except ArenaError as error:
         return BrokenSource(str(error))

@@ -1,21 +1,20 @@
 """Give each entrant of a run its exploitability, unless the store has it already."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
-from arena.arrays import FloatArray
-from arena.evaluation.figures import Measurement
+from arena.core.arrays import FloatArray
+from arena.core.exploitability import Measurement
+from arena.core.games import Game, backend_or_none
+from arena.core.progress import progress_bar
 from arena.evaluation.measure import Budget, measure_exactly
-from arena.games import Game, tree_or_none
-from arena.progress import progress_bar
-from arena.tables.record import Record
-from arena.tournament.store import Entrant, Store
+from arena.stats.record import Record
+from arena.store.sqlite import Store
 from arena.tournament.tasks import Measure
 from arena.tournament.workers import Workers
 
 
 def measure_entrants(
     game: Game,
-    entrants: Sequence[Entrant],
     strategies: Mapping[str, FloatArray],
     flaws: Mapping[str, str],
     budget: Budget,
@@ -23,14 +22,14 @@ def measure_entrants(
     workers: Workers,
 ) -> None:
     """`flaws` says why some policies gave no strategy."""
-    tree, amount = tree_or_none(game), budget.amount_for(game)
+    backend, amount = backend_or_none(game), budget.amount_for(game)
     known, unknown = store.measurements(), {}
     disqualified = Record(store).disqualified if amount else set()
-    for entrant in entrants:
+    for entrant in store.entrants():
         label, stored = entrant.label, known.get(entrant.label, Measurement())
-        if tree and label in strategies:
+        if backend and label in strategies:
             if stored.figures is None:
-                store.add_measurement(entrant, measure_exactly(tree, strategies[label], budget))
+                store.add_measurement(entrant, measure_exactly(backend, strategies[label], budget))
         elif label in flaws:
             store.add_measurement(entrant, Measurement(failure=flaws[label]))
         elif amount and stored.budget != amount and label not in disqualified:

@@ -1,16 +1,17 @@
 """A tournament's options, which are the same in a file, on the command line and in Python."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field, field_validator
 
-from arena.errors import refuse_a_newer_format
+from arena.core.errors import refuse_a_newer_format
+from arena.core.kernel_set import DEFAULT_KERNELS
+from arena.core.seeds import MAX_SEED
+from arena.core.settings import Settings, read_toml, tidy_keys, validate
 from arena.evaluation.measure import DEFAULT_QUESTIONS, MAX_QUESTIONS, Budget
 from arena.hosting.contract import Limits
-from arena.kernel_set import DEFAULT_KERNELS
-from arena.seeds import MAX_SEED
-from arena.settings import Settings, read_toml, tidy_keys, validate
 from arena.tournament.entries import Entry
 
 FILE_FORMAT = 1
@@ -55,9 +56,10 @@ class Options(Rules):
         return Budget(questions, self.exploit_minutes, self.seed, self.kernels, explain)
 
     @classmethod
-    def given(cls, **options: Any) -> "Options":
-        """None stands for the default."""
-        return validate(cls, {k: v for k, v in options.items() if v is not None}, "the tournament")
+    def among(cls, values: Mapping[str, Any]) -> "Options":
+        """Those of `values` that are options. None stands for the default."""
+        given = {key: values[key] for key in cls.model_fields if values.get(key) is not None}
+        return validate(cls, given, "the tournament")
 
 
 class LabelledSpec(Settings):

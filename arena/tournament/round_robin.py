@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from arena.games import Game
-from arena.kernel_set import DEFAULT_KERNELS
+from arena.core.games import Game
+from arena.core.kernel_set import DEFAULT_KERNELS
 from arena.loading.games import load_game
-from arena.tables.results import Results
+from arena.stats.results import Results
 from arena.tournament.entries import entries_of
 from arena.tournament.options import Options
 from arena.tournament.run import run_tournament
@@ -41,22 +41,5 @@ def round_robin(
     written there, and games that are already there are not played again. None stands for an
     option's default, which the manual's page on tournaments gives.
     """
-    options = Options.given(
-        deals=deals,
-        seed=seed,
-        workers=workers,
-        out=None if out is None else Path(out),
-        questions=questions,
-        exploit_minutes=exploit_minutes,
-        gauntlet=gauntlet,
-        until_decided=until_decided,
-        margin=margin,
-        raw=raw,
-        move_time=move_time,
-        startup_time=startup_time,
-        memory=memory,
-        in_process=in_process,
-        scheduler=scheduler,
-        kernels=kernels,
-    )
+    options = Options.among(locals() | {"out": None if out is None else Path(out)})
     return Results(run_tournament(load_game(game), entries_of(agents), options))

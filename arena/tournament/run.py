@@ -7,33 +7,33 @@ from importlib.metadata import version
 
 from threadpoolctl import threadpool_limits
 
-from arena.arrays import FloatArray
-from arena.errors import did_you_mean
-from arena.evaluation.exact import seated
-from arena.files import claim_folder
-from arena.games import Game
+from arena.core.arrays import FloatArray
+from arena.core.errors import did_you_mean
+from arena.core.files import claim_folder
+from arena.core.games import Game
+from arena.core.kernel_set import load_kernels
+from arena.core.progress import log, progress_bar
+from arena.core.registry import DISTRIBUTION
 from arena.hosting.contract import Fault
 from arena.hosting.hosts import Hosts, Lineup
-from arena.hosting.local import guest_conditions
-from arena.kernel_set import load_kernels
-from arena.loading.agents import Candidate
-from arena.loading.code_hash import combined
-from arena.loading.origins import address_of, fingerprint_of, libraries_of
+from arena.hosting.in_process import contained_side_effects
+from arena.hosting.logs import Logs
+from arena.loading.entrants import Candidate
+from arena.loading.fingerprints import combined
 from arena.loading.sources import Source
-from arena.progress import log, progress_bar
-from arena.registry import DISTRIBUTION
-from arena.report.exhibits import keep_exhibits
+from arena.play.table import Table
+from arena.report.attachments import store_attachments
 from arena.report.exports import write_folder
-from arena.tables.analysis import Analysis
+from arena.stats.analysis import Analysis
+from arena.store.sqlite import Entrant, RunInfo, Store
 from arena.tournament.backlog import Backlog
 from arena.tournament.entries import Entry, read_entries
-from arena.tournament.logs import Logs
 from arena.tournament.measuring import measure_entrants
 from arena.tournament.options import Options, Rules
-from arena.tournament.schedule import Table, schedule
-from arena.tournament.store import Entrant, RunInfo, Store
+from arena.tournament.schedule import schedule
 from arena.tournament.tasks import Job
 from arena.tournament.workers import LocalPool, Pool, Workers
+from arena.training.entrants import source_of
 from arena_kernels.errors import ArenaError, NoTreeError
 
 
@@ -50,7 +50,7 @@ def run_tournament(game: Game, entries: list[Entry], options: Options) -> Analys
             run.play(store, pool)
             analysis = Analysis(store)
             if options.out:
-                keep_exhibits(analysis, game, run.lineup.sources)
+                store_attachments(analysis, game, run.lineup.sources)
         finally:
             store.finish_writing()
         if options.out:
@@ -93,7 +93,7 @@ class _Tournament:
 
     def load(self) -> None:
         """Load what needs no training, so that mistakes in specs show before any long work."""
-        with guest_conditions(), progress_bar("Loading", len(self.candidates)) as show:
+        with contained_side_effects(), progress_bar("Loading", len(self.candidates)) as show:
             for done, each in enumerate(self.candidates):
                 show(done, each.label)
                 if isinstance(each.origin, Source):
@@ -108,14 +108,13 @@ class _Tournament:
         self._refuse_a_different_run(store)
         cache = options.out / "trained" if options.out else None
         for each in self.candidates:
-            sources[each.label] = each.source(game, cache=cache, kernels=options.kernels)
+            sources[each.label] = source_of(each, game, cache, options.kernels)
         entrants = [Entrant(c.label, c.spec, self._fingerprint(c.label)) for c in self.candidates]
         before = {each.label: each.fingerprint for each in store.entrants()}
-        if changed := [
-            e.label for e in entrants if before.get(e.label, e.fingerprint) != e.fingerprint
-        ]:
+        changed = [e.label for e in entrants if before.get(e.label) not in (None, e.fingerprint)]
+        if changed:
             log.info("Changed since the last run: %s.", ", ".join(map(repr, changed)))
-        with guest_conditions():
+        with contained_side_effects():
             self._tabulate()
         self.logs.add(self.hosts.take_printed())
         info = self._info()
@@ -124,21 +123,20 @@ class _Tournament:
 
         hosted = {label: each for label, each in sources.items() if label not in self.strategies}
         lineup = replace(self.lineup, sources=hosted)
-        job = Job(address_of(game), options.seed, lineup, self.strategies)
+        job = Job(game.loaded_from.address, options.seed, lineup, self.strategies)
         with Workers(job, self.hosts, pool, self.logs) as workers:
             self._play_tables(store, info, workers)
-            measure_entrants(
-                game, entrants, self.strategies, self.flaws, options.budget, store, workers
-            )
+            measure_entrants(game, self.strategies, self.flaws, options.budget, store, workers)
 
     def _info(self) -> RunInfo:
         game, options = self.game, self.options
-        versions = {name: version(name) for name in (DISTRIBUTION, "numpy")} | libraries_of(game)
+        versions = {name: version(name) for name in (DISTRIBUTION, "numpy")}
+        versions |= game.loaded_from.libraries
         rules = options.model_dump(include=set(Rules.model_fields), exclude_defaults=True)
         return RunInfo(
             game=game.spec,
             game_version=game.version,
-            address=address_of(game),
+            address=game.loaded_from.address,
             num_players=game.num_players,
             constant_sum=game.constant_sum,
             min_return=game.min_return,
@@ -165,12 +163,12 @@ class _Tournament:
         limits = self.options.limits.model_dump_json() if self.hosts.isolates(label) else ""
         _, failure = self.lineup.findings.get(label, (False, ""))
         code = self.lineup.sources[label].fingerprint()
-        return combined(code, fingerprint_of(self.game), limits, "unfit" if failure else "")
+        return combined(code, self.game.loaded_from.fingerprint, limits, "unfit" if failure else "")
 
     def _tabulate(self) -> None:
         """Ask each policy for its whole strategy."""
         try:
-            tree = self.game.tree()
+            backend = self.game.exact_backend()
         except NoTreeError as error:
             if not self.options.exploit_minutes:
                 log.info("No exploitability: %s. --exploit-minutes gives lower bounds.", error)
@@ -178,16 +176,18 @@ class _Tournament:
         for label in self.lineup.sources:
             if self.hosts.examine(label):
                 try:
-                    self.strategies[label] = self.hosts[label].strategy(tree)
+                    self.strategies[label] = self.hosts[label].strategy(backend)
                 except Fault as fault:
                     self.flaws[label] = fault.cause
 
     def _exact_returns(self, table: Table) -> list[list[float]] | None:
         if not all(label in self.strategies for label in table.members):
             return None
-        tree = self.game.tree()
-        profiles = (seated(tree, [self.strategies[k] for k in order]) for order in table.seatings)
-        return [self.kernels.expected_returns(tree, profile).tolist() for profile in profiles]
+        backend = self.game.exact_backend()
+        profiles = (
+            backend.profile([self.strategies[k] for k in order]) for order in table.seatings
+        )
+        return [backend.expected_returns(profile, self.kernels).tolist() for profile in profiles]
 
     def _play_tables(self, store: Store, info: RunInfo, workers: Workers) -> None:
         backlog = Backlog(store, info)

@@ -1,43 +1,16 @@
-"""Who sits with whom, and in which seats. It depends on the labels, never on their order."""
+"""The tables and their seatings. They depend on the labels, never on their order."""
 
 import itertools
 import math
 import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
-import numpy as np
-
-from arena.seeds import stream
+from arena.core.seeds import stream
+from arena.play.table import Seating, Table
 
 MAX_TABLES = 2_000  # with more than two seats; every pair always meets
 MAX_SEATINGS = 120
-
-Seating = tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Table:
-    seatings: tuple[Seating, ...]
-
-    @cached_property
-    def members(self) -> tuple[str, ...]:
-        """The different entrants here."""
-        return tuple(sorted(set(self.seatings[0])))
-
-    @cached_property
-    def _seats(self) -> dict[str, np.ndarray]:
-        return {
-            label: np.array([[s for s, k in enumerate(row) if k == label] for row in self.seatings])
-            for label in self.members
-        }
-
-    def own(self, label: str, by_seat: np.ndarray) -> np.ndarray:
-        """An entrant's part. [seating, seat, ...] -> [seating, copy, ...]."""
-        part: np.ndarray = by_seat[np.arange(len(self.seatings))[:, None], self._seats[label]]
-        return part
 
 
 def schedule(

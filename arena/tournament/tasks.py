@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from arena.arrays import FloatArray
-from arena.evaluation.figures import Measurement
+from arena.core.arrays import FloatArray
+from arena.core.exploitability import Measurement
 from arena.evaluation.measure import Budget, estimate
 from arena.hosting.contract import Fault
 from arena.hosting.hosts import Hosts, Lineup
-from arena.hosting.local import guest_conditions
-from arena.tournament.blocks import Block
-from arena.tournament.referee import Referee
-from arena.tournament.store import StoredTable
+from arena.hosting.in_process import contained_side_effects
+from arena.play.blocks import Block
+from arena.play.referee import Referee
+from arena.store.sqlite import StoredTable
 
 
 @dataclass(frozen=True)
@@ -59,5 +59,5 @@ Outcome = tuple[Any, Mapping[str, bytes]]  # a task's result, and what its entra
 
 
 def carry_out(task: Task, job: Job, hosts: Hosts) -> Outcome:
-    with guest_conditions():
+    with contained_side_effects():
         return task.do(job, hosts), hosts.take_printed(task.labels)

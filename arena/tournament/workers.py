@@ -1,4 +1,4 @@
-"""Share tasks out. Results come back in order, so what is kept does not depend on who did what."""
+"""Distribute tasks. Results come back in order, so they do not depend on the number of workers."""
 
 import os
 import signal
@@ -13,9 +13,9 @@ from typing import Any, Protocol, Self
 from threadpoolctl import threadpool_limits
 
 from arena.hosting.hosts import Hosts
+from arena.hosting.logs import Logs
 from arena.loading.games import load_game
 from arena.loading.sources import LiveSource
-from arena.tournament.logs import Logs
 from arena.tournament.tasks import Job, Outcome, Task, carry_out
 
 RESULTS_AHEAD = 16  # for each worker, while an earlier task is still going
@@ -30,7 +30,7 @@ class Pool(Protocol):
 
 
 class Workers:
-    """Live entrants and hand-made games stay in this process. So do tables of tabulated policies,
+    """Entrants and games made in Python stay in this process. So do tables of tabulated policies,
     which take less time to play than to send."""
 
     def __init__(self, job: Job, hosts: Hosts, pool: Pool | None, logs: Logs) -> None:
@@ -116,13 +116,13 @@ _opened: tuple[Job, Hosts]
 def _open_job(job: Job, parent: int) -> None:
     global _opened
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
-    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
     os.dup2(2, 1)
     threadpool_limits(1)
     _opened = job, Hosts(load_game(str(job.game)), job.lineup)
 
 
-def _leave_with(parent: int) -> None:
+def _exit_with_parent(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(0.2)
     os._exit(1)

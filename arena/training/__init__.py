@@ -1,1 +1,1 @@
-"""The trainer contract, and what every trainer gets: presets, the loop and checkpoints."""
+"""The training loop, with its checkpoints, metrics and learning curves."""

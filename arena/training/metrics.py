@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from arena.agents import Policy
-from arena.files import write_atomically
-from arena.training.scores import score
-from arena.training.trainer import Trainer
+from arena.core.agents import Policy
+from arena.core.files import write_atomically
+from arena.core.trainer import Trainer
+from arena.training.scores import LoadAgent, score
 
 FILE = "metrics.csv"
 SCORES = ("exploitability", "nash_conv", "welfare", "win_rate_vs_")
@@ -21,8 +21,8 @@ TIME_SHARE = 0.1
 
 
 class Metrics:
-    def __init__(self, folder: Path, learner: Trainer) -> None:
-        self._folder, self._learner = folder, learner
+    def __init__(self, folder: Path, learner: Trainer, load_baseline: LoadAgent) -> None:
+        self._folder, self._learner, self._load_baseline = folder, learner, load_baseline
         self._rows: dict[int, dict[str, float]] = {}
         self._spent = 0.0
         self.remark = ""
@@ -50,7 +50,7 @@ class Metrics:
     ) -> None:
         """Record the current iteration, and evaluate `policy` if there is one."""
         iteration, started = self._learner.iterations, time.monotonic()
-        scores = score(self._learner.game, policy, self._learner.kernels) if policy else {}
+        scores = score(self._learner, policy, self._load_baseline) if policy else {}
         if scores:
             self.remark = "{} {:.4g}".format(*next(iter(scores.items())))
         self._spent += time.monotonic() - started

@@ -1,28 +1,29 @@
-"""How good a learner's policy is: exactly if the tree fits, and otherwise against baselines."""
+"""How good a learner's policy is: exactly if the game allows, and otherwise against baselines."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from statistics import fmean
 
 import numpy as np
 
-from arena.agents import Policy, ask
-from arena.evaluation.exact import exact_figures
-from arena.games import Game, tree_or_none
-from arena.kernel_set import KernelSet
-from arena.loading.agents import load_agent
-from arena.loading.sources import start
-from arena.seeds import fixed_streams
-from arena.tournament.batches import play_policies
+from arena.core.agents import Agent, Policy, ask
+from arena.core.games import Game, backend_or_none
+from arena.core.seeds import fixed_streams
+from arena.core.trainer import Trainer
+from arena.loading.sources import start_agent
+from arena.play.policy_batches import play_policies
 
 DEALS = range(100)
+LoadAgent = Callable[[str, Game], Agent]
 
 
-def score(game: Game, policy: Policy, kernels: KernelSet) -> dict[str, float]:
+def score(learner: Trainer, policy: Policy, load_agent: LoadAgent) -> dict[str, float]:
     """The first entry is the headline."""
-    start(lambda: policy, game)
-    if tree := tree_or_none(game):
-        figures = exact_figures(tree, tree.strategy(policy), kernels)
+    game = learner.game
+    start_agent(lambda: policy, game)
+    if backend := backend_or_none(game):
+        figures = backend.exploitability(backend.strategy(policy), learner.kernels)
         if figures.exploitability is not None:
             return {"exploitability": figures.exploitability, "nash_conv": figures.nash_conv}
         return {"nash_conv": figures.nash_conv, "welfare": sum(figures.returns)}

@@ -1,4 +1,4 @@
-# Hand the contents of C++ vectors over to NumPy.
+# Copy C++ vectors into NumPy arrays.
 from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from cpython.module cimport PyImport_ImportModule
 from libc.stdint cimport uint8_t

@@ -1,4 +1,4 @@
-"""The errors that a user can put right. They live here so that every layer can raise them."""
+"""The errors that a user can fix. They live here so that every layer can raise them."""
 
 import math
 import numbers
@@ -9,7 +9,11 @@ class ArenaError(ValueError):
 
 
 class NoTreeError(ArenaError):
-    """The game cannot be compiled to a tree: it is too large, a black box, or forgets moves."""
+    """The game has no compiled tree: it is too large, is a black box, or has imperfect recall."""
+
+
+class InconsistentKeysError(NoTreeError):
+    """Two histories have one key, but differ in the seat's own past or in its legal actions."""
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:

@@ -19,10 +19,11 @@ def answer_moves(
     writer: int,
     asking: int,
     done: int,
-    player: Any,
+    agent: Any,
     observation_type: type,
     num_actions: int,
-    sight_from: Callable[[int, bytes], Any],
+    source_from_bytes: Callable[[int, bytes], Any],
+    checked_action: Callable[[object, tuple[int, ...]], int],
     check: Callable[[], None],
     seconds: float,
 ) -> bytes: ...

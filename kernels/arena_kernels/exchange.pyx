@@ -49,7 +49,7 @@ cdef class Asker:
     `request` is None if it has been sent, and `start` is what has been read so far.
     """
 
-    cdef public object new_game  # news that goes out with the next request
+    cdef public object new_game  # the number of a new game, to send with the next request
     cdef int reader, writer, asking, done
     cdef object pack, slowly
 
@@ -60,7 +60,7 @@ cdef class Asker:
     def __call__(self, observation):
         cdef unsigned char message[PIPE_BUF]
         cdef pollfd reply = pollfd(self.reader, POLLIN, 0)
-        portable = getattr(observation._sight, "portable", None)
+        portable = getattr(observation._source, "portable", None)
         if portable is None:
             packed = self.pack(observation)
         else:
@@ -90,10 +90,10 @@ cdef class Asker:
 
 
 def answer_moves(
-    int reader, int writer, int asking, int done, player, observation_type, int num_actions,
-    sight_from, check, double seconds,
+    int reader, int writer, int asking, int done, agent, observation_type, int num_actions,
+    source_from_bytes, checked_action, check, double seconds,
 ):
-    """The entrant's end, for sights that travel as bytes. Returns the start of any other request.
+    """The entrant's end, for sources that travel as bytes. Returns the start of any other request.
 
     `check()` is called before a reply, at most once in `seconds`.
     """
@@ -101,7 +101,7 @@ def answer_moves(
     cdef Py_ssize_t size
     cdef timespec now
     cdef double check_at = 0
-    act, reset = player.act, player.reset
+    act, reset = agent.act, agent.reset
     while True:
         with nogil:
             size = read(reader, message, PIPE_BUF)
@@ -112,13 +112,13 @@ def answer_moves(
             return (<char*>message)[:size]
         if new_game is not None:
             reset(new_game)
-        observation = observation_type(seat, legal, num_actions, sight_from(seat, data))
+        observation = observation_type(seat, legal, num_actions, source_from_bytes(seat, data))
         try:
             answer = act(observation)
         except (Exception, SystemExit) as error:
-            raise player.blame(error)
+            raise agent.fault_for(error)
         if type(answer) is not int or answer not in legal:
-            answer = player.checked(answer, legal)
+            answer = checked_action(answer, legal)
         clock_gettime(CLOCK_MONOTONIC, &now)
         if now.tv_sec + 1e-9 * now.tv_nsec > check_at:
             check_at = now.tv_sec + 1e-9 * now.tv_nsec + seconds

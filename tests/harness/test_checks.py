@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import arena
-from arena.registry import plugins
+from arena.core.registry import plugins
 from arena.testing import CheckError, check_agent, check_game
 from helpers import (
     Boxed,
@@ -107,7 +107,7 @@ def test_a_sound_agent_passes(agent):
     assert {"legal", "repeatable", "speed"} <= set(check_agent(agent, "leduc_poker", games=10))
 
 
-class OwnDice(arena.Agent):
+class IsolatedRng(arena.Agent):
     dice = random.Random(0)
 
     def act(self, obs):
@@ -123,7 +123,7 @@ class Herd(arena.Policy):
     ("agent", "check", "advice"),
     [
         (NthAgent(5), "legal", "IndexError"),
-        (OwnDice, "repeatable", "self.rng"),
+        (IsolatedRng, "repeatable", "self.rng"),
         (Herd, "batches", "eval mode"),
     ],
 )

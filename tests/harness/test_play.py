@@ -4,7 +4,7 @@ import pytest
 
 import arena
 from arena.cli.human import play_against
-from arena.registry import plugins
+from arena.core.registry import plugins
 
 
 @pytest.fixture

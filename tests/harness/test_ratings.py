@@ -11,7 +11,7 @@ from open_spiel.python.egt import alpharank
 from scipy import stats
 
 import arena
-from arena.tables import metagame
+from arena.stats import metagame
 from helpers import Nth, NthAgent, RandomAgent, random_strategy
 
 ELO = 400 / np.log(10)

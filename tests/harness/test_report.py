@@ -11,8 +11,8 @@ import pytest
 import arena
 from arena.report import exports
 from arena.report.replay import replay
-from arena.tables.analysis import Analysis
-from arena.tournament.store import Store
+from arena.stats.analysis import Analysis
+from arena.store.sqlite import Store
 from helpers import Nth, NthAgent, RandomAgent, csv_bytes, run_arena, write_bot
 
 NAMES = [

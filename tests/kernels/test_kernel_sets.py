@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from arena.kernel_set import load_kernels
+from arena.core.kernel_set import load_kernels
 from helpers import random_strategy
 
 GAMES = [

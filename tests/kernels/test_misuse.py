@@ -13,12 +13,12 @@ import pytest
 
 import arena
 import arena_kernels
-from arena_kernels.compiled_states import SingleState, sight_from
-from arena_kernels.games.lost_cities_values import Evaluator
-from arena_kernels.node_states import NodeStates
-from arena_kernels.rollouts import Match, Rollouts, play_tree
-from arena_kernels.sequence_form import SequenceForm
-from arena_kernels.traversals import Traversals
+from arena_kernels.exact.sequence_form import SequenceForm
+from arena_kernels.games.compiled_states import SingleState, source_from_bytes
+from arena_kernels.lost_cities.values import Evaluator
+from arena_kernels.sampling.node_states import NodeStates
+from arena_kernels.sampling.rollouts import Rollouts, SingleRollout, play_tree
+from arena_kernels.sampling.traversals import Traversals
 from helpers import TwoSteps, advance
 
 GAMES = "kuhn_poker", "leduc_poker", "liars_dice(sides=2)", "lost_cities_mini", "lost_cities"
@@ -35,12 +35,12 @@ def first_turn(game):
 def test_a_sight_with_any_byte_changed_is_refused(spec):
     game = arena.load_game(spec)
     seen = first_turn(game)
-    data = seen._sight.portable()
-    assert sight_from(game.rules, 0, data).key() == seen.key
+    data = seen._source.portable()
+    assert source_from_bytes(game.rules, 0, data).key() == seen.key
     for place in range(len(data)):
         damaged = data[:place] + bytes([data[place] ^ 0x80]) + data[place + 1 :]
-        with pytest.raises(ValueError, match="no sight"):
-            sight_from(game.rules, 0, damaged)
+        with pytest.raises(ValueError, match="no source"):
+            source_from_bytes(game.rules, 0, damaged)
 
 
 def test_a_trees_arrays_cannot_be_changed_under_the_kernels():
@@ -54,7 +54,7 @@ def test_a_trees_arrays_cannot_be_changed_under_the_kernels():
 def test_a_match_refuses_another_games_tree(games):
     tree = games("kuhn_poker").tree()
     strategy = tree.normalised(np.zeros(tree.num_slots))
-    match = Match(games("lost_cities").states(), [1, 2, 3], tree.flat, strategy, [0, 1])
+    match = SingleRollout(games("lost_cities").states(), [1, 2, 3], tree.flat, strategy, [0, 1])
     with pytest.raises(arena.ArenaError, match="different moves"):
         match.deal(0)
 
@@ -88,16 +88,19 @@ def sound_calls(game):
     """Calls that work, for the test to spoil an argument at a time."""
     pool, streams = game.states(), [1, 2, 3]
     calls = [(Rollouts, pool, 2, streams), (Traversals, pool, 0, 2, 0, "outcome")]
-    calls.append((Match, pool, streams, None, None, ()))
+    calls.append((SingleRollout, pool, streams, None, None, ()))
     if hasattr(game, "rules"):
         seen = first_turn(game)
         calls.append((SingleState, game.rules, arena.Observation, seen, 0))
-        calls.append((sight_from, game.rules, 0, seen._sight.portable()))
-        calls.append((type(seen._sight),))
+        calls.append((source_from_bytes, game.rules, 0, seen._source.portable()))
+        calls.append((type(seen._source),))
     if "lost_cities" not in game.name:
         tree = game.tree()
         strategy, nodes = tree.normalised(np.zeros(tree.num_slots)), NodeStates(tree.flat, 5)
-        calls += [(Match, pool, streams, tree.flat, strategy, [1]), (SequenceForm, tree.flat)]
+        calls += [
+            (SingleRollout, pool, streams, tree.flat, strategy, [1]),
+            (SequenceForm, tree.flat),
+        ]
         calls += [(play_tree, tree.flat, strategy, streams, 0, 3), (Rollouts, nodes, 2, streams)]
         calls.append((type(tree.flat), nodes, 1_000, 1_000))
     return calls

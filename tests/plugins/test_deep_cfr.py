@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import arena
-from arena_kernels.traversals import Traversals
+from arena_kernels.sampling.traversals import Traversals
 from arena_plugins.trainers.deep_cfr.sampling import match_regrets, traverse
 from arena_plugins.trainers.neural.inputs import TreeInputs
 from arena_plugins.trainers.neural.learner import weights_of

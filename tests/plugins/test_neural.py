@@ -8,8 +8,10 @@ import torch
 from scipy.stats import chisquare
 
 import arena
-from arena_plugins.trainers.neural.memories import MergedMemory, Reservoir, Window
+from arena_plugins.trainers.deep_cfr.merged_memory import MergedMemory
 from arena_plugins.trainers.neural.networks import make_network, probabilities
+from arena_plugins.trainers.neural.reservoir import Reservoir
+from arena_plugins.trainers.nfsp.dqn import ReplayBuffer
 from helpers import run_arena
 
 SMALL = "policy_steps=2, policy_batch_size=32, memory_capacity=50"
@@ -32,7 +34,7 @@ def test_illegal_actions_are_masked_before_the_softmax():
     assert probabilities(outputs, legal).tolist() == [[0, 0.5, 0.5]]
 
 
-@pytest.mark.parametrize(("kind", "uniform"), [(Reservoir, True), (Window, False)])
+@pytest.mark.parametrize(("kind", "uniform"), [(Reservoir, True), (ReplayBuffer, False)])
 @pytest.mark.parametrize("chunk", [1, 7, 40])
 def test_a_reservoir_is_uniform_over_all_history_and_a_window_is_not(kind, uniform, chunk):
     rng, kept = np.random.default_rng(0), np.zeros(40)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import arena
-from arena_kernels.rollouts import Rollouts
+from arena_kernels.sampling.rollouts import Rollouts
 from arena_plugins.trainers.neural.episodes import play_episodes
 from arena_plugins.trainers.neural.inputs import Inputs
 from helpers import Boxed

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import arena
-from arena.registry import plugins
+from arena.core.registry import plugins
 from helpers import Boxed, Nth, TwoSteps, advance
 
 GAMES = [each.name for each in plugins().all("game")]

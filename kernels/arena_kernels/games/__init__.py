@@ -1,1 +1,1 @@
-"""The rules of the built-in games, each over a small state that is copied by value."""
+"""The compiled rules, and the pools of states that every loop works on."""

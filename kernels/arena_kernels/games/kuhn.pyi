@@ -1,11 +1,4 @@
-from typing import NamedTuple
-
-from arena_kernels.rules import Rules
-
-class KuhnView(NamedTuple):
-    card: int | None
-    history: tuple[int, ...]
-    pot: int
+from arena_kernels.games.rules import Rules
 
 class KuhnRules(Rules):
     def __init__(self, players: int) -> None: ...

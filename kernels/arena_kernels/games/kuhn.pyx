@@ -4,7 +4,7 @@ from collections import namedtuple
 from libc.stdint cimport int8_t, uint32_t, uint64_t
 
 from arena_kernels.draws cimport unused_card
-from arena_kernels.rules cimport CHANCE, TERMINAL, Rules
+from arena_kernels.games.rules cimport CHANCE, TERMINAL, Rules
 
 from arena_kernels.errors import whole_number
 
@@ -16,7 +16,7 @@ cdef struct Hand:
     uint32_t bets  # bit k: move k put a chip in
     int8_t cards[MAX_PLAYERS]
     int8_t dealt, moves
-    int8_t first_bet  # the move, and so the seat, or -1
+    int8_t first_bet  # the index of the first bet, which is also its seat, or -1
 
 KuhnView = namedtuple("KuhnView", "card history pot", module=__name__)
 
@@ -96,7 +96,7 @@ cdef class KuhnRules(Rules):
             if other != seat or other >= hand.dealt:
                 hand.cards[other] = -1
 
-    cdef void imagine(self, void* state, int seat, uint64_t* stream) noexcept nogil:
+    cdef void determinize(self, void* state, int seat, uint64_t* stream) noexcept nogil:
         cdef Hand* hand = <Hand*>state
         cdef uint64_t taken = 1 << hand.cards[seat]
         cdef int other
@@ -120,5 +120,5 @@ cdef class KuhnRules(Rules):
         card = hand.cards[seat] if hand.cards[seat] >= 0 else None
         return KuhnView(card, history, self.num_players + sum(history))
 
-    cdef str word(self, int signal):
+    cdef str token(self, int signal):
         return "pb"[signal] if signal < CARD_SIGNAL else str(signal - CARD_SIGNAL)

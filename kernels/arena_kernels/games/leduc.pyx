@@ -5,7 +5,7 @@ from libc.stdint cimport int8_t, uint16_t, uint64_t
 from libc.string cimport memset
 
 from arena_kernels.draws cimport unused_card
-from arena_kernels.rules cimport CHANCE, TERMINAL, Rules
+from arena_kernels.games.rules cimport CHANCE, TERMINAL, Rules
 
 from arena_kernels.errors import whole_number
 
@@ -149,7 +149,7 @@ cdef class LeducRules(Rules):
         memset(hand.cards, -1, MAX_PLAYERS)
         hand.cards[seat] = card
 
-    cdef void imagine(self, void* state, int seat, uint64_t* stream) noexcept nogil:
+    cdef void determinize(self, void* state, int seat, uint64_t* stream) noexcept nogil:
         cdef Hand* hand = <Hand*>state
         cdef uint64_t taken = 1 << hand.cards[seat] | (1 << hand.board if hand.board >= 0 else 0)
         cdef int other
@@ -190,7 +190,7 @@ cdef class LeducRules(Rules):
             history, sum(paid), hand.stake - hand.paid[seat], paid, folded,
         )
 
-    cdef str word(self, int signal):
+    cdef str token(self, int signal):
         if signal < CARD_SIGNAL:
             return "fcr"[signal]
         rank, suit = rank_and_suit(signal - CARD_SIGNAL)

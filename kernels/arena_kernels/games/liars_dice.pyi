@@ -1,10 +1,4 @@
-from typing import NamedTuple
-
-from arena_kernels.rules import Rules
-
-class LiarsDiceView(NamedTuple):
-    die: int | None
-    bids: tuple[tuple[int, int], ...]
+from arena_kernels.games.rules import Rules
 
 class LiarsDiceRules(Rules):
     def __init__(self, sides: int) -> None: ...

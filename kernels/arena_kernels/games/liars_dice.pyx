@@ -4,7 +4,7 @@ from collections import namedtuple
 from libc.stdint cimport int8_t, uint64_t
 
 from arena_kernels.draws cimport next_below
-from arena_kernels.rules cimport CHANCE, TERMINAL, Rules
+from arena_kernels.games.rules cimport CHANCE, TERMINAL, Rules
 
 from arena_kernels.errors import whole_number
 
@@ -87,7 +87,7 @@ cdef class LiarsDiceRules(Rules):
     cdef void censor(self, void* state, int seat) noexcept nogil:
         (<Round*>state).dice[1 - seat] = -1
 
-    cdef void imagine(self, void* state, int seat, uint64_t* stream) noexcept nogil:
+    cdef void determinize(self, void* state, int seat, uint64_t* stream) noexcept nogil:
         (<Round*>state).dice[1 - seat] = next_below(stream, self.sides)
 
     cdef void features(self, const void* state, int seat, float* out) noexcept nogil:
@@ -111,7 +111,7 @@ cdef class LiarsDiceRules(Rules):
     cdef tuple quantity_and_face(self, int bid):
         return bid // self.sides + 1, bid % self.sides + 1
 
-    cdef str word(self, int signal):
+    cdef str token(self, int signal):
         if signal > self.call:
             return str(signal - self.call)
         return "liar" if signal == self.call else "{}x{}".format(*self.quantity_and_face(signal))

@@ -1,7 +1,7 @@
 # A Lost Cities position, 144 bytes. Rank 0 is a wager, and rank r > 0 the number r + 1.
 from libc.stdint cimport int8_t, uint16_t, uint64_t
 
-from arena_kernels.rules cimport Rules
+from arena_kernels.games.rules cimport Rules
 
 cdef enum:
     MAX_COLOURS = 6

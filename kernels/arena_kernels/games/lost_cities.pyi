@@ -1,6 +1,6 @@
 from typing import Literal, NamedTuple
 
-from arena_kernels.rules import Rules
+from arena_kernels.games.rules import Rules
 
 COLOUR_NAMES: tuple[str, ...]
 
@@ -18,10 +18,7 @@ class LostCitiesRules(Rules):
     colours: int
     ranks: int
     wagers: int
-    hand_size: int
-    cost: int
     bonus: int
-    max_turns: int
     colour_features: int
     def __init__(
         self,

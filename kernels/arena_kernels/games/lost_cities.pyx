@@ -1,10 +1,8 @@
 """One round of Lost Cities. Chance deals each card as it is needed, so no deck order is stored."""
 from collections import namedtuple
 
-from libc.stdint cimport uint64_t
-
 from arena_kernels.draws cimport next_below
-from arena_kernels.rules cimport CHANCE, TERMINAL, Rules
+from arena_kernels.games.rules cimport CHANCE, TERMINAL, Rules
 
 from arena_kernels.errors import whole_number
 
@@ -165,7 +163,7 @@ cdef class LostCitiesRules(Rules):
         if at.phase == REVEALING:
             out[0] = CARD_SIGNAL + move
             return 1
-        # The dealt hand is unordered: it is seen whole and sorted, with its last card.
+        # The dealt hand is unordered: it is signalled all at once, sorted, at its last card.
         if at.deck_size == self.first_deck_size + (1 - seat) * self.hand_size + 1:
             for card in range(self.num_outcomes):
                 held = copies(at.hands[seat][card // 10], card % 10) + (card == move)
@@ -183,7 +181,7 @@ cdef class LostCitiesRules(Rules):
             at.hands[1 - seat][colour] = at.known[1 - seat][colour]
 
     cdef int random_card(self, const Position* at, uint64_t* stream) noexcept nogil:
-        """One of those in `deck`."""
+        """Draw a card uniformly from `deck`, without removing it."""
         cdef int colour, rank = 0, place = 0
         for colour in range(self.colours):
             place += self.size(at.deck[colour])
@@ -196,7 +194,7 @@ cdef class LostCitiesRules(Rules):
             rank += 1
         return 10 * colour + rank
 
-    cdef void imagine(self, void* state, int seat, uint64_t* stream) noexcept nogil:
+    cdef void determinize(self, void* state, int seat, uint64_t* stream) noexcept nogil:
         cdef Position* at = <Position*>state
         cdef int card, colour, hidden = self.hand_size
         for colour in range(self.colours):
@@ -288,11 +286,11 @@ cdef class LostCitiesRules(Rules):
             at.turn,
         )
 
-    cdef str word(self, int signal):
+    cdef str token(self, int signal):
         if signal >= CARD_SIGNAL:
-            return card_word(signal - CARD_SIGNAL)
+            return card_token(signal - CARD_SIGNAL)
         if signal < self.deck_action:
-            return "+-"[signal & 1] + card_word(signal >> 1)
+            return "+-"[signal & 1] + card_token(signal >> 1)
         if signal == self.deck_action:
             return "<deck"
         return "<" + COLOUR_NAMES[signal - self.deck_action - 1][0]
@@ -302,7 +300,7 @@ cdef int value(int rank) noexcept:
     return rank + 1 if rank else 0
 
 
-cdef str card_word(int card):
+cdef str card_token(int card):
     return f"{COLOUR_NAMES[card // 10][0]}{value(card % 10)}"
 
 

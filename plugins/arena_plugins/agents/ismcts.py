@@ -1,11 +1,11 @@
-"""The general search agent."""
+"""Information-set Monte Carlo tree search (Cowling et al. 2012)."""
 
 import math
 from collections.abc import Callable
 
 import arena
 from arena_kernels.errors import whole_number
-from arena_kernels.ismcts import search
+from arena_kernels.sampling.ismcts import search
 
 
 class Ismcts(arena.Agent):
@@ -25,14 +25,14 @@ class Ismcts(arena.Agent):
                 f"{game.spec} is a black-box environment, whose positions cannot be copied, so it "
                 "cannot be searched"
             )
-        if type(game).sample_state is arena.TreeGame.sample_state:
+        if not game.samples_states:
             raise arena.ArenaError(f"{game.spec} has no sample_state(), which search needs")
 
     def act(self, obs: arena.Observation) -> int:
         seed = int(self.rng.integers(2**63))
         if len(obs.legal_actions) == 1:
             return obs.legal_actions[0]
-        return search(self.game.worlds(obs), self._simulations, seed, self._exploration)
+        return search(self.game.determinizations(obs), self._simulations, seed, self._exploration)
 
 
 @arena.hookimpl

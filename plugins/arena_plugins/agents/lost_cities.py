@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 import arena
 from arena_kernels.errors import whole_number
 from arena_kernels.games.lost_cities import LostCitiesRules
-from arena_kernels.games.lost_cities_search import choose
-from arena_kernels.games.lost_cities_values import Evaluator
+from arena_kernels.lost_cities.search import choose
+from arena_kernels.lost_cities.values import Evaluator
 from arena_plugins.games.lost_cities import LostCitiesGame, LostCitiesMini
 
 
@@ -51,7 +51,7 @@ def _shipped(name: str) -> dict[str, Any]:
 
 
 class ShippedPlayer(ValuePlayer):
-    """The miniature game scores differently, and has a network of its own."""
+    """Uses packaged weights. The miniature game scores differently, so it has its own."""
 
     def __init__(self, name: str, simulations: int) -> None:
         super().__init__(_shipped(name), simulations)

@@ -1,4 +1,4 @@
-"""The Python face of a game whose rules are compiled."""
+"""The `TreeGame` and `State` that wrap compiled rules."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import arena
-from arena_kernels.compiled_states import CompiledStates, SingleState, sight_from
-from arena_kernels.rules import Rules
-from arena_kernels.states import States
+from arena_kernels.games.compiled_states import CompiledStates, SingleState, source_from_bytes
+from arena_kernels.games.rules import Rules
+from arena_kernels.games.states import States
 
 
 class CompiledGame(arena.TreeGame):
@@ -31,7 +31,7 @@ class CompiledGame(arena.TreeGame):
         rules, lowest, highest = self.compile()
         vars(self).update(
             rules=rules,
-            sight_from=partial(sight_from, rules),  # rebuilds a sight in an entrant's process
+            source_from_bytes=partial(source_from_bytes, rules),
             num_players=rules.num_players,
             num_actions=rules.num_actions,
             num_features=rules.num_features,
@@ -54,7 +54,7 @@ class CompiledGame(arena.TreeGame):
         ]
         return CompiledState(self, state, pasts)
 
-    def worlds(self, obs: arena.Observation) -> States:
+    def determinizations(self, obs: arena.Observation) -> States:
         return CompiledStates(self.rules, arena.Observation, keys=False, seen=obs)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import arena
 from arena_kernels.games.kuhn import KuhnRules
-from arena_kernels.rules import Rules
+from arena_kernels.games.rules import Rules
 from arena_plugins.games.compiled import CompiledGame
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import arena
 from arena_kernels.games.leduc import LeducRules
-from arena_kernels.rules import Rules
+from arena_kernels.games.rules import Rules
 from arena_plugins.games.compiled import CompiledGame
 
 MOST_PAID = 1 + 2 * 2 + 2 * 4  # the ante, and two raises in each round

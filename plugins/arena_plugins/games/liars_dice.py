@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import arena
 from arena_kernels.games.liars_dice import LiarsDiceRules
-from arena_kernels.rules import Rules
+from arena_kernels.games.rules import Rules
 from arena_plugins.games.compiled import CompiledGame
 
 

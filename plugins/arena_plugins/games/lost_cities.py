@@ -2,15 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import arena
 from arena_kernels.games.lost_cities import COLOUR_NAMES, LostCitiesRules, LostCitiesView
-from arena_kernels.rules import Rules
+from arena_kernels.games.rules import Rules
 from arena_plugins.games.compiled import CompiledGame
+
+STYLES = {"blue": "bright_blue", "white": "bold", "purple": "magenta"}
 
 
 class LostCitiesGame(CompiledGame):
     baselines = ("random", "lost_cities_heuristic")
+    terminal_styles: ClassVar = {
+        rf"\b{colour}\b(?: wager|[ \dW]*)": STYLES.get(colour, colour) for colour in COLOUR_NAMES
+    }
     rules: LostCitiesRules
 
     @property

@@ -1,4 +1,4 @@
-"""Matching pennies round a table."""
+"""Matching pennies, for any number of players in a ring."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -17,7 +17,7 @@ class MajorityPennies(RepeatedGame):
     rounds: int = 1
 
     def payoffs(self, actions: tuple[int, ...]) -> Sequence[int]:
-        # The others who agree, less the others who do not.
+        # The number of other players who agree, minus the number who do not.
         margins = [2 * actions.count(action) - 1 - self.players for action in actions]
         return [(margin > 0) - (margin < 0) for margin in margins]
 

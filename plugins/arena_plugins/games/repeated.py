@@ -87,9 +87,8 @@ class RepeatedGame(arena.TreeGame):
     def action_name(self, action: int) -> str:
         return self.actions[action]
 
-    def sight_from(self, seat: int, data: bytes) -> RepeatedSight:
-        """Rebuild the source of an observation in an entrant's process."""
-        return RepeatedSight(self, seat, self._reader.history(data), data)
+    def source_from_bytes(self, seat: int, data: bytes) -> RepeatedSource:
+        return RepeatedSource(self, seat, self._reader.history(data), data)
 
     def parallel_env(self, render_mode: str | None = None) -> ParallelEnv:
         """A PettingZoo Parallel environment, in which one step is one round."""
@@ -108,7 +107,7 @@ def _after(game: RepeatedGame, history: History) -> RepeatedState:
     return state
 
 
-class RepeatedSight(NamedTuple):
+class RepeatedSource(NamedTuple):
     """The source of an observation. It holds no pending move."""
 
     game: RepeatedGame
@@ -170,21 +169,21 @@ class RepeatedState(arena.State):
     def returns(self) -> Sequence[float]:
         return self._returns
 
-    def _sight(self, seat: int) -> RepeatedSight:
-        return RepeatedSight(self.game, seat, self._history, self._moves)
+    def _source(self, seat: int) -> RepeatedSource:
+        return RepeatedSource(self.game, seat, self._history, self._moves)
 
     def key(self, seat: int) -> str:
-        return self._sight(seat).key()
+        return self._source(seat).key()
 
     def features(self, seat: int) -> NDArray[np.float32]:
-        return self._sight(seat).features()
+        return self._source(seat).features()
 
     def view(self, seat: int) -> RepeatedView:
-        return self._sight(seat).view()
+        return self._source(seat).view()
 
     def observe(self, seat: int) -> arena.Observation:
         legal = self._actions if seat == self.current_player() else ()
-        return arena.Observation(seat, legal, self.game.num_actions, self._sight(seat))
+        return arena.Observation(seat, legal, self.game.num_actions, self._source(seat))
 
     def clone(self) -> RepeatedState:
         return copy.copy(self)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import arena
-from arena_kernels.sequence_form import SequenceForm
+from arena_kernels.exact.sequence_form import SequenceForm
 
 Floats = NDArray[np.float64]
 

@@ -1,4 +1,4 @@
-"""A kernel set that is written to be read: the oracle that the compiled one is tested against."""
+"""The reference kernel set, in readable NumPy. The compiled one is tested against it."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ Floats = NDArray[np.float64]
 
 
 def _own_reach(tree: arena.Tree, strategy: Floats) -> Floats:
-    """For each slot, the product of its seat's probabilities on the way to it."""
+    """The realization plan: for each slot, the product of its seat's probabilities up to it."""
     before = np.repeat(tree.parents, np.diff(tree.starts))
     reach = np.ones(tree.num_slots)
     while not np.array_equal(deeper := strategy[1:] * reach[before], reach[1:]):
@@ -19,7 +19,7 @@ def _own_reach(tree: arena.Tree, strategy: Floats) -> Floats:
     return reach
 
 
-def _direct_values(tree: arena.Tree, strategy: Floats, seat: int) -> Floats:
+def _terminal_values(tree: arena.Tree, strategy: Floats, seat: int) -> Floats:
     """The counterfactual payoff of the games in which each slot is the seat's last."""
     others = np.delete(_own_reach(tree, strategy)[tree.terminal_slots], seat, axis=1)
     weights = tree.reaches * others.prod(axis=1) * tree.payoffs[:, seat]
@@ -44,7 +44,7 @@ class NumpyKernels(arena.KernelSet):
         returns, response = np.zeros(tree.game.num_players), np.zeros(tree.num_slots)
         response[0] = 1
         for seat in range(tree.game.num_players):
-            values = _direct_values(tree, strategy, seat)
+            values = _terminal_values(tree, strategy, seat)
             for slots, parent in _leaves_first(tree, seat):
                 response[slots.start + values[slots].argmax()] = 1
                 values[parent] += values[slots].max()
@@ -59,7 +59,7 @@ class NumpyKernels(arena.KernelSet):
                 own = tree.slots(seat)
                 strategy = tree.normalised(regrets.clip(min=0))
                 average[own] += weight * _own_reach(tree, strategy)[own]
-                values = _direct_values(tree, strategy, seat)
+                values = _terminal_values(tree, strategy, seat)
                 for slots, parent in _leaves_first(tree, seat):
                     mean = (strategy[slots] * values[slots]).sum()
                     values[parent] += mean

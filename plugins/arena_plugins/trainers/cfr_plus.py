@@ -1,4 +1,4 @@
-"""CFR+ (Tammelin 2014)."""
+"""CFR+: Tammelin (2014), "Solving Large Imperfect Information Games Using CFR+"."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Discounted CFR (Brown and Sandholm 2019)."""
+"""Discounted CFR, or DCFR (Brown and Sandholm 2019)."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ class DcfrConfig(arena.TrainerConfig):
     alpha: float = Field(1.5, ge=-10, le=10)
     # and the same with β of each negative one.
     beta: float = Field(0.0, ge=-10, le=10)
-    # It weighs t^γ in the average.
+    # Iteration t has weight t^γ in the average strategy.
     gamma: float = Field(2.0, ge=0, le=10)
 
 

@@ -1,11 +1,11 @@
-"""External-sampling Monte Carlo CFR (Lanctot et al. 2009)."""
+"""Monte Carlo CFR, or MCCFR, with external sampling (Lanctot et al. 2009)."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 import arena
-from arena_kernels.external_sampling import ExternalSampling
+from arena_kernels.sampling.external_sampling import ExternalSampling
 from arena_plugins.trainers.tabular import TabularTrainer
 
 

@@ -1,4 +1,4 @@
-"""rtcfr: Monte Carlo CFR whose result never fully commits. It uses the public API alone."""
+"""rtcfr: Monte Carlo CFR+, perturbed towards uniform play. It uses the public API alone."""
 
 from collections.abc import Callable
 from typing import Any

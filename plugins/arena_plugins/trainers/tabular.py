@@ -40,7 +40,7 @@ class TabularTrainer(arena.Trainer):
 
 
 class FullWidthTrainer(TabularTrainer):
-    """CFR with alternating updates, over the whole tree each iteration."""
+    """CFR (Zinkevich et al. 2007) with alternating updates, over the whole tree each iteration."""
 
     @abstractmethod
     def discounts(self, t: Floats) -> tuple[Floats | float, Floats | float, Floats]:

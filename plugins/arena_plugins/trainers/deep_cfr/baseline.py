@@ -1,6 +1,6 @@
 """Learned action values that cut the variance of outcome sampling (DREAM, Steinberger et al. 2020).
 
-They read every seat's observation. That is fair, since they never choose an action.
+They read every seat's observation. That leaks nothing, since they never choose an action.
 """
 
 from collections.abc import Callable
@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor
 
 from arena_plugins.trainers.neural.inputs import Inputs, Rows, join, take
 from arena_plugins.trainers.neural.learner import Learner
@@ -16,30 +15,25 @@ from arena_plugins.trainers.neural.networks import Network, action_values
 
 
 class Baseline(Learner):
-    """What one seat has yet to earn after each action of `seat`, in units of the return scale."""
+    """Estimates a seat's remaining return after each action of `seat`, over the return scale."""
 
     def __init__(self, network: Network, inputs: Inputs, seat: int) -> None:
         super().__init__(network, inputs, seat)
-        self._fresh: list[Rows] = []
+        self._samples: list[Rows] = []
 
     def guess(self, rows: Rows) -> NDArray[np.float32]:
         return self.inputs.frozen(self.network, action_values, self.seat)(_history(rows))
 
     def note(self, rows: Rows, actions: NDArray[np.intp], gains: NDArray[Any]) -> None:
-        self._fresh.append(_history(rows) | {"action": actions, "target": gains})
+        self._samples.append(_history(rows) | {"action": actions, "target": gains})
 
     def catch_up(self, steps: int, size: int, rate: float, rng: np.random.Generator) -> float:
-        """Train on what was noted, and forget it: older play had other values."""
-        if not self._fresh:
+        """Train on the new samples, then discard them: the values change with the strategies."""
+        if not self._samples:
             return 0
-        rows, self._fresh = join(self._fresh), []
+        rows, self._samples = join(self._samples), []
         draws = rng.integers(len(rows["action"]), size=(steps, size))
-        return self.fit((take(rows, chosen) for chosen in draws), self._error, rate)
-
-    def _error(self, batch: Rows) -> Tensor:
-        tensor = self.inputs.tensor
-        values = self.apply(action_values, batch).gather(1, tensor(batch["action"])[:, None])
-        return (values[:, 0] - tensor(batch["target"])).square()
+        return self.fit((take(rows, chosen) for chosen in draws), self.action_error, rate)
 
 
 def _history(rows: Rows) -> Rows:
@@ -52,16 +46,16 @@ class Baselines:
     def __init__(self, inputs: Inputs, scale: float, network: Callable[[int], Network]) -> None:
         game = inputs.game
         self._scale = scale
-        self._opposed = game.num_players == 2 and game.constant_sum is not None
+        self._constant_sum = game.num_players == 2 and game.constant_sum is not None
         seats = range(game.num_players)
         self.learners = {
             (actor, earner): Baseline(network(game.num_players), inputs, actor)
             for actor in seats
-            for earner in ([actor] if self._opposed else seats)
+            for earner in ([actor] if self._constant_sum else seats)
         }
 
     def _find(self, actor: int, traverser: int) -> tuple[Baseline, float]:
-        if self._opposed:
+        if self._constant_sum:
             return self.learners[actor, actor], self._scale * (1 if actor == traverser else -1)
         return self.learners[actor, traverser], self._scale
 

@@ -19,15 +19,15 @@ class DeepCfrConfig(NeuralConfig):
     advantage_steps: Count = 32
     advantage_batch_size: Count = 512
     advantage_learning_rate: Positive = 0.003
-    warm_start: bool = True  # go on from the last weights; the paper starts afresh
+    warm_start: bool = True  # continue from the last weights; the paper reinitializes them
 
     # The rest is for outcome sampling. The traverser plays uniformly this often.
     epsilon: float = Field(0.6, gt=0, le=1)
     # Learn action values from all seats' observations, and sample only their errors (DREAM).
     baseline: bool = False
     baseline_steps: Count = 32
-    # These three trade bias for variance, which long games need. As they stand there is no bias.
-    reach_weights: bool = True  # divide a sample's weight by the traverser's chance to get there
+    # These three trade bias for variance, which long games need. The defaults are unbiased.
+    reach_weights: bool = True  # divide a sample's weight by the traverser's sampling reach
     trace_decay: Fraction = 1.0  # the share of each later error that is passed back
     correct_regrets: bool = True  # without this, regrets come from the baseline alone
 

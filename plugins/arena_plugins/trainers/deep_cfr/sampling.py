@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 import arena
-from arena_kernels.rollouts import Rollouts
-from arena_kernels.traversals import Traversals
+from arena_kernels.sampling.rollouts import Rollouts
+from arena_kernels.sampling.traversals import Traversals
 from arena_plugins.trainers.neural.inputs import Answers, Inputs, Rows, join
 
 MAX_EXTERNAL_ROWS = 100_000  # in one traversal
@@ -33,7 +33,7 @@ def traverse(
     strategies: Sequence[Answers],
     baselines: Callable[[int, Rows], NDArray[np.float32]] | None = None,
 ) -> dict[int, Rows]:
-    """Run the traversals to their ends, with one call to a seat's network for all that wait.
+    """Run the traversals to their ends, with one network call for each seat's waiting rows.
 
     Returns the observations of each seat that had a choice, with the `number` of each among the
     rows of `traversals.finish()`. With baselines, `history` has all seats' features side by side.
@@ -42,25 +42,25 @@ def traverse(
     done = 0
     while len(seats := traversals.seats):
         chances = np.empty((len(seats), inputs.game.num_actions), np.float32)
-        guesses = np.empty_like(chances) if baselines else None
+        estimates = np.empty_like(chances) if baselines else None
         for seat, strategy in enumerate(strategies):
             waiting = np.flatnonzero(seats == seat)
             if not len(waiting):
                 continue
             rows = inputs.read(traversals, waiting) | {"number": done + waiting}
             chances[waiting] = strategy(rows)
-            if baselines and guesses is not None:
+            if baselines and estimates is not None:
                 others = (traversals.features(waiting, k) for k in range(1, len(strategies)))
                 rows["history"] = np.hstack([rows["features"], *others])
-                guesses[waiting] = baselines(seat, rows)
+                estimates[waiting] = baselines(seat, rows)
             seen.setdefault(seat, []).append(rows)
-        traversals.advance(chances, guesses)
+        traversals.advance(chances, estimates)
         done += len(seats)
     return {seat: join(seen[seat]) for seat in sorted(seen)}
 
 
 def rows_in_a_traversal(game: arena.Game, external: bool, probes: int = 16) -> float:
-    """Estimated from random games, by Knuth's method. Infinite if far past the limit."""
+    """Estimate it from random games (Knuth 1975). Infinite if far past the limit."""
     games = Rollouts(game.states(keys=False), probes, range(game.num_players + 1))
     games.start(range(probes), range(probes))
     rng = np.random.default_rng(0)

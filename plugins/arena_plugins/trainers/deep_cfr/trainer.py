@@ -1,4 +1,4 @@
-"""Deep CFR (Brown et al. 2019)."""
+"""Deep CFR: Brown et al. (2019), "Deep Counterfactual Regret Minimization"."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 import arena
-from arena_kernels.traversals import Traversals
+from arena_kernels.sampling.traversals import Traversals
 from arena_plugins.trainers.deep_cfr.baseline import Baselines
 from arena_plugins.trainers.deep_cfr.config import DeepCfrConfig
+from arena_plugins.trainers.deep_cfr.merged_memory import MergedMemory
 from arena_plugins.trainers.deep_cfr.sampling import (
     MAX_EXTERNAL_ROWS,
     match_regrets,
@@ -23,7 +24,7 @@ from arena_plugins.trainers.deep_cfr.sampling import (
 from arena_plugins.trainers.neural.averaging import AveragingTrainer
 from arena_plugins.trainers.neural.inputs import Answers, Rows, TreeInputs, take
 from arena_plugins.trainers.neural.learner import Learner
-from arena_plugins.trainers.neural.memories import MergedMemory, Reservoir
+from arena_plugins.trainers.neural.reservoir import Reservoir
 from arena_plugins.trainers.neural.trainer import Part
 
 Memory = MergedMemory | Reservoir
@@ -117,7 +118,7 @@ class DeepCfr(AveragingTrainer):
                 self._store(self.strategy_memories[seat], rows, found["strategies"], corrected)
             if self.baselines:
                 self.baselines.note(traverser, seat, rows, found)
-        # With a third seat, its changing reach would enter the samples from an opponent's nodes.
+        # A third seat's changing reach would bias the samples taken at an opponent's nodes.
         if on_opponent and len(self.seats) != 2:
             for seat, rows, found in self._sample(traverser, "averaging", strategies):
                 weights = np.full(len(found["reach"]), float(iteration))
@@ -135,7 +136,7 @@ class DeepCfr(AveragingTrainer):
         mode: Literal["external", "outcome", "averaging"],
         strategies: list[Answers],
     ) -> Iterator[tuple[int, Rows, Rows]]:
-        """A seat, some of its observations, and what the traversals found at them."""
+        """Yield a seat, a batch of its observations, and the traversals' results for those."""
         config = self.config
         learned = self.baselines if mode == "outcome" else None
         for done in range(0, config.traversals, self._at_once):

@@ -1,11 +1,11 @@
-"""The value network in torch, for fitting. `lost_cities_values.pyx` is the same one, for play."""
+"""The value network in torch, for training. The kernel `lost_cities/values.pyx` runs it in play."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from arena_kernels.games.lost_cities_values import (
+from arena_kernels.lost_cities.values import (
     HEAD_WIDTH,
     INPUTS,
     OUTPUT_POINTS,
@@ -18,15 +18,15 @@ class ValueNetwork(nn.Module):
     def __init__(self, one: int, two: int, win: float, rng: np.random.Generator) -> None:
         super().__init__()
 
-        def drawn(spread: float, *shape: int) -> nn.Parameter:
-            return nn.Parameter(torch.tensor(rng.normal(0, spread, shape), dtype=torch.float32))
+        def normal(std: float, *shape: int) -> nn.Parameter:
+            return nn.Parameter(torch.tensor(rng.normal(0, std, shape), dtype=torch.float32))
 
-        self.first, self.first_bias = drawn(0.1, INPUTS, one), drawn(0, one)
-        self.second, self.second_bias = drawn(one**-0.5, one, two), drawn(0, two)
-        self.third = drawn(0.3 * two**-0.5, two, PART_WIDTH)
-        self.stages = drawn(0, STAGES, PART_WIDTH)
-        self.fourth, self.fourth_bias = drawn(0.1, PART_WIDTH, HEAD_WIDTH), drawn(0, HEAD_WIDTH)
-        self.output, self.holding = drawn(0.1, 2, HEAD_WIDTH), drawn(0, two, 10)
+        self.first, self.first_bias = normal(0.1, INPUTS, one), normal(0, one)
+        self.second, self.second_bias = normal(one**-0.5, one, two), normal(0, two)
+        self.third = normal(0.3 * two**-0.5, two, PART_WIDTH)
+        self.stages = normal(0, STAGES, PART_WIDTH)
+        self.fourth, self.fourth_bias = normal(0.1, PART_WIDTH, HEAD_WIDTH), normal(0, HEAD_WIDTH)
+        self.output, self.holding = normal(0.1, 2, HEAD_WIDTH), normal(0, two, 10)
         self.register_buffer("win", torch.tensor([float(win)]))
 
     def forward(self, inputs: Tensor, stages: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -43,7 +43,7 @@ class ValueNetwork(nn.Module):
     def losses(
         self, inputs: Tensor, stages: Tensor, targets: Tensor, unseen: Tensor, held: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Two mean squared errors, and the cross-entropy of a colour's hidden cards."""
+        """The lead's and the variance's squared errors, and the hidden cards' cross-entropy."""
         lead, variance, logits = self(inputs, stages)
         return (
             (lead - targets[:, 0] / OUTPUT_POINTS).square().mean(),

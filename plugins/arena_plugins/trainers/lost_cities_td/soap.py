@@ -1,6 +1,7 @@
-"""SOAP: Adam in the eigenbasis of each matrix's gradients, on both of its sides.
+"""SOAP: Vyas et al. (2024), "SOAP: Improving and Stabilizing Shampoo using Adam".
 
-The network's inputs are strongly correlated, which slows plain Adam to a fraction of this.
+It runs Adam in the eigenbases of each gradient matrix's row and column covariances. The network's
+inputs are strongly correlated, so plain Adam learns at a fraction of this speed.
 """
 
 from typing import Any
@@ -19,7 +20,7 @@ def _as_matrix(tensor: Tensor) -> Tensor:
     return tensor.reshape(-1, tensor.shape[-1])
 
 
-def _fresh(matrix: Tensor) -> dict[str, Tensor]:
+def _initial(matrix: Tensor) -> dict[str, Tensor]:
     rows, columns = map(torch.eye, matrix.shape)
     return {
         "mean": torch.zeros_like(matrix),
@@ -41,7 +42,7 @@ class Soap:
         self.network = network
         self._steps = 0
         self._moments = {
-            name: _fresh(_as_matrix(each.detach())) for name, each in network.named_parameters()
+            name: _initial(_as_matrix(each.detach())) for name, each in network.named_parameters()
         }
 
     def descend(self, loss: Tensor, rate: float) -> None:

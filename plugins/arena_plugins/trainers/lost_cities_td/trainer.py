@@ -1,4 +1,4 @@
-"""TD(λ) in self-play, on the position after each turn. `lost_cities_values.pyx` has the network."""
+"""TD(λ) (Sutton 1988) in self-play, on afterstates. See the kernel `lost_cities/values.pyx`."""
 
 import math
 from collections.abc import Mapping
@@ -13,8 +13,8 @@ import torch
 from pydantic import Field
 
 import arena
-from arena_kernels.games import lost_cities_values as values
-from arena_kernels.games.lost_cities_self_play import SelfPlay
+from arena_kernels.lost_cities import values
+from arena_kernels.lost_cities.self_play import SelfPlay
 from arena_plugins.agents.lost_cities import ValuePlayer, rules_of
 from arena_plugins.trainers.lost_cities_td.network import ValueNetwork
 from arena_plugins.trainers.lost_cities_td.soap import Soap
@@ -37,15 +37,15 @@ class TdConfig(arena.TrainerConfig):
     learning_rate: Positive = 0.004
     td_lambda: Fraction = 0.5
     temperature: Positive = 4.0  # in points, at first; it ends at a quarter of this
-    toll: Positive = 1.5  # in points, at first; it ends at a tenth of this
-    quirks: Fraction = 0.4  # the share of games against a seat with bad habits
+    toll: Positive = 1.5  # penalty in points for a card from a pile; it ends at a tenth of this
+    quirks: Fraction = 0.4  # the share of games against a seat with random biases
     win: Annotated[float, Field(ge=0, le=1_000)] = 25  # the points that a win adds to the lead
 
 
 class LostCitiesTd(arena.Trainer):
     """Each iteration's games are played with the weights of the one before.
 
-    Some threads can thus play them while one fits, and the result is the same for any number.
+    Other threads can thus play while one trains. The result does not depend on the thread count.
     """
 
     Config = TdConfig
@@ -66,7 +66,7 @@ class LostCitiesTd(arena.Trainer):
         config, rng = self.config, np.random.default_rng([self.seed, 0])
         network = ValueNetwork(config.first_width, config.second_width, config.win, rng)
         self._learner = Soap(network)
-        self._players = weights_of(network)  # who play the next iteration's games
+        self._players = weights_of(network)  # the weights for the next iteration's games
         self._played: list[Rows] = []
 
     def _remaining(self, iteration: int) -> float:

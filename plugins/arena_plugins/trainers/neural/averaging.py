@@ -1,4 +1,4 @@
-"""A neural trainer whose agent imitates a memory of its own play, as Deep CFR's and NFSP's do."""
+"""The base of Deep CFR and NFSP: the agent is an average policy, fitted to stored play."""
 
 import copy
 from typing import Any

@@ -17,7 +17,7 @@ class NetworkConfig(arena.TrainerConfig):
     hidden: list[Annotated[int, Field(gt=0, le=8_192)]] = Field(
         [64, 64], min_length=1, max_length=16
     )
-    # Share weights among interchangeable parts of the game. Lost Cities' colours are such.
+    # Share weights among interchangeable parts of the game, such as Lost Cities' colours.
     symmetric: bool = False
     # Returns are divided by this. 0 takes a quarter of their range, or 30 for a range over 120.
     return_scale: float = Field(0, ge=0)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from arena_kernels.distributions import draw_actions
-from arena_kernels.rollouts import Rollouts
+from arena_kernels.sampling.distributions import draw_actions
+from arena_kernels.sampling.rollouts import Rollouts
 from arena_plugins.trainers.neural.inputs import Inputs, Rows, join, take
 
 Indices = NDArray[np.intp]
-# From a seat's observations, and the games that they are in, to a distribution for each and the
-# places of those to keep. It may add facts about them to the rows.
+# Maps a seat's observations, and the games that they are in, to an action distribution for each and
+# the indices of the steps to keep. It may add arrays to the rows.
 Actor = Callable[[Rows, Indices], tuple[NDArray[np.float32], Indices]]
 
 

@@ -1,4 +1,4 @@
-"""How states reach a network. Learners are written once, against either kind."""
+"""Network inputs, as features or as rows of a compiled tree. Learners work with either kind."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 import arena
-from arena_kernels.frontier import Frontier
-from arena_kernels.node_states import NodeStates
-from arena_kernels.states import States
+from arena_kernels.games.states import States
+from arena_kernels.sampling.frontier import Frontier
+from arena_kernels.sampling.node_states import NodeStates
 from arena_plugins.trainers.neural.networks import Network
 
-Rows = dict[str, NDArray[Any]]  # arrays of one length: some observations, and facts about them
-Head = Callable[[Tensor, Tensor], Tensor]  # from a network's outputs and the legal mask
+Rows = dict[str, NDArray[Any]]  # arrays of one length: observations, and data for each
+Head = Callable[[Tensor, Tensor], Tensor]  # applied to a network's outputs and the legal mask
 Answers = Callable[[Rows], NDArray[np.float32]]
 
 
@@ -51,7 +51,7 @@ class Inputs:
         return head(network(self.tensor(rows["features"])), self.tensor(rows["legal"]))
 
     def frozen(self, network: Network, head: Head, seat: int) -> Answers:
-        """`apply` without gradients, good until the network is next trained."""
+        """`apply` without gradients, valid until the network is next trained."""
 
         def answers(rows: Rows) -> NDArray[np.float32]:
             with torch.inference_mode():
@@ -61,7 +61,7 @@ class Inputs:
 
 
 class TreeInputs(Inputs):
-    """On a compiled tree, an observation is a `row` of its seat's table of all different ones.
+    """On a compiled tree, an observation is a `row` of its seat's table of distinct observations.
 
     The network then runs once for the table, however often each row comes up.
     """
@@ -96,7 +96,7 @@ class TreeInputs(Inputs):
         if len(rows["row"]) <= len(table["legal"]):
             return super().apply(network, head, seat, take(table, rows["row"]))
         answers, chosen = super().apply(network, head, seat, table), self.tensor(rows["row"])
-        # On each device, the form whose gradient adds up in a fixed order.
+        # On each device, use the indexing operation whose backward pass is deterministic.
         return answers[chosen] if answers.is_cuda else answers.index_select(0, chosen)
 
     def frozen(self, network: Network, head: Head, seat: int) -> Answers:

@@ -11,7 +11,7 @@ from torch.optim.adam import adam
 
 import arena
 from arena_plugins.trainers.neural.inputs import Head, Inputs, Rows
-from arena_plugins.trainers.neural.networks import Network, log_probabilities
+from arena_plugins.trainers.neural.networks import Network, action_values, log_probabilities
 
 ADAM: dict[str, Any] = {
     "beta1": 0.9,
@@ -46,6 +46,12 @@ class Learner:
     def apply(self, head: Head, rows: Rows) -> Tensor:
         return self.inputs.apply(self.network, head, self.seat, rows)
 
+    def action_error(self, batch: Rows) -> Tensor:
+        """The squared error of the value of each sample's `action`, against its `target`."""
+        tensor = self.inputs.tensor
+        values = self.apply(action_values, batch).gather(1, tensor(batch["action"])[:, None])
+        return (values[:, 0] - tensor(batch["target"])).square()
+
     def fit(self, batches: Iterable[Rows], loss_of: Callable[[Rows], Tensor], rate: float) -> float:
         """One step for each batch, on the weighted mean of `loss_of` [B]. Returns the mean loss."""
         losses = []
@@ -66,7 +72,7 @@ class Learner:
         return mean
 
     def _descend(self, loss: Tensor, rate: float) -> None:
-        """Adam as a function: the optimiser class costs small networks a quarter of each step."""
+        """Functional Adam: for small networks, the optimiser class costs a quarter of a step."""
         gradients = list(torch.autograd.grad(loss, self._parameters))
         means, squares, steps = self._adam.values()
         with torch.no_grad():
@@ -87,9 +93,9 @@ class Learner:
 
 
 class AveragePolicy(Learner):
-    """Imitates a memory of play, by cross-entropy.
+    """Fits the stored play by supervised learning, with a cross-entropy loss.
 
-    The agent is `smoothed`, a running mean of the recent weights, which has less of the noise of
+    The agent is `smoothed`, a moving average of the weights, which has less of the noise of
     the last few batches.
     """
 
@@ -101,9 +107,7 @@ class AveragePolicy(Learner):
         loss = self.fit(batches, self._cross_entropy, rate)
         share = max(10 / (iteration + 9), 0.01)  # about the last tenth of the run, up to 100
         with torch.no_grad():
-            for mean, new in zip(
-                self.smoothed.parameters(), self.network.parameters(), strict=True
-            ):
+            for mean, new in zip(self.smoothed.parameters(), self._parameters, strict=True):
                 mean.lerp_(new, share)
         return loss
 

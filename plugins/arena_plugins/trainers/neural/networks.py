@@ -80,8 +80,8 @@ def make_network(
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         network: Network
-        if symmetric:
-            network = SymmetricNetwork(game, hidden, views, *game.symmetry)  # type: ignore[attr-defined]
+        if symmetric and game.symmetry:
+            network = SymmetricNetwork(game, hidden, views, *game.symmetry)
         else:
             network = Perceptron(views * game.num_features, hidden, game.num_actions)
     for name, parameter in network.named_parameters():

@@ -1,4 +1,4 @@
-"""The agent that a neural trainer hands out."""
+"""The agent that a neural trainer produces."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ def torch_threads(count: int) -> Iterator[None]:
 
 
 class NetworkPolicy(arena.Policy):
-    """A network for each seat. It runs on one CPU thread, so its answers always repeat."""
+    """A network for each seat. It runs on one CPU thread, so its outputs are reproducible."""
 
     def __init__(self, game: arena.Game, networks: Sequence[Network], head: Head) -> None:
         self._spec, self._head = game.spec, head

@@ -1,4 +1,4 @@
-"""Proximal policy optimisation (Schulman et al. 2017), for one seat against fixed others."""
+"""PPO, proximal policy optimisation (Schulman et al. 2017), for one seat against fixed others."""
 
 from collections.abc import Iterator
 
@@ -28,8 +28,8 @@ class PpoConfig(arena.TrainerConfig):
     # A bonus for the mean log probability of the legal actions. Entropy lets a bad action's chance
     # fall so far that it is never tried again, even once the others' play has made it good.
     log_barrier: float = Field(0.003, ge=0)
-    # Each step weighs the policy's own chance of getting there, to minus this power. Above 0, it
-    # goes on learning what to do where it seldom goes, as CFR does. For short games only.
+    # A step's weight is the policy's own reach probability to the power of minus this. Above 0, it
+    # keeps learning in states that it seldom reaches, as CFR does. For short games only.
     reach_power: Fraction = 0.0
 
 
@@ -38,7 +38,7 @@ def _logs_and_value(outputs: Tensor, legal: Tensor) -> Tensor:
 
 
 class Ppo(Learner):
-    """One network gives the policy, and as its last output the value of what is yet to come."""
+    """One network gives the policy, and the state's value as its last output."""
 
     def __init__(
         self, network: Network, inputs: Inputs, seat: int, config: PpoConfig, scale: float
@@ -84,10 +84,10 @@ class Ppo(Learner):
                     yield take(rows, chosen)
 
     def _with_advantages(self, steps: Steps) -> Rows:
-        """Generalised advantage estimates, without discounting."""
+        """Generalised advantage estimation, or GAE (Schulman et al. 2016), without discounting."""
         rows, following = steps.rows, steps.rows["next"]
         answers = self.inputs.frozen(self.network, _logs_and_value, self.seat)(rows)
-        # One more entry, which the −1 after a game's last step reads.
+        # A final 0 is the value after a game's last step, where `next` is −1.
         values = np.append(answers[:, -1], np.float32(0))
         advantages = np.zeros_like(values)
         errors = rows["reward"] / self.scale + values[following] - values[:-1]

@@ -29,7 +29,7 @@ class NeuralTrainer(arena.Trainer):
 
     @classmethod
     def check(cls, game: arena.Game, config: NetworkConfig, device: str) -> None:
-        if config.symmetric and not hasattr(game, "symmetry"):
+        if config.symmetric and not game.symmetry:
             raise arena.ArenaError(f"{game.spec} declares no symmetry: set symmetric = false")
         if device == "cpu":
             return

@@ -10,9 +10,9 @@ from arena_plugins.trainers.neural.ppo import PpoConfig
 
 class NfspConfig(NeuralConfig, PpoConfig):
     episodes: Count = 2_048  # each iteration, played side by side
-    # How often a seat acts from its best response, and not from its average policy.
+    # The anticipatory parameter: how often a seat plays its best response, not its average policy.
     eta: float = Field(0.1, gt=0, le=1)
-    # That coin is flipped at each decision, or, as in the paper, once a game for each seat.
+    # That choice is made at each decision, or, as in the paper, once a game for each seat.
     mixing: Literal["step", "episode"] = "step"
     # Where both policies start, as one weight for each action. Empty is uniform.
     initial_probabilities: list[Positive] = Field(default_factory=list)
@@ -23,8 +23,8 @@ class NfspConfig(NeuralConfig, PpoConfig):
     exploration_decay_iterations: Count = 1_000
 
     epsilon: Fraction = 0.06  # how often DQN plays uniformly
-    # The paper pushes those moves too. Without them, and the rest of their games, DQN can explore
-    # much more, at no cost to the average policy.
+    # The paper adds those exploratory moves to the reservoir too. If they and the rest of their
+    # games are left out, DQN can explore much more, at no cost to the average policy.
     push_exploration: bool = True
     replay_capacity: Capacity = 200_000
     dqn_steps: Count = 8

@@ -1,4 +1,4 @@
-"""Anticipatory mixing: one seat's play during one iteration."""
+"""NFSP's anticipatory dynamics: a seat mixes its best response with its average policy."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ from arena_plugins.trainers.nfsp.config import NfspConfig
 
 
 class Mixer:
-    """An `Actor` that marks the steps to be `pushed` to the reservoir.
+    """One seat's `Actor` for one iteration. It marks the steps for the reservoir as `pushed`.
 
     It keeps the best response's steps only, unless the learner is off-policy. PPO therefore never
     sees an action that the average policy took. With probability `epsilon`, a step of the best
@@ -29,7 +29,7 @@ class Mixer:
     ) -> None:
         self._policies = {"response": response, "average": average}
         self._legal, self._epsilon, self._config, self._rng = legal, epsilon, config, rng
-        self._for_the_game = rng.random(config.episodes) < config.eta
+        self._responds_in_game = rng.random(config.episodes) < config.eta
         self._explored = np.zeros(config.episodes, np.bool_)
         self._steps = dict.fromkeys(self._policies, 0)
         self._totals = dict.fromkeys(self._policies, np.zeros(1))  # of each action's probability
@@ -38,7 +38,7 @@ class Mixer:
 
     def __call__(self, rows: Rows, games: Indices) -> tuple[NDArray[np.float32], Indices]:
         if self._config.mixing == "episode":
-            responding = self._for_the_game[games]
+            responding = self._responds_in_game[games]
         else:
             responding = self._rng.random(len(games)) < self._config.eta
         legal = self._legal(rows)
@@ -52,9 +52,9 @@ class Mixer:
                 if name == "response":
                     self._entropy -= float((answers * np.log(answers.clip(1e-30))).sum())
         if self._epsilon:
-            wild = places["response"][self._rng.random(len(places["response"])) < self._epsilon]
-            chances[wild] = legal[wild] / legal[wild].sum(axis=1, keepdims=True)
-            self._explored[games[wild]] = not self._config.push_exploration
+            explore = places["response"][self._rng.random(len(places["response"])) < self._epsilon]
+            chances[explore] = legal[explore] / legal[explore].sum(axis=1, keepdims=True)
+            self._explored[games[explore]] = not self._config.push_exploration
         rows["pushed"] = responding & ~self._explored[games]
         self._pushes += int(np.count_nonzero(rows["pushed"]))
         off_policy = self._config.best_response == "dqn"

@@ -1,4 +1,4 @@
-"""Neural fictitious self-play (Heinrich and Silver 2016)."""
+"""Neural fictitious self-play, or NFSP (Heinrich and Silver 2016)."""
 
 import logging
 from collections.abc import Mapping
@@ -10,19 +10,17 @@ import numpy as np
 import torch
 
 import arena
-from arena_kernels.rollouts import Rollouts
+from arena_kernels.sampling.rollouts import Rollouts
 from arena_plugins.trainers.neural.averaging import AveragingTrainer
 from arena_plugins.trainers.neural.episodes import Steps, play_episodes
 from arena_plugins.trainers.neural.inputs import take
-from arena_plugins.trainers.neural.memories import Reservoir
 from arena_plugins.trainers.neural.networks import Network, probabilities
 from arena_plugins.trainers.neural.ppo import Ppo
+from arena_plugins.trainers.neural.reservoir import Reservoir
 from arena_plugins.trainers.neural.trainer import Part
 from arena_plugins.trainers.nfsp.config import NfspConfig
 from arena_plugins.trainers.nfsp.dqn import Dqn
 from arena_plugins.trainers.nfsp.mixing import Mixer
-
-RESPONSES: dict[str, type[Ppo | Dqn]] = {"ppo": Ppo, "dqn": Dqn}
 
 
 class Nfsp(AveragingTrainer):
@@ -52,7 +50,7 @@ class Nfsp(AveragingTrainer):
                 game.spec,
             )
         super().setup()
-        kind = RESPONSES[config.best_response]
+        kind: type[Ppo | Dqn] = Dqn if config.best_response == "dqn" else Ppo
         self.responses = [
             kind(self.network(), self.inputs, seat, config, self.scale) for seat in self.seats
         ]
@@ -97,15 +95,12 @@ class Nfsp(AveragingTrainer):
     def mixer(self, seat: int) -> Mixer:
         response = self.responses[seat].behaviour()
         average = self.inputs.frozen(self.averages[seat].network, probabilities, seat)
-        epsilon = (
-            self.config.epsilon * self.exploration if self.config.best_response == "dqn" else 0
-        )
-        return Mixer(
-            response, average, partial(self.inputs.legal, seat), epsilon, self.config, self.rng
-        )
+        config, legal = self.config, partial(self.inputs.legal, seat)
+        epsilon = config.epsilon * self.exploration if config.best_response == "dqn" else 0
+        return Mixer(response, average, legal, epsilon, config, self.rng)
 
     def remember(self, seat: int, steps: Steps) -> None:
-        """Push what the best response did, and nothing that the average policy did."""
+        """Add the best response's steps to the reservoir, and none of the average policy's."""
         if len(steps):
             pairs = {name: steps.rows[name] for name in (*self.inputs.names, "action")}
             pushed = take(pairs, np.flatnonzero(steps.rows["pushed"]))

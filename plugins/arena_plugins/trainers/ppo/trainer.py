@@ -1,15 +1,15 @@
-"""Each seat learns by PPO against one fixed opponent in all the others."""
+"""Each seat learns by PPO (Schulman et al. 2017) against one fixed opponent in all the others."""
 
 import copy
 from collections.abc import Mapping
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from arena_kernels.rollouts import Rollouts
+from arena_kernels.sampling.rollouts import Rollouts
 from arena_plugins.trainers.neural.config import Count, NetworkConfig, Positive
 from arena_plugins.trainers.neural.episodes import Indices, play_episodes
 from arena_plugins.trainers.neural.inputs import Answers, Rows
@@ -34,6 +34,7 @@ class PpoResponse(NeuralTrainer):
     config: ResponseConfig
     presets = Path(__file__).with_name("presets")
     head = staticmethod(best_actions)
+    learns_a_response = True
 
     @classmethod
     def default_iterations(cls, config: ResponseConfig) -> int:
@@ -45,10 +46,8 @@ class PpoResponse(NeuralTrainer):
             Ppo(self.network(), self.inputs, seat, self.config, self.scale) for seat in self.seats
         ]
 
-    @cached_property
-    def opponent(self) -> Any:
-        """A search for a lower bound sets its own."""
-        return self._opponent(self.config.opponent)
+    def respond_to(self, opponent: Any) -> None:
+        self.opponent = opponent
 
     def iterate(self, iteration: int) -> Mapping[str, float]:
         config = self.config

@@ -1,0 +1,26 @@
+from . import testing as testing
+from .adapters.gymnasium_env import gym_env as gym_env
+from .adapters.models import as_entrant as as_entrant
+from .adapters.openspiel_policies import (
+    from_openspiel as from_openspiel,
+    to_openspiel as to_openspiel,
+)
+from .adapters.pettingzoo_registry import register_envs as register_envs
+from .core.agents import Agent as Agent, Policy as Policy
+from .core.errors import ArenaError as ArenaError, NoTreeError as NoTreeError
+from .core.exploitability import Exploitability as Exploitability
+from .core.games import Game as Game, TreeGame as TreeGame
+from .core.hooks import hookimpl as hookimpl
+from .core.kernel_set import KernelSet as KernelSet
+from .core.observation import Observation as Observation, ObservationBatch as ObservationBatch
+from .core.perturbation import perturb_uniform as perturb_uniform
+from .core.states import CHANCE as CHANCE, TERMINAL as TERMINAL, State as State
+from .core.trainer import Trainer as Trainer, TrainerConfig as TrainerConfig
+from .core.tree import Tree as Tree
+from .evaluation.exact import best_response as best_response, expected_returns as expected_returns
+from .evaluation.measure import exploitability as exploitability
+from .loading.games import load_game as load_game
+from .stats.results import Results as Results, load_results as load_results
+from .tournament.round_robin import round_robin as round_robin
+from .training.entrants import load_agent as load_agent, load_trainer as load_trainer
+from .training.train import train as train

@@ -1,0 +1,31 @@
+"""Put the registered games into PettingZoo's own registry."""
+
+from functools import partial
+from typing import Any
+
+import pettingzoo
+
+from arena.core.progress import log
+from arena.core.registry import plugins
+from arena.core.text import call_text
+from arena.loading.games import load_game
+from arena_kernels.errors import ArenaError
+
+
+def register_envs() -> None:
+    """Afterwards, `pettingzoo.make("aec", "arena/kuhn_poker-v1", players=3)` works."""
+    for entry in plugins().all("game"):
+        try:
+            factory = entry.load()
+        except ArenaError as error:
+            log.warning("%s", error)
+            continue
+        name = f"arena/{entry.name}-v{getattr(factory, 'version', 1)}"
+        if name not in pettingzoo.aec_registry:
+            pettingzoo.register("aec", name, partial(_make, entry.name, "env"))
+            if hasattr(factory, "parallel_env"):
+                pettingzoo.register("parallel", name, partial(_make, entry.name, "parallel_env"))
+
+
+def _make(name: str, method: str, render_mode: str | None = None, **parameters: Any) -> Any:
+    return getattr(load_game(call_text(name, parameters)), method)(render_mode=render_mode)

@@ -1,0 +1,98 @@
+"""The two kinds of player: an `Agent` has memory, and a `Policy` has none."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from arena.core.arrays import BoolArray, FloatArray
+from arena.core.observation import Observation, ObservationBatch
+from arena_kernels.errors import ArenaError
+from arena_kernels.sampling.distributions import legal_probabilities
+
+if TYPE_CHECKING:
+    from arena.core.games import Game
+    from arena.core.seeds import GameGenerators
+
+
+class Agent:
+    """Override `act`. The harness sets `game`, `seat` and `rng` before each `reset`."""
+
+    game: Game
+    seat: int
+    _generators: GameGenerators | None = None
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """Draw all randomness from this, and results repeat."""
+        if self._generators:
+            return self._generators.open()
+        return np.random.default_rng(random.getrandbits(128))  # seeded during `__init__` too
+
+    def setup(self, game: Game) -> None:
+        """Called once, before the first game."""
+
+    def reset(self) -> None:
+        """Called before each game."""
+
+    def act(self, obs: Observation) -> int:
+        """Choose one of `obs.legal_actions`."""
+        raise NotImplementedError(f"{type(self).__name__} does not define act(obs)")
+
+    def finish(self, obs: Observation, returns: Sequence[float]) -> None:
+        """Called after each game, with the last observation and every seat's return."""
+
+
+class Policy(Agent):
+    """Override `probabilities`. Its answer must depend on the observation alone."""
+
+    def probabilities(self, batch: ObservationBatch) -> ArrayLike:
+        """A distribution over the legal actions for each observation. [B, A]."""
+        raise NotImplementedError(f"{type(self).__name__} does not define probabilities(batch)")
+
+    def act(self, obs: Observation) -> int:
+        return int(self.rng.choice(obs.legal_actions, p=ask(self, ObservationBatch.of([obs]))))
+
+
+class InvalidProbabilitiesError(ArenaError):
+    """A policy's answer is no distribution over the legal actions."""
+
+
+def ask(policy: Policy, batch: ObservationBatch) -> FloatArray:
+    """A policy's checked probabilities for the legal actions only, row after row."""
+    legal = batch.legal.copy()
+    answer = policy.probabilities(batch)
+    batch.legal = legal  # the policy may have written on the mask
+    try:
+        rows = np.ascontiguousarray(answer, np.float64)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InvalidProbabilitiesError(f"probabilities() must return numbers: {error}") from None
+    if rows.shape != legal.shape:
+        raise InvalidProbabilitiesError(
+            f"probabilities() must return one row for each observation and one column for each "
+            f"action: the shape {legal.shape}, not {rows.shape}"
+        )
+    probabilities, bad = legal_probabilities(rows, legal)
+    if bad >= 0:
+        observation = batch[bad]
+        raise InvalidProbabilitiesError(
+            f"the probabilities at seat {observation.seat}'s information set "
+            f"{observation.key!r} {_flaw(rows[bad], legal[bad])}"
+        )
+    return probabilities
+
+
+def _flaw(row: FloatArray, legal: BoolArray) -> str:
+    if not np.isfinite(row).all():
+        return "include NaN or infinity"
+    if row.min() < -1e-9:
+        return f"include a negative one, {row.min():g} for action {row.argmin()}"
+    illegal = np.where(legal, 0, row)
+    if illegal.max() > 1e-9:
+        return f"put {illegal.max():g} on the illegal action {illegal.argmax()}; use batch.legal"
+    return f"sum to {row.sum():g}, not 1"

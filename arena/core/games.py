@@ -1,0 +1,188 @@
+"""What a game must provide: `Game` to be played, and `TreeGame` to be solved."""
+
+from __future__ import annotations
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from arena.core.exact_backend import ExactBackend
+from arena.core.observation import Observation
+from arena.core.states import State
+from arena.core.text import call_text
+from arena.core.tree import Tree
+from arena_kernels.errors import ArenaError, NoTreeError
+from arena_kernels.games.states import States, refuse_shared_parts
+
+if TYPE_CHECKING:
+    from pettingzoo import AECEnv
+
+    from arena.core.black_box import Environments, Episode
+
+LIVE = "live"  # the fingerprint of what cannot be hashed: its stored games are never reused
+
+
+class Origin(NamedTuple):
+    """Where a game was loaded from. The defaults describe one that was made in Python."""
+
+    spec: str = ""  # in its canonical spelling
+    address: str | None = None  # a spec that loads it in any process, from any folder
+    fingerprint: str = LIVE  # of its code; empty for a built-in game, whose version is enough
+    path: Path | None = None  # the file that defines it, unless it is installed
+    libraries: Mapping[str, str] = {}  # the versions of the outside libraries that run it
+
+
+class Game(ABC):
+    """An immutable description of a game. A frozen dataclass's fields are its parameters."""
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 1  # raise it whenever the rules, keys or features change
+    num_players: int
+    num_actions: int
+    num_features: int
+    min_return: float
+    max_return: float
+    constant_sum: float | None = None  # what the returns always add up to, if they do
+    baselines: ClassVar[tuple[str, ...]] = ("random",)  # policies that learners are scored against
+    max_steps: ClassVar[int] = 10_000  # an environment's game is cut off there
+
+    loaded_from = Origin()  # set by `load_game`
+
+    # Capabilities that a game may declare, besides `exact_backend` and `samples_states`.
+    bounds_are_estimates = False  # whether `min_return` was only estimated from some games
+    symmetry: Any = None  # the features in each interchangeable group, and each group's actions
+    openspiel_twin: Any = None  # the spec of an OpenSpiel game with the same moves
+    # For `arena play`: a rich style for each regular expression. By default, red suits are red.
+    terminal_styles: ClassVar[Mapping[str, str]] = {r"\w[♥♦]": "red"}
+    # `(seat, data)` -> the observation source whose `portable()` gave those bytes.
+    source_from_bytes: Any = None
+
+    @abstractmethod
+    def env(self, render_mode: str | None = None) -> AECEnv:
+        """A new PettingZoo environment for this game."""
+
+    @property
+    def parameters(self) -> Mapping[str, Any]:
+        fields: Any = dataclasses.fields(self) if dataclasses.is_dataclass(self) else ()
+        return {field.name: getattr(self, field.name) for field in fields}
+
+    @property
+    def spec(self) -> str:
+        """The name, with the parameters that differ from their defaults."""
+        if self.loaded_from.spec:
+            return self.loaded_from.spec
+        changed = {
+            name: value
+            for name, value in self.parameters.items()
+            if value != getattr(type(self), name, dataclasses.MISSING)
+        }
+        return call_text(self.name, changed)
+
+    def action_name(self, action: int) -> str:
+        return str(action)
+
+    def outcome_name(self, outcome: int) -> str:
+        """Of chance's moves."""
+        return str(outcome)
+
+    def describe(self, view: Any) -> str:
+        """An observation's `view`, as text."""
+        if hasattr(view, "_asdict"):
+            return ", ".join(f"{name} {value}" for name, value in view._asdict().items())
+        return str(view)
+
+    def statistics(self, last: Observation) -> Mapping[str, float]:
+        """What to log about a learner's play, from its last observation of a game."""
+        return {}
+
+    def tree(self) -> Tree:
+        """The whole game in flat arrays, compiled on first use. Raises `NoTreeError`."""
+        raise NoTreeError(
+            f"{self.spec} is a black-box environment, whose positions cannot be copied: exact "
+            "figures and CFR need an arena.TreeGame"
+        )
+
+    def exact_backend(self) -> ExactBackend:
+        """What computes this game's exact figures. Raises `NoTreeError` if nothing can."""
+        return self.tree()
+
+    @property
+    def samples_states(self) -> bool:
+        """Whether it has a `sample_state`, which search needs."""
+        return getattr(type(self), "sample_state", None) not in (None, TreeGame.sample_state)
+
+    def seeded_state(self, seed: int, *, rendered: bool = False) -> State | Episode:
+        """A new game. Only a black box uses the seed, and it prints itself only if `rendered`."""
+        return (self._environments.rendered() if rendered else self._environments).start(seed)
+
+    def states(self, *, keys: bool = True) -> States:
+        """A pool of this game's states for the compiled loops. `keys=False` may skip the keys."""
+        return States(self.seeded_state, self.num_players, self.num_actions, self.num_features)
+
+    @cached_property
+    def _environments(self) -> Environments:
+        from arena.core.black_box import Environments
+
+        return Environments(self)
+
+
+class TreeGame(Game):
+    """A game with explicit chance and perfect recall. Its environment follows from its states."""
+
+    max_tree_nodes: ClassVar[int] = 2_000_000
+    _probed = False
+
+    @abstractmethod
+    def initial_state(self) -> State: ...
+
+    def env(self, render_mode: str | None = None) -> AECEnv:
+        from arena.core.tree_env import TreeEnv
+
+        return TreeEnv(self, render_mode)
+
+    def seeded_state(self, seed: int, *, rendered: bool = False) -> State:
+        return self.initial_state()
+
+    def states(self, *, keys: bool = True) -> States:
+        if not self._probed:
+            refuse_shared_parts(super().states())
+            vars(self)["_probed"] = True
+        return super().states()
+
+    def sample_state(self, obs: Observation, rng: np.random.Generator) -> State:
+        """A state that `obs` may have come from, made from `obs` alone. Search needs this.
+
+        It is the turn of `obs.seat`. Draw what is hidden from it as chance would have.
+        """
+        raise ArenaError(f"{self.spec} has no sample_state(), which search needs")
+
+    def determinizations(self, obs: Observation) -> States:
+        """A pool for the compiled loops, whose every reset is a sampled state."""
+        sizes = self.num_players, self.num_actions, self.num_features
+        return States(lambda seed: self.sample_state(obs, np.random.default_rng(seed)), *sizes)
+
+    def tree(self) -> Tree:
+        if isinstance(self._compiled, NoTreeError):
+            raise type(self._compiled)(*self._compiled.args)
+        return self._compiled
+
+    @cached_property
+    def _compiled(self) -> Tree | NoTreeError:
+        """The tree, or why there is none, so that a refusal is cached too."""
+        try:
+            return Tree(self)
+        except NoTreeError as error:
+            reason = f"{self.spec} cannot be compiled for exact figures or tabular CFR: {error}"
+            return type(error)(reason)
+
+
+def backend_or_none(game: Game) -> ExactBackend | None:
+    try:
+        return game.exact_backend()
+    except NoTreeError:
+        return None

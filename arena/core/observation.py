@@ -1,0 +1,114 @@
+"""What agents and policies are shown: all that a seat may know, and nothing else."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import numpy as np
+
+from arena.core.arrays import BoolArray, Features, IntArray
+from arena_kernels.games.observed import Observed
+from arena_kernels.games.states import listed_sources
+
+if TYPE_CHECKING:
+    from arena_kernels.games.states import SourceBatch
+
+
+class ObservationSource(Protocol):
+    """The source of an observation's lazy fields. Each call returns something new or immutable."""
+
+    def key(self) -> str: ...
+    def features(self) -> Features: ...
+    def view(self) -> Any: ...
+
+
+class Snapshot(NamedTuple):
+    """A source whose fields were worked out at once."""
+
+    text: str
+    numbers: Features
+    readable: Any
+
+    def key(self) -> str:
+        return self.text
+
+    def features(self) -> Features:
+        return self.numbers.copy()
+
+    def view(self) -> Any:
+        return copy.deepcopy(self.readable)
+
+
+class Observation(Observed):
+    """One seat's knowledge. It is the receiver's own copy: editing it affects nobody else."""
+
+    __slots__ = ("__dict__",)
+    _source: ObservationSource
+
+    @cached_property
+    def legal(self) -> BoolArray:
+        mask = np.zeros(self._num_actions, np.bool_)
+        mask.put(self.legal_actions, True)
+        return mask
+
+    @cached_property
+    def features(self) -> Features:
+        return self._source.features()
+
+    @cached_property
+    def key(self) -> str:
+        return self._source.key()
+
+    @cached_property
+    def view(self) -> Any:
+        return self._source.view()
+
+    def __copy__(self) -> Observation:
+        return Observation(self.seat, self.legal_actions, self._num_actions, self._source)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        snapshot = Snapshot(self.key, self.features, self.view)
+        return Observation, (self.seat, self.legal_actions, self._num_actions, snapshot)
+
+    def __repr__(self) -> str:
+        return f"Observation(seat={self.seat}, key={self.key!r}, legal={self.legal_actions})"
+
+
+class ObservationBatch:
+    """B observations, as arrays: `features` [B, F], `legal` [B, A] and `seats` [B]."""
+
+    def __init__(
+        self, sources: SourceBatch, legal: BoolArray, seats: IntArray, order: IntArray | None = None
+    ) -> None:
+        self.legal = legal
+        self.seats = seats
+        self._sources = sources
+        self._order = order
+
+    @classmethod
+    def of(cls, observations: Sequence[Observation]) -> ObservationBatch:
+        return cls(
+            listed_sources(observations),
+            np.array([observation.legal for observation in observations]),
+            np.array([observation.seat for observation in observations]),
+        )
+
+    @cached_property
+    def features(self) -> Features:
+        rows = self._sources.features()
+        return rows if self._order is None else rows[self._order]
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def __getitem__(self, index: int) -> Observation:
+        observation: Observation = self._sources[
+            index if self._order is None else self._order[index]
+        ]
+        return copy.copy(observation)
+
+    def __iter__(self) -> Iterator[Observation]:
+        return map(self.__getitem__, range(len(self)))

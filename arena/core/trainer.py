@@ -1,0 +1,115 @@
+"""The contract for training algorithms."""
+
+from __future__ import annotations
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from arena.core.kernel_set import DEFAULT_KERNELS, load_kernels
+from arena.core.settings import Settings
+from arena_kernels.errors import ArenaError
+
+if TYPE_CHECKING:
+    from arena.core.agents import Policy
+    from arena.core.arrays import Tensors
+    from arena.core.games import Game
+
+
+class TrainerConfig(Settings):
+    """Subclass this with a trainer's settings, as pydantic fields with defaults."""
+
+
+class Trainer(ABC):
+    """Override `setup`, `step` and `policy`; and `state` and `restore`, to be resumable.
+
+    Derive each step's randomness from `seed` and `iterations`, and a resumed run is exact.
+    """
+
+    Config: ClassVar[type[TrainerConfig]] = TrainerConfig
+    presets: ClassVar[Path | None] = None  # a folder of NAME.toml files
+    # Whether it learns against the fixed entrant that its setting `opponent` names.
+    learns_a_response: ClassVar[bool] = False
+
+    def __init__(
+        self,
+        game: Game,
+        config: Any,
+        *,
+        seed: int = 0,
+        threads: int = 1,
+        device: str = "cpu",
+        kernels: str = DEFAULT_KERNELS,
+    ) -> None:
+        self.game = game
+        self.config = config
+        self.seed = seed
+        self.threads = threads
+        self.device = device
+        self.kernels = load_kernels(kernels)
+        self.iterations = 0  # finished so far; `advance` counts them
+        self.setup()
+
+    @classmethod
+    def check(cls, game: Game, config: Any, device: str) -> None:
+        """Raise ArenaError if this cannot train. By default, that is without a tree or the CPU."""
+        game.tree()
+        if device != "cpu":
+            raise ArenaError(f'this trainer runs on the CPU only, not on "{device}"')
+
+    @classmethod
+    def default_iterations(cls, config: Any) -> int:
+        """How long to train when no budget is given."""
+        return 1_000
+
+    @abstractmethod
+    def setup(self) -> None:
+        """Make the untrained learner."""
+
+    @abstractmethod
+    def step(self) -> Mapping[str, float] | None:
+        """Do one iteration. What it returns is a row of `metrics.csv`."""
+
+    def advance(self, count: int) -> Mapping[str, float] | None:
+        """Do `count` iterations. Override this if single steps are too small to be efficient."""
+        metrics = None
+        for _ in range(count):
+            metrics = self.step()
+            self.iterations += 1
+        return metrics
+
+    @abstractmethod
+    def policy(self) -> Policy:
+        """The result so far, frozen. Asking for it must not change how training goes on."""
+
+    def respond_to(self, opponent: Any) -> None:
+        """With `learns_a_response`, this is called with the opponent before the first step."""
+        raise NotImplementedError
+
+    def state(self) -> Tensors:
+        """All that `restore` needs to carry on exactly."""
+        return {}
+
+    def restore(self, state: Tensors) -> None:
+        raise ArenaError(f"{type(self).__name__} cannot resume: it does not define restore()")
+
+    @classmethod
+    def save_policy(cls, game: Game, policy: Policy) -> Tensors:
+        """By default, a table of every information set's probabilities, with their keys."""
+        tree = game.tree()
+        keys = np.frombuffer(json.dumps(list(tree.infosets)).encode(), np.uint8)
+        return {"keys": keys, "strategy": tree.strategy(policy)}
+
+    @classmethod
+    def load_policy(cls, game: Game, config: Any, tensors: Tensors) -> Policy:
+        tree = game.tree()
+        if list(map(tuple, json.loads(tensors["keys"].tobytes()))) != list(tree.infosets):
+            raise ArenaError(
+                f"this checkpoint's information sets are not those of {game.spec}: the rules "
+                "have changed without a new version"
+            )
+        return tree.policy(tensors["strategy"].astype(np.float64))

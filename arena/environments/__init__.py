@@ -1,1 +1,0 @@
-"""PettingZoo in both directions: our games as environments, and environments as our games."""

@@ -1,0 +1,114 @@
+"""An entrant in this process."""
+
+import contextlib
+import random
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from arena.core.agents import Agent, Policy, ask
+from arena.core.arrays import FloatArray
+from arena.core.errors import FOREIGN_FAILURES, one_line
+from arena.core.exact_backend import ExactBackend
+from arena.core.games import Game
+from arena.core.observation import Observation, ObservationBatch
+from arena.core.seeds import GameGenerators, keeping_global_states
+from arena.hosting.contract import Connection, Fault, Host, HostedAgent
+from arena.loading.sources import RegisteredSource, Source, start_agent
+from arena_kernels.errors import ArenaError
+
+
+@contextlib.contextmanager
+def contained_side_effects() -> Iterator[None]:
+    """Keep entrants' prints off standard output, and restore the global generators afterwards."""
+    with keeping_global_states(), contextlib.redirect_stdout(sys.stderr):
+        yield
+
+
+class InProcessAgent(HostedAgent):
+    def __init__(self, factory: Callable[[], Any], game: Game, seat: int, seed: int) -> None:
+        self._generators = GameGenerators(seed)
+        try:
+            self.agent = start_agent(factory, game, seat, self._generators)
+        except FOREIGN_FAILURES as error:
+            raise Fault("startup", one_line(error)) from error
+        self.act = self.agent.act
+        self.resets = type(self.agent).reset is not Agent.reset
+        self.finishes = type(self.agent).finish is not Agent.finish
+
+    def reset(self, game: int) -> None:
+        self._generators.begin(game)
+        try:
+            if self.resets:
+                self.agent.reset()
+        except FOREIGN_FAILURES as error:
+            raise Fault.of(error) from error
+
+    def finish(self, observation: Observation, returns: Sequence[float]) -> None:
+        try:
+            self.agent.finish(observation, returns)
+        except FOREIGN_FAILURES as error:
+            raise Fault.of(error) from error
+
+    def fault_for(self, error: BaseException) -> Fault:
+        return Fault.of(error)
+
+
+class InProcessHost(Host, Connection):
+    """It is its own connection: in one process, nothing keeps seatings apart."""
+
+    def __init__(self, source: Source, game: Game) -> None:
+        self._game = game
+        self._built_in = isinstance(source, RegisteredSource) and not source.foreign
+        self._policy: Policy | None = None
+        self._probed = False
+        self.error: BaseException | None = None
+        try:
+            self._factory = source.factory(game)
+        except FOREIGN_FAILURES as error:
+            if isinstance(error, ArenaError) and not source.lenient:
+                raise
+            self.failure, self.error = one_line(error), error
+
+    def is_policy(self) -> bool:
+        if not self._probed:
+            self._probed = True
+            try:
+                agent = self.spawn(0, 0).agent
+            except Fault as fault:
+                self.failure, self.error = fault.cause, fault.__cause__
+            else:
+                self._policy = agent if isinstance(agent, Policy) else None
+            if self._built_in and isinstance(self.error, ArenaError):
+                self.refusal = self.error
+        return self._policy is not None
+
+    def strategy(self, backend: ExactBackend) -> FloatArray:
+        return self._with_policy(backend.strategy)
+
+    def connect(self) -> Connection:
+        return self
+
+    def spawn(self, seat: int, seed: int) -> InProcessAgent:
+        if self.failure:
+            raise Fault("startup", self.failure) from self.error
+        # Agents that draw from the global generators then repeat too.
+        random.seed(seed)
+        np.random.seed(seed >> 32)  # noqa: NPY002
+        return InProcessAgent(self._factory, self._game, seat, seed)
+
+    def ask(self, batch: ObservationBatch) -> FloatArray:
+        return self._with_policy(lambda policy: ask(policy, batch))
+
+    def _with_policy(self, question: Callable[[Policy], FloatArray]) -> FloatArray:
+        if not self.is_policy() or self._policy is None:
+            raise Fault("startup", self.failure or "it failed to start as a policy")
+        try:
+            return question(self._policy)
+        except FOREIGN_FAILURES as error:
+            raise Fault.of(error) from error
+
+    def close(self) -> None:
+        pass

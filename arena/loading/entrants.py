@@ -1,0 +1,77 @@
+"""Entrants by spec: registered agents, trainers, unpackaged code and checkpoint folders."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from arena.core.games import Game
+from arena.core.progress import log
+from arena.core.registry import plugins
+from arena.core.settings import tidy_keys
+from arena.core.text import call_text
+from arena.loading.checkpoints import MANIFEST, Checkpoint
+from arena.loading.recipes import Recipe, recipe_from_spec
+from arena.loading.sources import (
+    CodeSource,
+    LiveSource,
+    RegisteredSource,
+    SavedSource,
+    Source,
+)
+from arena.loading.specs import exists, parse_spec, split_label
+from arena.loading.user_code import find_path, locate
+from arena_kernels.errors import ArenaError
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A spec that has been read and checked. Nothing has been trained or run yet."""
+
+    label: str
+    spec: str
+    origin: Source | Recipe
+    place: str = ""  # the file that it is written in, for errors
+
+
+def read_candidate(thing: Any, game: Game, folder: Path = Path()) -> Candidate:
+    """`thing` is a spec, whose paths are relative to `folder`, or a live class or object."""
+    if not isinstance(thing, str | os.PathLike):
+        name = getattr(thing, "__name__", type(thing).__name__)
+        return Candidate(name, f"<{name}>", LiveSource(thing))
+    label, text = split_label(spec_text(thing), folder)
+    default, origin = _read(text, game, folder)
+    return Candidate(default if label is None else label, text, origin)
+
+
+def spec_text(thing: str | os.PathLike[str]) -> str:
+    """A path object is a path, even if an agent has its name."""
+    text = os.fspath(thing)
+    clashes = not isinstance(thing, str) and plugins().find(("agent", "trainer"), text)
+    return f"./{text}" if clashes else text
+
+
+def _read(text: str, game: Game, folder: Path) -> tuple[str, Source | Recipe]:
+    spec = parse_spec(text, folder)
+    if location := locate(spec.target, folder):
+        return call_text(location.name, spec.arguments), CodeSource(location, spec.arguments)
+    path = find_path(spec.target, folder)
+    registered = plugins().find(("agent", "trainer"), spec.target)
+    if not registered and (exists(path / MANIFEST) or set(spec.target) & set("/\\")):
+        if spec.arguments:
+            raise ArenaError(f"{path} is a checkpoint folder, which takes no arguments")
+        checkpoint = Checkpoint.read(path)
+        checkpoint.require_game(game)
+        return path.resolve().name, SavedSource(checkpoint.saved_policy())
+    entry = plugins().get("agent", spec.target, also=["trainer"])
+    if exists(path / MANIFEST):
+        log.warning(
+            '"%s" means the registered %s. For the checkpoint of that name, write ./%s',
+            spec.target,
+            entry.kind,
+            spec.target,
+        )
+    if entry.kind == "trainer":
+        arguments = tidy_keys(spec.arguments, entry.name)
+        return call_text(entry.name, arguments), recipe_from_spec(entry.name, arguments, game)
+    return call_text(entry.name, spec.arguments), RegisteredSource(entry.name, spec.arguments)

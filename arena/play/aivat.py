@@ -1,0 +1,37 @@
+"""AIVAT (Burch et al. 2018) for the games of one table. `aivat.pyx` has the estimator."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from arena.core.arrays import FloatArray
+from arena.core.tree import Tree
+from arena.play.blocks import GameBatch
+from arena.play.table import Seating
+from arena_kernels.sampling.aivat import control_variates
+
+MAX_NODES = 50_000_000  # over all of a table's seatings, each of which walks the tree
+
+
+def control_variates_at(
+    tree: Tree,
+    seatings: Sequence[Seating],
+    strategies: Mapping[str, FloatArray],
+    batches: Sequence[Sequence[GameBatch]],
+) -> list[FloatArray]:
+    """`batches` is [block, seating]. Returns [game, seat] for each seating, or nothing.
+
+    An unknown entrant is assumed to play as a known one at its table does, or else uniformly. A
+    poor assumption removes less variance, and adds no bias.
+    """
+    if len(tree.flat.arrays["nodes"]) * len(seatings) > MAX_NODES:
+        return []
+    known = sorted(strategies.keys() & set(seatings[0]))
+    guess = strategies[known[0]] if known else tree.normalised(np.zeros(tree.num_slots))
+    found = []
+    for seating, own in zip(seatings, zip(*batches, strict=True), strict=True):
+        profile = tree.profile([strategies.get(label, guess) for label in seating])
+        _, moves, lengths = map(np.concatenate, zip(*own, strict=True))
+        is_known = [label in known for label in seating]
+        found.append(control_variates(tree.flat, profile, is_known, moves, lengths))
+    return found

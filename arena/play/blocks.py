@@ -1,0 +1,130 @@
+"""The record of one block of deals at one table, and the rule that stops a table."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import count, groupby, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from arena.core.arrays import FloatArray, IntArray
+from arena.core.seeds import BLOCK
+from arena.play.table import Seating
+
+MAX_FAULTS = 10
+
+# Some games: their returns [game, seat], their moves end to end, and the number of moves in each.
+GameBatch = tuple[FloatArray, IntArray, IntArray]
+
+
+class FaultRecord(NamedTuple):
+    deal: int
+    seating: int
+    seat: int
+    status: str
+    cause: str
+
+
+class Block(NamedTuple):
+    """Each array is little-endian, in a type that its size in bytes tells."""
+
+    number: int
+    deals: int
+    returns: bytes  # [seating, seat, BLOCK] int8 or float64; 0 where no game was played
+    lengths: bytes  # [seating, deals] uint8 or uint32: the number of moves in each game
+    moves: bytes  # uint8 or uint32: every game's moves, chance's included, end to end
+    variates: bytes = b""  # AIVAT's control variates: as `returns`, in float64, or empty
+    faults: Sequence[FaultRecord] = ()
+
+
+def into_blocks(deals: range, batches: Sequence[GameBatch]) -> list[Block]:
+    """One batch for each seating. A stop may have left a batch short of `deals`."""
+    firsts = range(0, len(deals), BLOCK)
+    returns = np.zeros((len(batches), batches[0][0].shape[1], len(firsts) * BLOCK))
+    lengths = np.zeros((len(batches), len(deals)), np.int64)
+    for seating, (paid, _, counts) in enumerate(batches):
+        returns[seating, :, : len(paid)] = paid.T
+        lengths[seating, : len(counts)] = counts
+    moves = _narrow_counts(np.concatenate([made for _, made, _ in batches]))
+    data = moves.tobytes()
+    ends = np.add.reduceat(lengths, firsts, axis=1).cumsum() * moves.itemsize
+    pieces = [data[start:end] for start, end in pairwise([0, *ends.tolist()])]
+    by_block = (b"".join(pieces[number :: len(firsts)]) for number in range(len(firsts)))
+    sizes = [min(BLOCK, len(deals) - first) for first in firsts]
+    arrays = (_cut(_narrow_returns(returns)), _cut(_narrow_counts(lengths)), by_block)
+    return list(map(Block, count(deals.start // BLOCK), sizes, *arrays))
+
+
+def _cut(array: np.ndarray) -> list[bytes]:
+    """[..., deals] -> each block's bytes. Slicing bytes is far quicker than slicing the array."""
+    whole = array.shape[-1] // BLOCK * BLOCK
+    shape = *array.shape[:-1], whole // BLOCK, BLOCK
+    data = np.moveaxis(array[..., :whole].reshape(shape), -2, 0).tobytes()
+    size = array[..., 0].nbytes * BLOCK
+    rest = [array[..., whole:].tobytes()] if whole < array.shape[-1] else []
+    return [data[start : start + size] for start in range(0, len(data), size)] + rest
+
+
+def _narrow_counts(numbers: np.ndarray) -> np.ndarray:
+    return numbers.astype("<u1" if numbers.max(initial=0) < 256 else "<u4")
+
+
+def _narrow_returns(returns: FloatArray) -> np.ndarray:
+    small = returns.clip(-128, 127).astype("<i1")
+    return small if np.array_equal(small, returns) else returns.astype("<f8")
+
+
+def with_control_variates(blocks: Sequence[Block], variates: Sequence[FloatArray]) -> list[Block]:
+    """`variates` has each seating's games in these blocks, [game, seat]. The last may be short."""
+    padded = np.zeros((len(variates), variates[0].shape[1], len(blocks) * BLOCK), "<f8")
+    for seating, part in enumerate(variates):
+        padded[seating, :, : len(part)] = part.T
+    return [block._replace(variates=part) for block, part in zip(blocks, _cut(padded), strict=True)]
+
+
+def read_returns(blocks: Sequence[bytes], seatings: Sequence[Seating]) -> FloatArray:
+    """The `returns` or the `variates` of some consecutive blocks: [seating, seat, deal]."""
+    shape = len(seatings), len(seatings[0]), BLOCK
+    runs = [
+        np.frombuffer(b"".join(run), "<i1" if length == math.prod(shape) else "<f8")
+        for length, run in groupby(blocks, len)
+    ]
+    parts = [np.moveaxis(run.reshape(-1, *shape), 0, 2) for run in runs]
+    return np.concatenate(parts, axis=2, dtype=np.float64).reshape(*shape[:2], -1)
+
+
+def read_moves(block: Block, seatings: int, seating: int, game: int) -> list[int]:
+    """`game` counts from 0 within the block."""
+    lengths = _read_counts(block.lengths, seatings * block.deals)
+    place = seating * block.deals + game
+    start = int(lengths[:place].sum())
+    moves: list[int] = _read_counts(block.moves, lengths.sum()).tolist()
+    return moves[start : start + int(lengths[place])]
+
+
+def _read_counts(data: bytes, size: int) -> np.ndarray:
+    return np.frombuffer(data, "<u1" if len(data) == size else "<u4")
+
+
+class Stop(NamedTuple):
+    """The last game that counts at a table, and who is disqualified by it."""
+
+    deal: int
+    seating: int
+    disqualified: frozenset[str]
+
+
+def find_stop(seatings: Sequence[Seating], faults: Iterable[FaultRecord]) -> Stop | None:
+    """The game of an entrant's tenth fault, in order of deal and then of seating."""
+    games = sorted({(f.deal, f.seating, seatings[f.seating][f.seat]) for f in faults})
+    counts: Counter[str] = Counter()
+    tenths = []
+    for deal, seating, label in games:
+        counts[label] += 1
+        if counts[label] == MAX_FAULTS:
+            tenths.append((deal, seating, label))
+    if not tenths:
+        return None
+    first = tenths[0][:2]
+    return Stop(*first, frozenset(tenth[2] for tenth in tenths if tenth[:2] == first))

@@ -1,0 +1,134 @@
+"""The match engine: the one loop that resets agents, asks them to act, and finishes them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from arena.core.games import Game
+from arena.hosting.contract import Connection, Fault, HostedAgent, PendingAnswer, checked_action
+from arena.play.policy_batches import policy_actions
+from arena.play.positions import Actor, Position
+from arena.play.table import Seating
+from arena_kernels.sampling.rollouts import SingleRollout
+
+ONLY_GAME = np.zeros(1, np.intp)
+
+
+class Match:
+    """Up to a block of games on one position, which the caller sets up before each `play`.
+
+    The seats in `seeds` are agents, which are spawned with those seeds and live for the match. The
+    other `connections` are policies, which draw from a `SingleRollout`'s streams. The caller moves
+    for any seat that is left. With a `seating`, a fault forfeits the game; without, it is raised.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        position: Position | SingleRollout,
+        connections: Mapping[int, Connection],
+        seeds: Mapping[int, int],
+        seating: Seating = (),
+    ) -> None:
+        self._game, self._position, self._seating = game, position, seating
+        self._connections, self._seeds = connections, seeds
+        self._agents: dict[int, HostedAgent] = {}
+        self._failed_starts: dict[int, Fault] = {}
+        self._finishing = False
+        self._actors: list[Actor | None] = [
+            partial(self._ask_policy, seat) if seat in connections else None
+            for seat in range(game.num_players)
+        ]
+        self.faults: dict[int, Fault] = {}  # of the last game, by seat
+        self.returns: Sequence[float] | None = None  # of the last game; None if they are as earned
+
+    def play(self, number: int) -> Iterator[int | PendingAnswer]:
+        """Play the match's game of this number. Yields what it waits for: a seat or an answer.
+
+        After a seat, the caller moves for it. After an answer, the caller may work on other
+        matches; resuming this one blocks until the answer has come.
+        """
+        position, agents = self._position, self._agents
+        faults = self.faults = {}
+        for seat in self._seeds:
+            try:
+                (agents.get(seat) or self._spawn(seat)).reset(number)
+            except Fault as fault:
+                self._record(seat, fault)
+        while not faults and (stop := position.advance(self._actors)):
+            seat, error, answer = stop
+            if seat not in self._connections:
+                yield seat
+                continue
+            try:
+                if error is not None:
+                    raise agents[seat].fault_for(error) if seat in agents else error
+                if isinstance(answer, PendingAnswer):
+                    yield answer
+                    answer = answer.result()
+                position.move(checked_action(answer, position.legal_actions()))
+            except Fault as fault:
+                self._record(seat, fault)
+        self.returns = self._finish() if faults or self._finishing else None
+
+    def own_turns(self, number: int) -> Iterator[int]:
+        """`play`, for a caller that has nothing else to do while an answer is pending."""
+        return (seat for seat in self.play(number) if isinstance(seat, int))
+
+    def _spawn(self, seat: int) -> HostedAgent:
+        """An agent that fails to start is not tried again with the same seed."""
+        if seat in self._failed_starts:
+            raise self._failed_starts[seat]
+        try:
+            agent = self._agents[seat] = self._connections[seat].spawn(seat, self._seeds[seat])
+        except Fault as fault:
+            self._failed_starts[seat] = fault
+            raise
+        self._actors[seat] = agent.act
+        self._finishing |= agent.finishes
+        return agent
+
+    def _ask_policy(self, seat: int, observation: object) -> object:
+        assert isinstance(self._position, SingleRollout)
+        return policy_actions(self._connections[seat].ask, self._position, ONLY_GAME)[0]
+
+    def _record(self, seat: int, fault: Fault) -> None:
+        fault.seat = seat
+        if not self._seating:
+            raise fault
+        self.faults[seat] = fault
+
+    def _finish(self) -> Sequence[float]:
+        """Tell the agents the returns. A fault in `finish` counts if it is the game's first."""
+        returns, faults = self._position.earned(), self.faults
+        if faults:
+            returns = forfeit(self._game, self._seating, returns, faults)
+        for seat, agent in list(self._agents.items()):
+            fault = faults.get(seat)
+            if agent.finishes and not fault:
+                try:
+                    agent.finish(self._position.observation(seat), tuple(returns))
+                except Fault as late:
+                    fault = late
+                    if not faults:
+                        self._record(seat, late)
+                        returns = forfeit(self._game, self._seating, returns, faults)
+            if fault and fault.fatal:
+                del self._agents[seat]
+        return returns
+
+
+def forfeit(
+    game: Game, seating: Seating, earned: Sequence[float], failed: Iterable[int]
+) -> list[float]:
+    """Offenders get the worst return. The others share the rest of a constant sum, if any.
+
+    An offender's copies lose with it, or a forfeit could pay an entrant better than a fold.
+    """
+    labels = {seating[seat] for seat in failed}
+    offenders = [seat for seat, label in enumerate(seating) if label in labels]
+    others = game.num_players - len(offenders)
+    if game.constant_sum is not None and others:
+        earned = [(game.constant_sum - game.min_return * len(offenders)) / others] * len(earned)
+    return [game.min_return if seat in offenders else paid for seat, paid in enumerate(earned)]

@@ -1,0 +1,35 @@
+"""Step many games between policies at once, with one call to a policy for all that wait for it."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arena.core.arrays import FloatArray
+from arena.core.games import Game
+from arena.core.observation import ObservationBatch
+from arena.core.states import TERMINAL
+from arena_kernels.sampling.distributions import draw_actions
+from arena_kernels.sampling.rollouts import Rollouts
+
+Ask = Callable[[ObservationBatch], FloatArray]  # checked probabilities, as `agents.ask` gives
+
+
+def play_policies(
+    game: Game, policies: Sequence[Ask], streams: Sequence[int], deals: range
+) -> Rollouts:
+    """The finished games."""
+    games = Rollouts(game.states(), len(deals), streams)
+    games.start(range(len(deals)), deals)
+    while (games.players != TERMINAL).any():
+        for seat, policy in enumerate(policies):
+            waiting = np.flatnonzero(games.players == seat)
+            if len(waiting):
+                games.step(waiting, policy_actions(policy, games, waiting))
+    return games
+
+
+def policy_actions(policy: Ask, games: Rollouts, waiting: NDArray[np.intp]) -> NDArray[np.intp]:
+    legal = games.legal(waiting)
+    batch = ObservationBatch(games.sources(waiting), legal.copy(), games.players[waiting])
+    return draw_actions(policy(batch), legal, games.draws(waiting))

@@ -1,0 +1,157 @@
+"""Play blocks of deals at one table, on the fastest path. Every path gives the same games."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+
+import numpy as np
+
+from arena.core.arrays import FloatArray
+from arena.core.games import backend_or_none
+from arena.core.seeds import BLOCK, stream
+from arena.hosting.contract import Connection, Fault
+from arena.hosting.hosts import Hosts
+from arena.play.aivat import control_variates_at
+from arena.play.blocks import (
+    MAX_FAULTS,
+    Block,
+    FaultRecord,
+    GameBatch,
+    find_stop,
+    into_blocks,
+    with_control_variates,
+)
+from arena.play.match import Match
+from arena.play.policy_batches import play_policies
+from arena.play.table import Seating, Table
+from arena_kernels.errors import ArenaError
+from arena_kernels.exact.flat_tree import FlatTree
+from arena_kernels.sampling.rollouts import SingleRollout, play_tree
+
+MAX_CONNECTIONS = 8  # kept from one block to the next; each may be a process
+
+
+class Referee:
+    """`strategies` has the policies that were tabulated on the game's tree; `hosts`, the rest."""
+
+    def __init__(
+        self, seed: int, hosts: Hosts, strategies: Mapping[str, FloatArray], table: Table
+    ) -> None:
+        self._game, self._seed, self._table = hosts.game, seed, table
+        self._hosts, self._strategies = hosts, strategies
+        backend = backend_or_none(self._game)
+        self._tree = backend.histories if backend else None
+        self._connections: dict[Seating, dict[int, Connection]] = {}
+
+    def play(self, deals: range) -> list[Block]:
+        """`deals` starts at the start of a block."""
+        seatings, strategies = self._table.seatings, self._strategies
+        if all(label in strategies for label in self._table.members):
+            return into_blocks(deals, [self._play_on_tree(row, deals) for row in seatings])
+        blocks: list[Block] = []
+        batches: list[list[GameBatch]] = []
+        try:
+            for first in deals[::BLOCK]:
+                block, played = self._play_block(range(first, min(first + BLOCK, deals.stop)))
+                blocks.append(block)
+                batches.append(played)
+                if find_stop(seatings, (f for block in blocks for f in block.faults)):
+                    break
+        finally:
+            self._close_connections()
+        if self._tree and (found := control_variates_at(self._tree, seatings, strategies, batches)):
+            return with_control_variates(blocks, found)
+        return blocks
+
+    def _tabulated(self, seating: Seating) -> tuple[FlatTree, FloatArray]:
+        assert self._tree is not None
+        return self._tree.flat, self._tree.profile([self._strategies.get(k) for k in seating])
+
+    def _play_on_tree(self, seating: Seating, deals: range) -> GameBatch:
+        streams = streams_of(self._seed, seating)
+        return play_tree(*self._tabulated(seating), streams, deals.start, len(deals))
+
+    def _play_block(self, deals: range) -> tuple[Block, list[GameBatch]]:
+        game, seatings = self._game, self._table.seatings
+        faults: list[FaultRecord] = []
+        batches = []
+        for number, seating in enumerate(seatings):
+            batches.append(
+                self._play_together(seating, deals) or self._play_in_turn(number, deals, faults)
+            )
+            if len(seatings) * len(seating) > MAX_CONNECTIONS:
+                self._close_connections()
+        lowest = min(batch[0].min(initial=np.inf) for batch in batches)
+        if not game.bounds_are_estimates and lowest < game.min_return - 1e-9:
+            raise ArenaError(
+                f"{game.spec} paid {lowest:g}, below its min_return of {game.min_return:g}, so a "
+                "forfeit could pay better than playing on"
+            )
+        return into_blocks(deals, batches)[0]._replace(faults=faults), batches
+
+    def _connections_of(self, seating: Seating) -> dict[int, Connection]:
+        """For the seats that are not tabulated."""
+        if seating not in self._connections:
+            self._connections[seating] = {
+                seat: self._hosts[label].connect()
+                for seat, label in enumerate(seating)
+                if label not in self._strategies
+            }
+        return self._connections[seating]
+
+    def _close_connections(self) -> None:
+        while self._connections:
+            for connection in self._connections.popitem()[1].values():
+                connection.close()
+
+    def _is_agent(self, label: str) -> bool:
+        return label not in self._strategies and not self._hosts[label].is_policy()
+
+    def _play_together(self, seating: Seating, deals: range) -> GameBatch | None:
+        """Step all the games at once, if only policies play. After a fault, they go one by one."""
+        if any(label in self._strategies or self._is_agent(label) for label in seating):
+            return None
+        policies = [connection.ask for connection in self._connections_of(seating).values()]
+        try:
+            games = play_policies(self._game, policies, streams_of(self._seed, seating), deals)
+        except Fault:
+            self._close_connections()  # they have seen these deals
+            return None
+        for game in range(len(deals)):
+            games.keep(game)
+        return games.kept_games()
+
+    def _play_in_turn(self, number: int, deals: range, faults: list[FaultRecord]) -> GameBatch:
+        """Play one seating's games one by one, adding to the block's `faults`."""
+        seatings = self._table.seatings
+        seating = seatings[number]
+        tabulated = [seat for seat, label in enumerate(seating) if label in self._strategies]
+        tree, profile = self._tabulated(seating) if tabulated else (None, None)
+        streams = streams_of(self._seed, seating)
+        rollout = SingleRollout(self._game.states(), streams, tree, profile, tabulated)
+        seeds = {
+            seat: stream("agent", self._seed, deals.start // BLOCK, label, seat)
+            for seat, label in enumerate(seating)
+            if self._is_agent(label)
+        }
+        match = Match(self._game, rollout, self._connections_of(seating), seeds, seating)
+        for deal in deals:
+            if len(faults) >= MAX_FAULTS:
+                stop = find_stop(seatings, faults)
+                if stop and (deal, number) > stop[:2]:
+                    break
+            rollout.deal(deal)
+            for _ in match.play(deal % BLOCK):  # resuming it waits for a pending answer
+                pass
+            rollout.keep(0, match.returns)
+            if match.faults:
+                faults += (
+                    FaultRecord(deal, number, seat, fault.status, fault.cause)
+                    for seat, fault in sorted(match.faults.items())
+                )
+        return rollout.kept_games()
+
+
+@lru_cache(maxsize=1_024)
+def streams_of(seed: int, seating: Seating) -> list[int]:
+    seats = (stream("policy", seed, label, seat) for seat, label in enumerate(seating))
+    return [stream("chance", seed), *seats]

@@ -1,0 +1,35 @@
+"""Store the learning curves and sample games, so that the report needs no game and no entrant."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+
+from arena.core.errors import FOREIGN_FAILURES, one_line
+from arena.core.games import Game
+from arena.core.progress import log
+from arena.loading.sources import SavedSource, Source
+from arena.report.replay import replay, worst_games
+from arena.stats.analysis import Analysis
+from arena.training.metrics import headline_curve
+
+MAX_STEPS = 150  # of a sample game; the end is kept
+MAX_TEXT = 2_000
+
+
+def store_attachments(analysis: Analysis, game: Game, sources: Mapping[str, Source]) -> None:
+    curves = {
+        label: headline_curve(source.saved.folder)
+        for label, source in sources.items()
+        if isinstance(source, SavedSource) and source.saved.folder
+    }
+    analysis.store.add_attachment(
+        "curves", {label: curve for label, curve in curves.items() if curve}
+    )
+    replays = {}
+    try:
+        for label, game_id in worst_games(analysis):
+            shown = replay(analysis.record, game, game_id)
+            cut = {"steps": shown.steps[-MAX_STEPS:], "end": shown.end[:MAX_TEXT]}
+            replays[label] = asdict(shown) | cut | {"skipped": len(shown.steps[:-MAX_STEPS])}
+    except FOREIGN_FAILURES as error:  # a game's wording must not cost a run its tables
+        log.warning("The report has no sample games: %s", one_line(error))
+    analysis.store.add_attachment("replays", replays)

@@ -1,0 +1,1 @@
+"""Intervals, sequential tests, ratings and DataFrames, as pure functions of the store."""

@@ -1,0 +1,124 @@
+"""Ranks, ties and rank intervals, and the ratings of the entrants that are not disqualified."""
+
+from functools import cached_property
+from math import ceil, nan
+from typing import Any
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from arena.core.arrays import FloatArray
+from arena.stats import metagame
+from arena.stats.bradley_terry import elo_intervals, elo_ratings
+from arena.stats.confidence_intervals import ALPHA
+from arena.stats.paired_differences import PairedDifferences
+from arena.stats.tally import Tally
+
+ROUNDING = 1e-11  # means that differ only in the order of their sums stay tied
+RATING_COLUMNS = ["elo", "elo_ci_low", "elo_ci_high", "nash_average", "nash_weight", "alpha_rank"]
+
+
+class Ranks:
+    """Entrants are ranked and rated within groups: those that are linked by games that count."""
+
+    def __init__(self, tally: Tally, differences: PairedDifferences) -> None:
+        self._tally, self._differences, record = tally, differences, tally.record
+        self._info = record.info
+        self.means = {label: tally.mean(label) for label in record.labels}
+        rated = [k for k in record.labels if k not in record.disqualified and tally.opponents[k]]
+        met = [[(one, other) in tally.meetings for other in rated] for one in rated]
+        numbers = connected_components(np.array(met), directed=False)[1].tolist() if rated else []
+        self.groups = [
+            self._best_first([k for k, n in zip(rated, numbers, strict=True) if n == number])
+            for number in sorted(set(numbers))
+        ]
+        rest = [label for label in record.labels if label not in rated]
+        self._idle = [label for label in rest if label not in record.disqualified]
+        self._out = self._best_first([label for label in rest if label in record.disqualified])
+        self.is_duel = tally.constant_sum and record.info.num_players == 2
+
+    def _best_first(self, labels: list[str]) -> list[str]:
+        return sorted(labels, key=lambda label: -round(self.means[label], 11))
+
+    def _rank(self, label: str, rivals: list[str]) -> int:
+        return 1 + sum(self.means[other] - self.means[label] > ROUNDING for other in rivals)
+
+    def rows(self) -> dict[str, dict[str, Any]]:
+        """Each entrant's rank and ratings, in the order of the leaderboard."""
+        rows = {}
+        for group in self.groups:
+            ratings = self._ratings(group)
+            for place, label in enumerate(group):
+                own = {name: float(values[place]) for name, values in ratings.items()}
+                rows[label] = (
+                    {"rank": self._rank(label, group)} | own | self._rank_interval(place, group)
+                )
+        above = len(rows)
+        rows |= {label: {"rank": above + 1} for label in self._idle}
+        above = len(rows)
+        return rows | {label: {"rank": above + self._rank(label, self._out)} for label in self._out}
+
+    def _rank_interval(self, place: int, group: list[str]) -> dict[str, Any]:
+        label = group[place]
+        gaps = np.array([self.means[other] - self.means[label] for other in group])
+        margins = np.array([self._differences.of_gap(label, other) for other in group])
+        clear = np.abs(gaps) > margins + ROUNDING
+        tied = place + 1 < len(group) and not clear[place + 1]
+        more = nan
+        if tied and -gaps[place + 1] > ROUNDING and np.isfinite(margins[place + 1]):
+            growth = (margins[place + 1] / gaps[place + 1]) ** 2 - 1
+            more = ceil(max(1, self._most_deals[label]) * growth)
+        return {
+            "rank_low": 1 + int((clear & (gaps > 0)).sum()),
+            "rank_high": len(group) - int((clear & (gaps < 0)).sum()),
+            "tied_with_next": tied,
+            "deals_to_separate": float(more),
+        }
+
+    @cached_property
+    def _most_deals(self) -> dict[str, int]:
+        tables = sorted(self._tally.record.tables, key=lambda table: table.deals)
+        return {label: table.deals for table in tables for label in table.members}
+
+    def _payoffs(self, group: list[str]) -> FloatArray:
+        """NaN for a pair that never met, and 0 for an entrant against itself."""
+        meetings = self._tally.meetings
+        means = [[meetings[a, b].mean if (a, b) in meetings else nan for b in group] for a in group]
+        return np.where(np.eye(len(group)), 0, means)
+
+    def _ratings(self, group: list[str]) -> dict[str, FloatArray]:
+        """Where returns have no constant sum, outscoring a partner is no measure of strength."""
+        ratings = self._elo(group) if self._tally.constant_sum else {}
+        payoffs = self._payoffs(group)
+        if np.isnan(payoffs).any():
+            return ratings
+        if not self.is_duel:
+            return ratings | {"alpha_rank": metagame.alpha_rank(payoffs).round(9)}
+        leads = (payoffs - payoffs.T) / 2
+        weights = metagame.maxent_nash(leads)
+        averages = (leads @ weights).round(9) + 0
+        return ratings | {"nash_average": averages, "nash_weight": weights.round(9) + 0}
+
+    def _elo(self, group: list[str]) -> dict[str, FloatArray]:
+        places = {label: place for place, label in enumerate(group)}
+        found = {pair: each for pair, each in self._tally.points.items() if pair[0] in places}
+        pairs = np.array([[places[label] for label in pair] for pair in found])
+        batches = np.array(list(found.values()))
+        (first, second), (won, played) = pairs.T, batches.sum(axis=2).T
+        points = np.zeros((len(group), len(group)))
+        points[first, second], points[second, first] = won, played - won
+        ratings = elo_ratings(points)
+        low, high = elo_intervals(ratings, pairs, self._differences.resampled(batches))
+        return {"elo": ratings, "elo_ci_low": low, "elo_ci_high": high}
+
+    def cycles(self) -> list[tuple[str, ...]]:
+        """A win counts if it is significant among all the pairings at once (Bonferroni)."""
+        found = []
+        for group in map(sorted, self.groups if self.is_duel else ()):
+            payoffs = self._payoffs(group)
+            leads = np.nan_to_num((payoffs - payoffs.T) / 2)
+            alpha, beats = ALPHA / (len(group) * (len(group) - 1) / 2), leads > ROUNDING
+            for i, j in np.argwhere(beats).tolist():
+                beats[i, j] = leads[i, j] > self._differences.of_pair((group[i], group[j]), alpha)
+            found += [tuple(group[k] for k in cycle) for cycle in metagame.cycles(leads, beats)]
+        return found

@@ -1,0 +1,115 @@
+"""The games that count: the store's current tables, each cut at its limit, stop or decision."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from arena.core.arrays import BoolArray, FloatArray
+from arena.core.seeds import BLOCK
+from arena.play.blocks import FaultRecord, find_stop
+from arena.stats.confidence_sequence import Decision
+from arena.store.sqlite import RunInfo, Store, StoredTable
+from arena_kernels.errors import ArenaError
+
+
+class Games(NamedTuple):
+    """Some consecutive deals at one table."""
+
+    returns: FloatArray  # [seating, seat, deal], 0 where not played
+    adjusted: FloatArray  # the same, less their control variates
+    played: BoolArray  # [seating, deal]
+    faulted: BoolArray  # [seating, seat, deal]
+
+
+def decision_so_far(store: Store, table: StoredTable, info: RunInfo) -> Decision | None:
+    if not info.until_decided:
+        return None
+    decision = Decision(table, info.margin, info.raw)
+    for block in range(min(info.deals, store.deals_played(table.id)) // BLOCK):
+        if not decision.made:
+            decision.add(*store.returns(table, range(block, block + 1)))
+    return decision
+
+
+class CountedTable:
+    def __init__(self, store: Store, table: StoredTable, info: RunInfo, faults: list[FaultRecord]):
+        self._store, self._table = store, table
+        self.seatings, self.members, self.own = table.seatings, table.members, table.own
+        self.exact = np.array(table.exact) if table.exact else None  # [seating, seat]
+        self.sampled = self.exact is None or info.raw
+        self.decision = decision_so_far(store, table, info)
+        deals = self.decision.deals if self.decision and self.decision.made else info.deals
+        self.stop = find_stop(table.seatings, (fault for fault in faults if fault.deal < deals))
+        self.deals = self.stop.deal + 1 if self.stop else min(deals, store.deals_played(table.id))
+        self._raw = info.raw or self.stop is not None  # AIVAT is left out of a stopped table
+        self.finished = self.stop is not None or self.deals == deals
+        last = self.stop[:2] if self.stop else (self.deals - 1, len(table.seatings))
+        self.faults = [fault for fault in faults if fault[:2] <= last]
+
+    def games(self, deals: range) -> Games:
+        """`deals` starts at the start of a block, and is cut to the deals that count."""
+        count = min(deals.stop, self.deals) - deals.start
+        blocks = range(deals.start // BLOCK, -(-(deals.start + count) // BLOCK))
+        returns, variates = self._store.returns(self._table, blocks)
+        returns = returns[:, :, :count]
+        played = np.ones((len(self.seatings), count), np.bool_)
+        if self.stop and self.stop.deal in deals:
+            played[self.stop.seating + 1 :, -1] = False
+            returns = np.where(played[:, None], returns, 0)
+        faulted = np.zeros(returns.shape, np.bool_)
+        for fault in self.faults:
+            if fault.deal in deals:
+                faulted[fault.seating, fault.seat, fault.deal - deals.start] = True
+        if variates is None or self._raw:
+            return Games(returns, returns, played, faulted)
+        return Games(returns, returns - variates[:, :, :count], played, faulted)
+
+    def moves(self, deal: int, seating: int) -> list[int]:
+        return self._store.moves(self._table, deal, seating)
+
+
+class Record:
+    def __init__(self, store: Store) -> None:
+        info = store.info()
+        assert info is not None
+        self.info = info
+        self.entrants = store.entrants()
+        self.labels = [entrant.label for entrant in self.entrants]
+        faults = store.faults()
+        self.tables = [CountedTable(store, each, info, faults[each.id]) for each in store.tables()]
+        self.has_faults = any(table.faults for table in self.tables)
+        self.disqualified = {
+            label for table in self.tables if table.stop for label in table.stop.disqualified
+        }
+        counted = [table for table in self.tables if self.disqualified.isdisjoint(table.members)]
+        self.unfinished = {k for table in counted if not table.finished for k in table.members}
+        self.measurements = {
+            label: found
+            for label, found in store.measurements().items()
+            if not (found.budget and label in self.disqualified)  # it would not be estimated now
+        }
+
+    def chunks(self, size: int) -> Iterator[tuple[range, list[CountedTable]]]:
+        """The deals, about `size` at a time, with the tables that played any of them."""
+        size = max(1, size // BLOCK) * BLOCK
+        for first in range(0, max(table.deals for table in self.tables), size):
+            yield range(first, first + size), [t for t in self.tables if t.deals > first]
+
+    @cached_property
+    def first_game_ids(self) -> list[int]:
+        """Of each table. Its games follow in order of deal, and then of seating."""
+        sizes = [self.info.deals * len(table.seatings) for table in self.tables]
+        return [0, *np.cumsum(sizes).tolist()]
+
+    def locate(self, game_id: int) -> tuple[CountedTable, int, int]:
+        """A game's table, deal and seating."""
+        firsts = self.first_game_ids
+        if 0 <= game_id < firsts[-1]:
+            number = int(np.searchsorted(firsts, game_id, side="right")) - 1
+            table = self.tables[number]
+            deal, seating = divmod(game_id - firsts[number], len(table.seatings))
+            if deal < table.deals and not (table.stop and (deal, seating) > table.stop[:2]):
+                return table, deal, seating
+        raise ArenaError(f"this run has no game {game_id}. `arena report --games` lists them.")

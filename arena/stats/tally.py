@@ -1,0 +1,189 @@
+"""Sum the games, a chunk of deals at a time, so that memory does not grow with them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import nan
+from statistics import fmean
+
+import numpy as np
+
+from arena.core.arrays import FloatArray
+from arena.core.seeds import BLOCK
+from arena.stats.record import CountedTable, Games, Record
+
+Pair = tuple[str, str]
+BATCHES = 50  # the deals are split into this many, for the bootstrap
+RUNS = (1, 2, 4, 10, 20, 50)  # consecutive deals in one batch; each divides a block evenly
+NUMBERS_A_CHUNK = 200_000
+
+
+@dataclass
+class Sums:
+    """An entrant's games at some tables. Where it has copies, each of its seats is a row."""
+
+    games: int = 0
+    rows: int = 0
+    total: float = 0
+    adjusted: float = 0
+    clean_rows: int = 0  # in games without a fault
+    clean_total: float = 0
+    welfare: float = 0
+
+    def add(self, other: "Sums") -> None:
+        for name, value in vars(other).items():
+            vars(self)[name] += value
+
+
+@dataclass
+class Meeting:
+    """One entrant against another, over the tables that they share."""
+
+    sums: Sums
+    wins: int = 0
+    draws: int = 0
+    # Tables weigh by the seats that it holds in a deal, however many deals each played.
+    weight: int = 0
+    mean: float = 0
+    exact: float = 0  # NaN if any table has no exact figure
+    sampled: bool = False
+    adjusted: bool = False
+    stake: float = 0  # the largest size of a return
+
+    @property
+    def points(self) -> float:
+        return self.wins + self.draws / 2
+
+
+class Tally:
+    def __init__(self, record: Record) -> None:
+        self.record = record
+        self.overall: defaultdict[str, Sums] = defaultdict(Sums)
+        self.meetings: defaultdict[Pair, Meeting] = defaultdict(lambda: Meeting(Sums()))
+        self.table_sums: defaultdict[tuple[CountedTable, str], Sums] = defaultdict(Sums)
+        self.lowest = np.inf  # of the returns in games without a fault
+        self.constant_sum = record.info.constant_sum is not None  # until a game shows otherwise
+        # By batch: for each sorted pair, the first's points and their games; and each seat's total,
+        # followed by the number of games.
+        self.points: defaultdict[Pair, FloatArray] = defaultdict(lambda: np.zeros((2, BATCHES)))
+        self.seat_totals = np.zeros((record.info.num_players + 1, BATCHES))
+        counted = [t.deals for t in record.tables if self.counts_for(None, t.members)]
+        self._unit = next((n for n in RUNS if n * BATCHES >= min(counted, default=0)), BLOCK)
+
+        self.width = max(len(t.seatings) * record.info.num_players for t in record.tables)
+        for deals, tables in record.chunks(NUMBERS_A_CHUNK // self.width):
+            for table in tables:
+                self._add(table, table.games(deals), deals.start)
+        for (table, label), sums in self.table_sums.items():
+            self._fold(table, label, sums)
+        self.meetings.default_factory = None
+        for meeting in self.meetings.values():
+            meeting.mean /= meeting.weight
+            meeting.exact /= meeting.weight
+        self.opponents = {
+            label: [
+                other
+                for other in record.labels
+                if (label, other) in self.meetings and self.counts_for(label, (other,))
+            ]
+            for label in record.labels
+        }
+
+    def in_blocks(self, batches: FloatArray) -> FloatArray:
+        """[..., BATCHES] -> fewer batches, each of whole blocks."""
+        merged: FloatArray = np.add.reduceat(batches, range(0, BATCHES, BLOCK // self._unit), -1)
+        return merged
+
+    def mean(self, label: str) -> float:
+        means = [self.meetings[label, other].mean for other in self.opponents[label]]
+        return fmean(means) if means else nan
+
+    def counts_for(self, label: str | None, company: tuple[str, ...] | set[str]) -> bool:
+        """A disqualified entrant's tables are left out of the others' figures."""
+        out = self.record.disqualified
+        return label in out or out.isdisjoint(company)
+
+    def pairs_at(self, table: CountedTable, label: str) -> Iterator[Pair]:
+        for other in table.members:
+            if other != label and self.counts_for(label, set(table.members) - {other}):
+                yield label, other
+
+    def _add(self, table: CountedTable, games: Games, first: int) -> None:
+        count = int(np.count_nonzero(games.played))
+        clean = games.played & ~games.faulted.any(axis=1)
+        paid = games.returns.sum(axis=1)
+        if self.record.has_faults:
+            self.lowest = games.returns.min(where=clean[:, None], initial=self.lowest)
+        if self.constant_sum:
+            excess = np.abs(paid - self.record.info.constant_sum)
+            self.constant_sum = excess.max(where=clean, initial=0) < 1e-6
+        welfare, scores = float(paid.sum()), {}
+        for label in table.members:
+            own = table.own(label, games.returns)
+            copies, totals = own.shape[1], own.sum(axis=1)
+            total = float(totals.sum())
+            raw = games.adjusted is games.returns
+            sums = Sums(
+                count,
+                count * copies,
+                total,
+                total if raw else float(table.own(label, games.adjusted).sum()),
+                int(np.count_nonzero(clean)) * copies,
+                float((totals * clean).sum()) if table.faults else total,
+                welfare,
+            )
+            self.table_sums[table, label].add(sums)
+            scores[label] = totals / copies
+            if table.faults:
+                # An offender loses to everyone, other offenders included: NaN is no win or draw.
+                offended = table.own(label, games.faulted).any(axis=1) | ~games.played
+                scores[label][offended] = -np.inf
+        self._add_results(table, games, scores, first)
+
+    def _add_results(
+        self, table: CountedTable, games: Games, scores: dict[str, FloatArray], first: int
+    ) -> None:
+        counts = self.counts_for(None, table.members)
+        played = self._by_batch(games.played.sum(axis=0), first)
+        stake = float(np.abs(games.returns).max()) if self.record.info.until_decided else 0
+        for pair in (pair for label in table.members for pair in self.pairs_at(table, label)):
+            with np.errstate(invalid="ignore"):
+                lead = scores[pair[0]] - scores[pair[1]]
+            wins, draws = lead > 1e-9, np.abs(lead) <= 1e-9
+            meeting = self.meetings[pair]
+            meeting.wins += int(np.count_nonzero(wins))
+            meeting.draws += int(np.count_nonzero(draws))
+            meeting.adjusted |= games.adjusted is not games.returns
+            meeting.stake = max(meeting.stake, stake)
+            if counts and pair[0] < pair[1]:
+                points = self._by_batch(wins.sum(axis=0) + draws.sum(axis=0) / 2, first)
+                self.points[pair] += points, played
+        if counts:
+            self.seat_totals[-1] += played
+            if table.sampled or table.exact is None:
+                for seat, totals in enumerate(games.adjusted.sum(axis=0)):
+                    self.seat_totals[seat] += self._by_batch(totals, first)
+            else:
+                self.seat_totals[:-1] += np.outer(table.exact.mean(axis=0), played)
+
+    def _by_batch(self, per_deal: np.ndarray, first: int) -> FloatArray:
+        units = np.add.reduceat(per_deal, np.arange(0, len(per_deal), self._unit))
+        batches = (first // self._unit + np.arange(len(units))) % BATCHES
+        return np.asarray(np.bincount(batches, units, BATCHES), float)
+
+    def _fold(self, table: CountedTable, label: str, sums: Sums) -> None:
+        if self.counts_for(label, table.members):
+            self.overall[label].add(sums)
+        weight = weight_of(table, label)
+        exact = nan if table.exact is None else float(table.own(label, table.exact).mean())
+        for pair in self.pairs_at(table, label):
+            meeting = self.meetings[pair]
+            meeting.sums.add(sums)
+            meeting.weight += weight
+            meeting.mean += weight * (sums.adjusted / sums.rows if table.sampled else exact)
+            meeting.exact += weight * exact
+            meeting.sampled |= table.sampled
+
+
+def weight_of(table: CountedTable, label: str) -> int:
+    return len(table.seatings) * table.seatings[0].count(label)

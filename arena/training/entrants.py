@@ -1,0 +1,110 @@
+"""Start trainers, and make entrants ready to play. One that names a trainer is trained first."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from arena.core.agents import Agent
+from arena.core.files import claim_folder
+from arena.core.games import LIVE, Game
+from arena.core.kernel_set import DEFAULT_KERNELS
+from arena.core.registry import plugins
+from arena.core.trainer import Trainer
+from arena.hosting.contract import Limits
+from arena.hosting.hosts import Hosts, Lineup
+from arena.loading.checkpoints import MANIFEST, Checkpoint, SavedPolicy
+from arena.loading.entrants import Candidate, read_candidate
+from arena.loading.fingerprints import combined, hash_package
+from arena.loading.games import load_game
+from arena.loading.recipes import Recipe, gather_options, make_recipe, trainer_class
+from arena.loading.sources import SavedSource, Source, start_agent
+from arena.play.opponent import Opponent
+from arena_kernels.errors import whole_number
+
+
+def load_agent(spec: str | os.PathLike[str], game: Game | str) -> Agent:
+    """Any agent spec, set up for `game`. A trainer is trained first."""
+    game = load_game(game)
+    return start_agent(source_of(read_candidate(spec, game), game).factory(game), game)
+
+
+def host_entrant(
+    thing: Any, game: Game, limits: Limits | None, kernels: str = DEFAULT_KERNELS
+) -> tuple[str, Hosts]:
+    """The label of a spec, a class or an object, and the hosts that have it alone."""
+    candidate = read_candidate(thing, game)
+    source = source_of(candidate, game, kernels=kernels)
+    return candidate.label, Hosts(game, Lineup(limits, {candidate.label: source}))
+
+
+def source_of(
+    candidate: Candidate, game: Game, cache: Path | None = None, kernels: str = DEFAULT_KERNELS
+) -> Source:
+    """`cache` keeps a trainer's result, even if it is only half trained."""
+    recipe, folder = candidate.origin, None
+    if isinstance(recipe, Source):
+        return recipe
+    module = plugins().get("trainer", recipe.trainer).module
+    code = combined(hash_package(module), game.loaded_from.fingerprint) if cache else LIVE
+    if cache and code != LIVE:
+        identity = repr((recipe, game.spec, game.version, kernels, code)).encode()
+        folder = cache / f"{recipe.trainer}-{hashlib.sha256(identity).hexdigest()[:12]}"
+        if (folder / MANIFEST).exists():
+            checkpoint = Checkpoint.read(folder)
+            if (
+                recipe.fraction_done(checkpoint.manifest.iterations, checkpoint.manifest.seconds)
+                >= 1
+            ):
+                return SavedSource(checkpoint.saved_policy())
+            if trainer_class(recipe.trainer).restore is Trainer.restore:
+                (folder / MANIFEST).unlink()  # it cannot resume, so it starts again
+
+    from arena.training.loop import TrainingRun  # it imports pandas
+
+    learner = start_trainer(recipe, game, kernels=kernels)
+    with claim_folder(folder):
+        policy = TrainingRun(recipe, learner, folder, load_agent).to_the_end()
+    return SavedSource(replace(SavedPolicy.of(recipe, game, policy), folder=folder))
+
+
+def start_trainer(
+    recipe: Recipe,
+    game: Game,
+    threads: int = 1,
+    device: str = "cpu",
+    kernels: str = DEFAULT_KERNELS,
+    opponent: Opponent | None = None,
+) -> Trainer:
+    """One that learns a response gets `opponent`, or else the one that its settings name."""
+    trainer, config = trainer_class(recipe.trainer), recipe.config
+    trainer.check(game, config, device)
+    threads = whole_number("threads", threads, 1, 1_024)
+    learner = trainer(
+        game, config, seed=recipe.seed, threads=threads, device=device, kernels=kernels
+    )
+    if trainer.learns_a_response:
+        if opponent is None:
+            label, hosts = host_entrant(learner.config.opponent, game, None)
+            opponent = Opponent(game, hosts[label])
+        learner.respond_to(opponent)
+    return learner
+
+
+def load_trainer(
+    trainer: str,
+    game: Game | str,
+    *,
+    config: Mapping[str, Any] | None = None,
+    preset: str | None = None,
+    seed: int | None = None,
+    threads: int = 1,
+    device: str = "cpu",
+    kernels: str = DEFAULT_KERNELS,
+) -> Trainer:
+    """An untrained learner, to `advance` by hand or to build another trainer on."""
+    game = load_game(game)
+    recipe = make_recipe(*gather_options(trainer, config, preset=preset, seed=seed), game)
+    return start_trainer(recipe, game, threads, device, kernels)

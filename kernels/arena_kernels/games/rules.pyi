@@ -1,0 +1,4 @@
+class Rules:
+    num_players: int
+    num_actions: int
+    num_features: int

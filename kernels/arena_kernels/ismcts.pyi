@@ -1,3 +1,0 @@
-from arena_kernels.states import States
-
-def search(worlds: States, simulations: int, seed: int, exploration: float) -> int: ...

@@ -1,5 +1,0 @@
-from arena_kernels.flat_tree import FlatTree
-from arena_kernels.states import States
-
-class NodeStates(States):
-    def __init__(self, tree: FlatTree, num_actions: int) -> None: ...

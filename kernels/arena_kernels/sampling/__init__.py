@@ -1,0 +1,1 @@
+"""Sampling: rollouts, Monte Carlo CFR traversals, tree search and AIVAT."""

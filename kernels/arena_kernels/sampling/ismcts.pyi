@@ -1,0 +1,3 @@
+from arena_kernels.games.states import States
+
+def search(states: States, simulations: int, seed: int, exploration: float) -> int: ...

@@ -1,0 +1,333 @@
+"""Play numbered deals: many at once, one at a time, or straight through a compiled tree.
+
+All three make the same draws, so a deal is the same game in each. `streams[0]` is chance's, and
+`streams[1 + seat]` that seat's; a deal's own streams are derived from these and its number.
+"""
+import numpy as np
+
+cimport cython
+from cpython.number cimport PyNumber_Index
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
+from libcpp.vector cimport vector
+
+from arena_kernels.arrays cimport to_array
+from arena_kernels.draws cimport derive, next_uniform, pick
+from arena_kernels.exact.flat_tree cimport FlatTree, Node
+from arena_kernels.sampling.frontier cimport Frontier
+from arena_kernels.games.rules cimport CHANCE, TERMINAL
+from arena_kernels.games.states cimport SourceBatch, one_more_chance_move
+
+from arena_kernels.errors import ArenaError
+
+cdef enum:
+    UNDEALT = -3
+    LANES = 128  # games that go down a tree together
+    MAX_GAMES = 100_000_000
+
+INCONSTANT = "the game's rules gave different moves for one history"
+
+
+cdef class Rollouts(Frontier):
+    """`size` games side by side. `players` has the seat to act in each, or TERMINAL."""
+
+    cdef Py_ssize_t size, width
+    cdef vector[uint64_t] roots, streams
+    cdef vector[int] turn  # UNDEALT until a game is started
+    cdef vector[vector[int]] histories
+    cdef vector[int] kept_moves, kept_lengths
+    cdef vector[double] kept_returns
+
+    def __init__(self, states, Py_ssize_t size, streams):
+        if self.size:
+            raise ValueError("these rollouts have their games already")
+        self.width = self.states.num_players + 1
+        self.roots = streams
+        if not 0 < size <= MAX_GAMES or <Py_ssize_t>self.roots.size() != self.width:
+            raise ValueError("rollouts need a game, and a stream for chance and for each seat")
+        self.states.reserve(size)
+        self.streams.resize(size * self.width)
+        self.turn.resize(size, UNDEALT)
+        self.histories.resize(size)
+        self.size = size
+
+    cdef int begin(self, Py_ssize_t game, uint64_t deal) except -1:
+        cdef Py_ssize_t k
+        if not 0 <= game < self.size:
+            raise ValueError(f"there is no game {game}")
+        for k in range(self.width):
+            self.streams[game * self.width + k] = derive(self.roots[k], deal)
+        self.histories[game].clear()
+        self.states.reset(game, self.streams[game * self.width])
+        self.settle(game)
+
+    cdef int apply(self, Py_ssize_t game, int move) except -1:
+        self.histories[game].push_back(move)
+        self.states.apply(game, move)
+
+    cdef int settle(self, Py_ssize_t game) except -1:
+        cdef Py_ssize_t count, moves = 0
+        cdef double draw
+        self.turn[game] = self.states.player(game)
+        while self.turn[game] == CHANCE:
+            moves = one_more_chance_move(moves)
+            count = self.states.chance(game)
+            draw = next_uniform(&self.streams[game * self.width])
+            self.apply(game, self.states.moves[pick(self.states.chances.data(), count, draw)])
+            self.turn[game] = self.states.player(game)
+
+    cdef Py_ssize_t slot_of(self, Py_ssize_t game) except -1:
+        if not 0 <= game < self.size or self.turn[game] == UNDEALT:
+            raise ValueError(f"game {game} has not been started")
+        return game
+
+    @property
+    def players(self):
+        return to_array(self.turn, "i4")
+
+    def start(self, games, deals):
+        for game, deal in zip(games, deals, strict=True):
+            self.begin(game, deal)
+
+    def sources(self, const Py_ssize_t[::1] games not None):
+        cdef SourceBatch sources = self.states.new_sources()
+        cdef Py_ssize_t row
+        for row in range(games.shape[0]):
+            self.states.record(sources, games[row], self.seat_in(games[row]))
+        return sources
+
+    def observe(self, Py_ssize_t game, int seat):
+        if not 0 <= seat < self.states.num_players:
+            raise ValueError(f"there is no seat {seat}")
+        return self.states.observe(self.slot_of(game), seat)
+
+    def draws(self, const Py_ssize_t[::1] games not None):
+        """The next uniform draw of the seat to act in each game."""
+        draws = np.empty(games.shape[0])
+        cdef double[::1] out = draws
+        cdef Py_ssize_t row, stream
+        for row in range(games.shape[0]):
+            stream = games[row] * self.width + 1 + self.seat_in(games[row])
+            out[row] = next_uniform(&self.streams[stream])
+        return draws
+
+    cdef bint is_legal(self, Py_ssize_t game, Py_ssize_t action) except -1:
+        cdef Py_ssize_t k
+        for k in range(self.states.legal(game)):
+            if self.states.moves[k] == action:
+                return True
+        return False
+
+    def step(self, const Py_ssize_t[::1] games not None, const Py_ssize_t[::1] actions not None):
+        cdef Py_ssize_t row
+        if games.shape[0] != actions.shape[0]:
+            raise ValueError("expected one action for each game")
+        for row in range(games.shape[0]):
+            self.seat_in(games[row])
+            if not self.is_legal(games[row], actions[row]):
+                raise ValueError(f"action {actions[row]} is not legal in game {games[row]}")
+            self.apply(games[row], actions[row])
+            self.settle(games[row])
+
+    def returns(self, const Py_ssize_t[::1] games not None):
+        """What each seat has earned so far. [B] -> [B, seats]."""
+        earned = np.empty((games.shape[0], self.states.num_players))
+        cdef double[:, ::1] out = earned
+        cdef Py_ssize_t row
+        for row in range(games.shape[0]):
+            self.states.returns(self.slot_of(games[row]), &out[row, 0])
+        return earned
+
+    def keep(self, Py_ssize_t game, paid=None):
+        """Keep a game, with what it earned, or else with the returns `paid`."""
+        cdef vector[int]* moves = &self.histories[self.slot_of(game)]
+        cdef Py_ssize_t seat, first = self.kept_returns.size()
+        self.kept_returns.resize(first + self.states.num_players)
+        if paid is None:
+            self.states.returns(game, &self.kept_returns[first])
+        else:
+            with cython.boundscheck(True):
+                for seat in range(self.states.num_players):
+                    self.kept_returns[first + seat] = paid[seat]
+        self.kept_moves.insert(self.kept_moves.end(), moves.begin(), moves.end())
+        self.kept_lengths.push_back(moves.size())
+
+    def kept_games(self):
+        """The kept games, as `play_tree` returns them."""
+        returns = to_array(self.kept_returns, "f8").reshape(-1, self.states.num_players)
+        return returns, to_array(self.kept_moves, "i4"), to_array(self.kept_lengths, "i4")
+
+
+@cython.final
+cdef class SingleRollout(Rollouts):
+    """One game at a time, for agents. The seats in `tabulated` play `strategy` by themselves."""
+
+    cdef FlatTree tree
+    cdef const double[::1] strategy
+    cdef vector[char] tabulated
+    cdef const Node* node
+
+    def __init__(self, states, streams, FlatTree tree=None, strategy=None, tabulated=()):
+        Rollouts.__init__(self, states, 1, streams)
+        if tree is not None:
+            if strategy is None or tree.num_players != self.states.num_players:
+                raise ValueError("expected this game's tree, with a strategy")
+            self.strategy = strategy
+            tree.check(self.strategy)
+            self.tabulated = [seat in tabulated for seat in range(self.states.num_players)]
+            self.tree, self.node = tree, tree.nodes
+
+    cdef int apply(self, Py_ssize_t game, int move) except -1:
+        cdef const int* moves
+        cdef Py_ssize_t k
+        Rollouts.apply(self, game, move)
+        if self.tree is None:
+            return 0
+        moves = self.tree.outcomes if self.node.player == CHANCE else self.tree.actions
+        for k in range(self.node.count):
+            if moves[self.node.index + k] == move:
+                self.node = self.tree.nodes + self.node.first + k
+                return 0
+        raise ArenaError(INCONSTANT)
+
+    cdef int settle(self, Py_ssize_t game) except -1:
+        cdef double draw
+        cdef Py_ssize_t k
+        Rollouts.settle(self, game)
+        while self.tree is not None and self.node.player >= 0 and self.tabulated[self.node.player]:
+            draw = next_uniform(&self.streams[1 + self.node.player])
+            k = pick(&self.strategy[self.node.index], self.node.count, draw)
+            if not self.is_legal(game, self.tree.actions[self.node.index + k]):
+                raise ArenaError(INCONSTANT)
+            self.apply(game, self.tree.actions[self.node.index + k])
+            Rollouts.settle(self, game)
+
+    cdef int begin(self, Py_ssize_t game, uint64_t deal) except -1:
+        if self.tree is not None:
+            self.node = self.tree.nodes
+        Rollouts.begin(self, game, deal)
+
+    def deal(self, uint64_t deal):
+        self.begin(0, deal)
+
+    def current_player(self):
+        return self.turn[self.slot_of(0)]
+
+    def observation(self, int seat):
+        return self.observe(0, seat)
+
+    @cython.boundscheck(True)
+    def state(self):
+        """The state of a game that is written in Python."""
+        return self.states.states[self.slot_of(0)]
+
+    def legal_actions(self):
+        cdef Py_ssize_t k, count = self.states.legal(self.slot_of(0))
+        return tuple([self.states.moves[k] for k in range(count)])
+
+    def move(self, Py_ssize_t action):
+        self.step(np.zeros(1, np.intp), np.array([action], np.intp))
+
+    @cython.boundscheck(True)
+    def advance(self, list actors not None):
+        """The fast form of `Position.advance`, which also makes every legal move that it gets."""
+        cdef int seat
+        cdef Py_ssize_t action
+        self.slot_of(0)
+        while self.turn[0] != TERMINAL:
+            seat = self.turn[0]
+            if actors[seat] is None:
+                return seat, None, None
+            observation = self.states.observe(0, seat)
+            try:
+                answer = actors[seat](observation)
+            except (Exception, SystemExit) as error:
+                return seat, error, None
+            try:
+                action = PyNumber_Index(answer)
+            except Exception:
+                return seat, None, answer
+            if not self.is_legal(0, action):
+                return seat, None, answer
+            self.apply(0, action)
+            self.settle(0)
+
+    def earned(self):
+        cdef vector[double] out
+        out.resize(self.states.num_players)
+        self.states.returns(self.slot_of(0), out.data())
+        return out
+
+
+def deal_seed(uint64_t chance_stream, uint64_t deal):
+    """The seed that a black box is reset with."""
+    return derive(chance_stream, deal)
+
+
+def play_tree(
+    FlatTree tree not None, const double[::1] strategy not None, vector[uint64_t] roots,
+    uint64_t first_deal, Py_ssize_t count,
+):
+    """Play deals with every seat tabulated. Returns [deals, seats], all moves, and game lengths."""
+    cdef Py_ssize_t group, first, size, game, k, length = 0
+    cdef Py_ssize_t players = tree.num_players, depth = tree.depth
+    tree.check(strategy)
+    if <Py_ssize_t>roots.size() != players + 1:
+        raise ValueError("expected a stream for chance and for each seat")
+    cdef double[:, ::1] returns = np.empty((count, players))
+    cdef int[::1] moves = np.empty(count * depth + 1, np.int32)
+    cdef int* all_moves = &moves[0]
+    cdef int[::1] lengths = np.empty(count, np.int32)
+    cdef vector[uint64_t] streams = vector[uint64_t](LANES * (players + 1))
+    cdef vector[int] paths = vector[int](LANES * tree.depth + 1)
+    cdef int[LANES] at, made
+    cdef const Node* node
+    with nogil:
+        for group in range((count + LANES - 1) // LANES):
+            first = group * LANES
+            size = min(count - first, <Py_ssize_t>LANES)
+            for game in range(size):
+                for k in range(players + 1):
+                    streams[game * (players + 1) + k] = derive(roots[k], first_deal + first + game)
+            descend(tree, &strategy[0], streams.data(), size, paths.data(), at, made)
+            for game in range(size):
+                # The whole row is copied, and the next game's moves overwrite what is too much.
+                memcpy(all_moves + length, paths.data() + game * depth, depth * sizeof(int))
+                lengths[first + game] = made[game]
+                length += made[game]
+                node = tree.nodes + at[game]
+                for k in range(players):
+                    returns[first + game, k] = tree.payoffs[node.index * players + k]
+    return np.asarray(returns), np.asarray(moves)[:length], np.asarray(lengths)
+
+
+cdef void descend(
+    FlatTree tree, const double* strategy, uint64_t* streams, Py_ssize_t size, int* paths, int* at,
+    int* made,
+) noexcept nogil:
+    """Step all the games in lockstep, so that their memory reads overlap and no branch is needed."""
+    cdef const double* chances[2]
+    cdef const int* options[2]
+    cdef int[LANES] going
+    cdef Py_ssize_t place, game, k, left, step = 0, width = tree.num_players + 1
+    cdef bint dealing
+    cdef Node node
+    chances[0], chances[1] = strategy, tree.chances
+    options[0], options[1] = tree.actions, tree.outcomes
+    for game in range(size):
+        going[game], at[game], made[game] = game, 0, 0
+    left = size if tree.nodes[0].player != TERMINAL else 0
+    while left:
+        size, left = left, 0
+        for place in range(size):
+            game = going[place]
+            node = tree.nodes[at[game]]
+            dealing = node.player == CHANCE
+            k = pick(
+                chances[dealing] + node.index, node.count,
+                next_uniform(streams + game * width + 1 + node.player),
+            )
+            paths[game * tree.depth + step] = options[dealing][node.index + k]
+            at[game], made[game], going[left] = node.first + k, step + 1, game
+            left += tree.nodes[node.first + k].player != TERMINAL
+        step += 1
