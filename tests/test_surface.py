@@ -1,4 +1,7 @@
-"""`surface.txt` is all that programs may rely on. Lines are added to it, and never changed."""
+"""`surface.txt` is all that programs may rely on, and its lines never change.
+
+`surface-unreleased.txt` has what was added since the last release.
+"""
 
 import dataclasses
 import inspect
@@ -17,7 +20,11 @@ from arena.core.registry import DISTRIBUTION, plugins
 from arena.tournament.options import LabelledSpec, TournamentFile
 from helpers import advance, run_arena
 
-PINNED = set(Path(__file__).with_name("surface.txt").read_text().splitlines())
+PINNED = {
+    line
+    for path in Path(__file__).parent.glob("surface*.txt")
+    for line in path.read_text().splitlines()
+}
 
 # The documented members of each class. Any others are private.
 MEMBERS = {
@@ -150,4 +157,4 @@ def surface():
 def test_the_surface_is_what_is_pinned():
     found = surface()
     assert sorted(PINNED - found) == [], "programs that use these would break"
-    assert sorted(found - PINNED) == [], "add these to surface.txt, or make them private"
+    assert sorted(found - PINNED) == [], "add these to surface-unreleased.txt, or make them private"

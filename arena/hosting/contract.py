@@ -89,6 +89,9 @@ class Connection(ABC):
     def spawn(self, seat: int, seed: int) -> HostedAgent:
         """A fresh agent, which replaces the one before."""
 
+    def seed_policy(self, seed: int) -> None:  # noqa: B027
+        """Begin a policy's life. The next `ask` finds all that it can draw from seeded."""
+
     @abstractmethod
     def ask(self, batch: ObservationBatch) -> FloatArray:
         """A policy's checked probabilities for the legal actions, row after row."""

@@ -26,7 +26,7 @@ from arena.core.games import Game
 from arena.hosting.agent_worker import AgentWorker
 from arena.hosting.channel import Channel, Kind
 from arena.hosting.in_process import InProcessHost
-from arena.loading.games import load_game
+from arena.loading.games import load_again
 from arena.loading.sources import CodeSource
 from arena.loading.user_code import share_neighbours
 from arena_kernels.errors import ArenaError
@@ -35,11 +35,13 @@ PR_SET_CHILD_SUBREAPER = 36
 GRACE_SECONDS = 0.5
 
 
-def main(descriptor: int, address: str) -> None:
+def main(
+    descriptor: int,
+) -> None:
     if sys.platform == "linux":  # then even a process that leaves its group stays our descendant
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     channel = Channel(descriptor, descriptor)
-    game = load_game(address)
+    game = load_again(pickle.load(sys.stdin.buffer))
     gc.freeze()  # or collections would make each fork copy all its pages
     _serve_forks(channel, partial(_serve_entrant, game))
     # The entrants' fork servers have lost their channels too, and are ending their workers.

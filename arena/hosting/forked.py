@@ -35,7 +35,7 @@ class ForkedHost(Host):
     def __init__(self, source: Source, label: str, hosts: "Hosts") -> None:
         assert hosts.lineup.limits is not None
         self._source, self.limits = source, hosts.lineup.limits
-        server = ForkServer(str(hosts.game.loaded_from.address), hosts.folder)
+        server = ForkServer(hosts.game.loaded_from, hosts.folder)
         self._game_server = hosts.shared.setdefault(ForkServer, server)
         # Another process may have started it already.
         self._is_policy, self.failure = hosts.lineup.findings.get(label, (None, ""))

@@ -4,7 +4,7 @@ import hashlib
 import re
 import sys
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 FILE_BYTES = 1_000_000
@@ -18,6 +18,11 @@ class Logs:
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self._shown: Counter[str] = Counter()
+
+    def restart(self, labels: Iterable[str]) -> None:
+        """Empty the logs of entrants that have a new version."""
+        for label in labels if self._folder else ():
+            Path(str(self._folder), _file_name(label)).unlink(missing_ok=True)
 
     def add(self, printed: Mapping[str, bytes]) -> None:
         for label, text in printed.items():

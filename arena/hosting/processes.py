@@ -4,6 +4,7 @@ import contextlib
 import json
 import marshal
 import os
+import pickle
 import select
 import signal
 import socket
@@ -17,6 +18,7 @@ from typing import Any
 
 import psutil
 
+from arena.core.games import Origin
 from arena.hosting import cpu_affinity
 from arena.hosting.agent_worker import over_memory
 from arena.hosting.channel import CHUNK, Channel, Kind
@@ -30,7 +32,7 @@ CHECK_SECONDS = 0.05  # how often the memory of a process that is slow to answer
 SERVICE_SECONDS = 60  # for a fork or a kill, which run none of an entrant's code
 BOOTSTRAP = (
     "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
-    "from arena.hosting.fork_server import main; main(int(sys.argv[2]), sys.argv[3])"
+    "from arena.hosting.fork_server import main; main(int(sys.argv[2]))"
 )
 
 
@@ -192,8 +194,8 @@ def _ending(code: int) -> str:
 class ForkServer:
     """The first fork server, which all entrants' processes come from. It starts on first use."""
 
-    def __init__(self, address: str, folder: Path | None) -> None:
-        self._address, self._folder = address, folder
+    def __init__(self, origin: Origin, folder: Path | None) -> None:
+        self._origin, self._folder = origin, folder
         self._process: subprocess.Popen[bytes] | None = None
 
     @property
@@ -215,8 +217,8 @@ class ForkServer:
         path = json.dumps([str(Path(entry).absolute()) for entry in sys.path])
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-u", "-c", BOOTSTRAP, path, str(theirs.fileno()), self._address],
-                stdin=subprocess.DEVNULL,
+                [sys.executable, "-u", "-c", BOOTSTRAP, path, str(theirs.fileno())],
+                stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 cwd=self._folder,
@@ -225,6 +227,9 @@ class ForkServer:
             )
         near = ours.detach()
         self._channel = Channel(near, near)
+        assert self._process.stdin is not None
+        with self._process.stdin as stdin:
+            pickle.dump(self._origin, stdin)
         self._channel.receive()
 
     def close(self) -> None:

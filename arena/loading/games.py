@@ -21,6 +21,11 @@ def load_game(spec: str | Game) -> Game:
     return game_in(Path(), spec)
 
 
+def load_again(origin: Origin) -> Game:
+    """The same game, in another process."""
+    return load_game(str(origin.address))
+
+
 def game_in(folder: Path, text: str | Game) -> Game:
     """`load_game`, with paths relative to `folder`."""
     if isinstance(text, Game):

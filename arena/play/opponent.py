@@ -31,13 +31,19 @@ class Opponent:
 
     def moves(self, games: Rollouts, seats: Sequence[int], seed: int) -> Iterator[None]:
         """Each `next` moves for `seats` in some of the games that wait for them, once started."""
-        return self._ask(games, seats) if self._host.is_policy() else self._act(games, seats, seed)
+        return (
+            self._ask(games, seats, seed)
+            if self._host.is_policy()
+            else self._act(games, seats, seed)
+        )
 
     def _check_deadline(self) -> None:
         if time.monotonic() > self._deadline:
             raise OutOfTime
 
-    def _ask(self, games: Rollouts, seats: Sequence[int]) -> Iterator[None]:
+    def _ask(self, games: Rollouts, seats: Sequence[int], seed: int) -> Iterator[None]:
+        for seat in seats:
+            self._connections[0, seat].seed_policy(stream("opponent", seed, 0, seat))
         while True:
             for seat in seats:
                 waiting = np.flatnonzero(games.players == seat)

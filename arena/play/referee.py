@@ -106,12 +106,21 @@ class Referee:
     def _is_agent(self, label: str) -> bool:
         return label not in self._strategies and not self._hosts[label].is_policy()
 
+    def _life_seed(self, label: str, seat: int, deals: range) -> int:
+        return stream("agent", self._seed, deals.start // BLOCK, label, seat)
+
+    def _seed_policies(self, seating: Seating, deals: range) -> None:
+        for seat, connection in self._connections_of(seating).items():
+            if not self._is_agent(seating[seat]):
+                connection.seed_policy(self._life_seed(seating[seat], seat, deals))
+
     def _play_together(self, seating: Seating, deals: range) -> GameBatch | None:
         """Step all the games at once, if only policies play. After a fault, they go one by one."""
         if any(label in self._strategies or self._is_agent(label) for label in seating):
             return None
         policies = [connection.ask for connection in self._connections_of(seating).values()]
         try:
+            self._seed_policies(seating, deals)
             games = play_policies(self._game, policies, streams_of(self._seed, seating), deals)
         except Fault:
             self._close_connections()  # they have seen these deals
@@ -129,10 +138,11 @@ class Referee:
         streams = streams_of(self._seed, seating)
         rollout = SingleRollout(self._game.states(), streams, tree, profile, tabulated)
         seeds = {
-            seat: stream("agent", self._seed, deals.start // BLOCK, label, seat)
+            seat: self._life_seed(label, seat, deals)
             for seat, label in enumerate(seating)
             if self._is_agent(label)
         }
+        self._seed_policies(seating, deals)
         match = Match(self._game, rollout, self._connections_of(seating), seeds, seating)
         for deal in deals:
             if len(faults) >= MAX_FAULTS:

@@ -65,6 +65,8 @@ class RunInfo:
     raw: bool
     others: dict[str, Any]  # the other options that can change a result, where they were given
     versions: dict[str, str]
+    max_return: float | None = None  # 0.1 did not store it
+    bounds_are_estimates: bool = False
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,10 @@ class Store:
         if not store._db.execute("SELECT 1 FROM sqlite_schema").fetchone():
             store._db.execute("PRAGMA page_size = 32768")
             store._db.executescript(SCHEMA)
+        store._db.execute(
+            "CREATE TABLE IF NOT EXISTS file_lists "
+            "(label TEXT, fingerprint TEXT, files TEXT NOT NULL, PRIMARY KEY (label, fingerprint))"
+        )
         # Each task is a transaction. With a log, that is cheap and still survives a crash.
         store._db.execute("PRAGMA journal_mode = WAL")
         store._db.execute("PRAGMA synchronous = NORMAL")
@@ -194,6 +200,18 @@ class Store:
             row = entrant.label, entrant.fingerprint, json.dumps(asdict(found))
             db.execute("REPLACE INTO measurements VALUES (?, ?, ?)", row)
 
+    def file_lists(self, label: str) -> dict[str, Any]:
+        """The files that each of an entrant's stored versions was seen to use, by fingerprint."""
+        rows = self._db.execute(
+            "SELECT fingerprint, files FROM file_lists WHERE label = ?", (label,)
+        )
+        return {fingerprint: json.loads(files) for fingerprint, files in rows}
+
+    def add_file_list(self, entrant: Entrant, files: Any) -> None:
+        with self._db as db:
+            row = entrant.label, entrant.fingerprint, json.dumps(files)
+            db.execute("REPLACE INTO file_lists VALUES (?, ?, ?)", row)
+
     def add_attachment(self, name: str, value: Any) -> None:
         """Keep something that the report shows, and that only the run itself can find out."""
         with self._db as db:
@@ -246,8 +264,12 @@ class Store:
 
     def moves(self, table: StoredTable, deal: int, seating: int) -> list[int]:
         number, game = divmod(deal, BLOCK)
-        (row,) = self._blocks("*", table, range(number, number + 1))
-        return read_moves(Block(*row[1:]), len(table.seatings), seating, game)
+        (block,) = self.blocks(table, range(number, number + 1))
+        return read_moves(block, len(table.seatings), seating, game)
+
+    def blocks(self, table: StoredTable, blocks: range) -> list[Block]:
+        """Without their faults."""
+        return [Block(*row[1:]) for row in self._blocks("*", table, blocks)]
 
     def _blocks(self, columns: str, table: StoredTable, blocks: range) -> list[Any]:
         rows = self._db.execute(

@@ -146,7 +146,7 @@ class _WorkerContext:
             mirrored(path, root).parent.mkdir(parents=True, exist_ok=True)
             mirrored(path, root).write_bytes(data)
         sources = {label: source.moved_to(root) for label, source in job.lineup.sources.items()}
-        address, file = str(job.game), bundle.game_file
+        address, file = str(job.game.address), bundle.game_file
         game = load_game(address.replace(str(file), str(mirrored(file, root))) if file else address)
         ours = {label: source.installed_code() for label, source in sources.items()}
         if not file:

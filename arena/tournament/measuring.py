@@ -20,6 +20,7 @@ def measure_entrants(
     budget: Budget,
     store: Store,
     workers: Workers,
+    play_seconds: float,
 ) -> None:
     """`flaws` says why some policies gave no strategy."""
     backend, amount = backend_or_none(game), budget.amount_for(game)

@@ -1,6 +1,7 @@
 """Run a tournament from start to finish."""
 
 import platform
+import time
 from contextlib import ExitStack
 from dataclasses import replace
 from importlib.metadata import version
@@ -114,6 +115,7 @@ class _Tournament:
         changed = [e.label for e in entrants if before.get(e.label) not in (None, e.fingerprint)]
         if changed:
             log.info("Changed since the last run: %s.", ", ".join(map(repr, changed)))
+            self.logs.restart(changed)
         with contained_side_effects():
             self._tabulate()
         self.logs.add(self.hosts.take_printed())
@@ -123,10 +125,14 @@ class _Tournament:
 
         hosted = {label: each for label, each in sources.items() if label not in self.strategies}
         lineup = replace(self.lineup, sources=hosted)
-        job = Job(game.loaded_from.address, options.seed, lineup, self.strategies)
+        job = Job(game.loaded_from, options.seed, lineup, self.strategies)
         with Workers(job, self.hosts, pool, self.logs) as workers:
+            started = time.monotonic()
             self._play_tables(store, info, workers)
-            measure_entrants(game, self.strategies, self.flaws, options.budget, store, workers)
+            seconds = time.monotonic() - started
+            measure_entrants(
+                game, self.strategies, self.flaws, options.budget, store, workers, seconds
+            )
 
     def _info(self) -> RunInfo:
         game, options = self.game, self.options
@@ -140,6 +146,8 @@ class _Tournament:
             num_players=game.num_players,
             constant_sum=game.constant_sum,
             min_return=game.min_return,
+            max_return=game.max_return,
+            bounds_are_estimates=game.bounds_are_estimates,
             seed=options.seed,
             deals=options.most_deals,
             until_decided=options.until_decided,

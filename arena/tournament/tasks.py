@@ -6,6 +6,7 @@ from typing import Any
 
 from arena.core.arrays import FloatArray
 from arena.core.exploitability import Measurement
+from arena.core.games import Origin
 from arena.evaluation.measure import Budget, estimate
 from arena.hosting.contract import Fault
 from arena.hosting.hosts import Hosts, Lineup
@@ -19,7 +20,7 @@ from arena.store.sqlite import StoredTable
 class Job:
     """All that a process needs in order to do any task of a run."""
 
-    game: str | None  # its address
+    game: Origin
     seed: int
     lineup: Lineup  # the entrants that are not tabulated
     strategies: Mapping[str, FloatArray]

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from arena.hosting.hosts import Hosts
 from arena.hosting.logs import Logs
-from arena.loading.games import load_game
+from arena.loading.games import load_again
 from arena.loading.sources import LiveSource
 from arena.tournament.tasks import Job, Outcome, Task, carry_out
 
@@ -35,7 +35,7 @@ class Workers:
 
     def __init__(self, job: Job, hosts: Hosts, pool: Pool | None, logs: Logs) -> None:
         self._job, self._hosts, self._logs = job, hosts, logs
-        self._pool = pool if job.game else None
+        self._pool = pool if job.game.address else None
         self._portable = {
             label: source
             for label, source in job.lineup.sources.items()
@@ -119,7 +119,7 @@ def _open_job(job: Job, parent: int) -> None:
     threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
     os.dup2(2, 1)
     threadpool_limits(1)
-    _opened = job, Hosts(load_game(str(job.game)), job.lineup)
+    _opened = job, Hosts(load_again(job.game), job.lineup)
 
 
 def _exit_with_parent(parent: int) -> None:
