@@ -19,3 +19,11 @@ Margin = Annotated[
     float | None, typer.Option(help="A return this close to even is a draw. [default: 0.01]")
 ]
 RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of an `arena run`.")]
+StartupTime = Annotated[float | None, typer.Option(help="Seconds. [default: 60]")]
+Memory = Annotated[int | None, typer.Option(help="MB a process. [default: 2048]")]
+Openings = Annotated[
+    str | None,
+    typer.Option(
+        metavar="N|FILE", help="Start each deal with N random moves, or with a line of this file."
+    ),
+]
