@@ -35,6 +35,7 @@ class Origin(NamedTuple):
     fingerprint: str = LIVE  # of its code; empty for a built-in game, whose version is enough
     path: Path | None = None  # the file that defines it, unless it is installed
     libraries: Mapping[str, str] = {}  # the versions of the outside libraries that run it
+    snapshot: Any = None  # the copies of its files, which other processes load it from
 
 
 class Game(ABC):
@@ -50,6 +51,7 @@ class Game(ABC):
     constant_sum: float | None = None  # what the returns always add up to, if they do
     baselines: ClassVar[tuple[str, ...]] = ("random",)  # policies that learners are scored against
     max_steps: ClassVar[int] = 10_000  # an environment's game is cut off there
+    max_length: ClassVar[int] = 100_000  # a game with more moves than this is refused
 
     loaded_from = Origin()  # set by `load_game`
 
