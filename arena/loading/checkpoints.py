@@ -64,8 +64,11 @@ class SavedPolicy:
             return trainer.load_policy(game, config, self.tensors)
 
     def fingerprint(self) -> str:
-        data = safetensors.numpy.save(_contiguous(self.tensors))
-        return f"{self.trainer} {hashlib.sha256(data).hexdigest()[:32]}"
+        """Of the tensors and the settings, which both decide how the policy plays."""
+        digest = hashlib.sha256(safetensors.numpy.save(_contiguous(self.tensors)))
+        if self.config:
+            digest.update(json.dumps(self.config, sort_keys=True).encode())
+        return f"{self.trainer} {digest.hexdigest()[:32]}"
 
 
 class TensorFile(Settings):

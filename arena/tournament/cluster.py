@@ -5,45 +5,17 @@ process writes the store, once for each task, so no game counts twice.
 """
 
 import contextlib
-import os
-import tempfile
 import threading
-import uuid
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
-from importlib.metadata import PackageNotFoundError, version
-from pathlib import Path
 from typing import Any
-
-from threadpoolctl import threadpool_limits
 
 from arena.core.errors import one_line
 from arena.core.games import Game
-from arena.core.registry import DISTRIBUTION
-from arena.hosting.hosts import Hosts
-from arena.loading.fingerprints import with_neighbours
-from arena.loading.games import load_game
-from arena.loading.sources import mirrored
+from arena.tournament.job_bundle import JobBundle, WorkerContext, package_versions, require_same
 from arena.tournament.tasks import Job, Outcome, Task, carry_out
 from arena_kernels.errors import ArenaError
 
-CHECKED_PACKAGES = (DISTRIBUTION, "numpy", "torch")
 CONNECT_SECONDS = 10
-MAX_SHIPPED_BYTES = 1_000_000_000
-
-
-@dataclass(frozen=True)
-class JobBundle:
-    """A job with the files that it needs, and what the worker's own software must match."""
-
-    name: str
-    job: Job
-    folder: Path  # the working directory
-    files: dict[Path, bytes]
-    versions: dict[str, str]
-    installed: dict[str, str]  # a hash of each packaged entrant's code
-    game_code: str
-    game_file: Path | None
 
 
 class ClusterPool:
@@ -63,32 +35,15 @@ class ClusterPool:
         try:
             if not self.size:
                 raise ArenaError(f"the Dask scheduler at {address} has no workers")
-            for worker, found in self._client.run(_versions, on_error="return").items():
-                _compare(worker, _versions(), found)
+            for worker, found in self._client.run(package_versions, on_error="return").items():
+                require_same(worker, package_versions(), found)
         except ArenaError:
             self.disconnect()
             raise
 
     def start(self, job: Job) -> None:
-        sources = job.lineup.sources
-        paths = {path for source in sources.values() for path in source.files()}
-        origin = self._game.loaded_from
-        paths.update(with_neighbours(origin.path) if origin.path else ())
-        if sum(path.stat().st_size for path in paths) > MAX_SHIPPED_BYTES:
-            raise ArenaError(
-                f"the entrants' files are past the limit of {MAX_SHIPPED_BYTES:,} bytes"
-            )
-        self._name = uuid.uuid4().hex
-        bundle = JobBundle(
-            self._name,
-            job,
-            Path.cwd(),
-            {path.resolve(): path.read_bytes() for path in paths},
-            _versions(),
-            {label: source.installed_code() for label, source in sources.items()},
-            origin.fingerprint,
-            origin.path,
-        )
+        bundle = JobBundle.of(job, self._game)
+        self._name = bundle.name
         # As the result of a task, it can be made again if the workers that hold it are lost.
         self._bundle = self._client.submit(getattr, _Wrapped(bundle), "value", pure=False)
         self._executor = self._client.get_executor(pure=False)
@@ -113,58 +68,7 @@ class _Wrapped:
         self.value = value
 
 
-def _versions() -> dict[str, str]:
-    found = {}
-    for package in CHECKED_PACKAGES:
-        with contextlib.suppress(PackageNotFoundError):
-            found[package] = version(package).partition("+")[0]
-    return found
-
-
-def _compare(worker: str, ours: dict[str, str], theirs: Any) -> None:
-    if not isinstance(theirs, dict):
-        raise ArenaError(f"the worker {worker} cannot run agent-arena: {one_line(theirs)}")
-    for name, wanted in ours.items():
-        if theirs.get(name) != wanted:
-            raise ArenaError(
-                f"the worker {worker} has {name} {theirs.get(name, 'not installed')}, and this "
-                f"machine has {wanted}. Install the same on both."
-            )
-
-
-class _WorkerContext:
-    """A bundle, unpacked for one thread of a worker. The files keep their layout, under a root."""
-
-    def __init__(self, bundle: JobBundle) -> None:
-        worker, job = os.uname().nodename, bundle.job
-        _compare(worker, bundle.versions, _versions())  # it may have joined since the start
-        self.busy = threading.Lock()
-        self.scratch = tempfile.TemporaryDirectory(prefix="agent-arena-")
-        root = Path(self.scratch.name).resolve()
-        mirrored(bundle.folder, root).mkdir(parents=True, exist_ok=True)
-        for path, data in bundle.files.items():
-            mirrored(path, root).parent.mkdir(parents=True, exist_ok=True)
-            mirrored(path, root).write_bytes(data)
-        sources = {label: source.moved_to(root) for label, source in job.lineup.sources.items()}
-        address, file = str(job.game.address), bundle.game_file
-        game = load_game(address.replace(str(file), str(mirrored(file, root))) if file else address)
-        ours = {label: source.installed_code() for label, source in sources.items()}
-        if not file:
-            _compare(
-                worker, {game.spec: bundle.game_code}, {game.spec: game.loaded_from.fingerprint}
-            )
-        _compare(worker, bundle.installed, ours)
-        self.job = replace(job, lineup=replace(job.lineup, sources=sources))
-        self.hosts = Hosts(game, self.job.lineup, mirrored(bundle.folder, root))
-        threadpool_limits(1)
-
-    def close(self) -> None:
-        with self.busy:
-            self.hosts.close()
-            self.scratch.cleanup()
-
-
-_contexts: dict[tuple[str, int], _WorkerContext] = {}
+_contexts: dict[tuple[str, int], WorkerContext] = {}
 
 
 def _do_in_worker(bundle: JobBundle, task: _Wrapped) -> Outcome:
@@ -172,7 +76,7 @@ def _do_in_worker(bundle: JobBundle, task: _Wrapped) -> Outcome:
     if key not in _contexts:
         for old in [each for each in _contexts if each[1] == key[1]]:  # its client went away
             _contexts.pop(old).close()
-        _contexts[key] = _WorkerContext(bundle)
+        _contexts[key] = WorkerContext(bundle)
     context = _contexts[key]
     with context.busy:
         return carry_out(task.value, context.job, context.hosts)

@@ -1,0 +1,114 @@
+"""What is sent to a cluster's workers, and how a worker unpacks it."""
+
+import contextlib
+import os
+import tempfile
+import threading
+import uuid
+from dataclasses import dataclass, replace
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any, Self
+
+from threadpoolctl import threadpool_limits
+
+from arena.core.errors import one_line
+from arena.core.games import Game
+from arena.core.registry import DISTRIBUTION
+from arena.hosting.hosts import Hosts
+from arena.loading.fingerprints import with_neighbours
+from arena.loading.games import load_game
+from arena.loading.sources import mirrored
+from arena.tournament.tasks import Job
+from arena_kernels.errors import ArenaError
+
+CHECKED_PACKAGES = (DISTRIBUTION, "numpy", "torch")
+MAX_SHIPPED_BYTES = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class JobBundle:
+    """A job with the files that it needs, and what the worker's own software must match."""
+
+    name: str
+    job: Job
+    folder: Path  # the working directory
+    files: dict[Path, bytes]
+    versions: dict[str, str]
+    installed: dict[str, str]  # a hash of each packaged entrant's code
+    game_code: str
+    game_file: Path | None
+
+    @classmethod
+    def of(cls, job: Job, game: Game) -> Self:
+        sources = job.lineup.sources
+        paths = {path for source in sources.values() for path in source.files()}
+        origin = game.loaded_from
+        paths.update(with_neighbours(origin.path) if origin.path else ())
+        if sum(path.stat().st_size for path in paths) > MAX_SHIPPED_BYTES:
+            raise ArenaError(
+                f"the entrants' files are past the limit of {MAX_SHIPPED_BYTES:,} bytes"
+            )
+        return cls(
+            uuid.uuid4().hex,
+            job,
+            Path.cwd(),
+            {path.resolve(): path.read_bytes() for path in paths},
+            package_versions(),
+            {label: source.installed_code() for label, source in sources.items()},
+            origin.fingerprint,
+            origin.path,
+        )
+
+
+def package_versions() -> dict[str, str]:
+    found = {}
+    for package in CHECKED_PACKAGES:
+        with contextlib.suppress(PackageNotFoundError):
+            found[package] = version(package).partition("+")[0]
+    return found
+
+
+def require_same(worker: str, ours: dict[str, str], theirs: Any) -> None:
+    if not isinstance(theirs, dict):
+        raise ArenaError(f"the worker {worker} cannot run agent-arena: {one_line(theirs)}")
+    for name, wanted in ours.items():
+        if theirs.get(name) != wanted:
+            raise ArenaError(
+                f"the worker {worker} has {name} {theirs.get(name, 'not installed')}, and this "
+                f"machine has {wanted}. Install the same on both."
+            )
+
+
+class WorkerContext:
+    """A bundle, unpacked for one thread of a worker. The files keep their layout, under a root."""
+
+    def __init__(self, bundle: JobBundle) -> None:
+        worker, job = os.uname().nodename, bundle.job
+        require_same(
+            worker, bundle.versions, package_versions()
+        )  # it may have joined since the start
+        self.busy = threading.Lock()
+        self.scratch = tempfile.TemporaryDirectory(prefix="agent-arena-")
+        root = Path(self.scratch.name).resolve()
+        mirrored(bundle.folder, root).mkdir(parents=True, exist_ok=True)
+        for path, data in bundle.files.items():
+            mirrored(path, root).parent.mkdir(parents=True, exist_ok=True)
+            mirrored(path, root).write_bytes(data)
+        sources = {label: source.moved_to(root) for label, source in job.lineup.sources.items()}
+        address, file = str(job.game.address), bundle.game_file
+        game = load_game(address.replace(str(file), str(mirrored(file, root))) if file else address)
+        ours = {label: source.installed_code() for label, source in sources.items()}
+        if not file:
+            require_same(
+                worker, {game.spec: bundle.game_code}, {game.spec: game.loaded_from.fingerprint}
+            )
+        require_same(worker, bundle.installed, ours)
+        self.job = replace(job, lineup=replace(job.lineup, sources=sources))
+        self.hosts = Hosts(game, self.job.lineup, mirrored(bundle.folder, root))
+        threadpool_limits(1)
+
+    def close(self) -> None:
+        with self.busy:
+            self.hosts.close()
+            self.scratch.cleanup()
