@@ -48,9 +48,10 @@ def run(
     ] = False,
     margin: options.Margin = None,
     raw: Annotated[bool, typer.Option("--raw", help="Give plain averages, without AIVAT.")] = False,
+    openings: options.Openings = None,
     move_time: options.MoveTime = None,
-    startup_time: Annotated[float | None, typer.Option(help="Seconds. [default: 60]")] = None,
-    memory: Annotated[int | None, typer.Option(help="MB a process. [default: 2048]")] = None,
+    startup_time: options.StartupTime = None,
+    memory: options.Memory = None,
     in_process: options.InProcess = False,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask cluster.")

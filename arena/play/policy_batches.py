@@ -9,6 +9,8 @@ from arena.core.arrays import FloatArray
 from arena.core.games import Game
 from arena.core.observation import ObservationBatch
 from arena.core.states import TERMINAL
+from arena.play.declared_returns import require_declared_returns
+from arena.play.openings import NO_OPENINGS, Openings
 from arena_kernels.sampling.distributions import draw_actions
 from arena_kernels.sampling.rollouts import Rollouts
 
@@ -16,16 +18,22 @@ Ask = Callable[[ObservationBatch], FloatArray]  # checked probabilities, as `age
 
 
 def play_policies(
-    game: Game, policies: Sequence[Ask], streams: Sequence[int], deals: range
+    game: Game,
+    policies: Sequence[Ask],
+    streams: Sequence[int],
+    deals: range,
+    openings: Openings = NO_OPENINGS,
 ) -> Rollouts:
     """The finished games."""
     games = Rollouts(game.states(), len(deals), streams)
+    openings.apply_to(games)
     games.start(range(len(deals)), deals)
     while (games.players != TERMINAL).any():
         for seat, policy in enumerate(policies):
             waiting = np.flatnonzero(games.players == seat)
             if len(waiting):
                 games.step(waiting, policy_actions(policy, games, waiting))
+    require_declared_returns(game, games.returns(np.arange(len(deals))))
     return games
 
 

@@ -20,10 +20,11 @@ from arena.play.blocks import (
     into_blocks,
     with_control_variates,
 )
+from arena.play.declared_returns import require_declared_returns
 from arena.play.match import Match
+from arena.play.openings import NO_OPENINGS, Openings
 from arena.play.policy_batches import play_policies
 from arena.play.table import Seating, Table
-from arena_kernels.errors import ArenaError
 from arena_kernels.exact.flat_tree import FlatTree
 from arena_kernels.sampling.rollouts import SingleRollout, play_tree
 
@@ -34,10 +35,15 @@ class Referee:
     """`strategies` has the policies that were tabulated on the game's tree; `hosts`, the rest."""
 
     def __init__(
-        self, seed: int, hosts: Hosts, strategies: Mapping[str, FloatArray], table: Table
+        self,
+        seed: int,
+        hosts: Hosts,
+        strategies: Mapping[str, FloatArray],
+        table: Table,
+        openings: Openings = NO_OPENINGS,
     ) -> None:
         self._game, self._seed, self._table = hosts.game, seed, table
-        self._hosts, self._strategies = hosts, strategies
+        self._hosts, self._strategies, self._openings = hosts, strategies, openings
         backend = backend_or_none(self._game)
         self._tree = backend.histories if backend else None
         self._connections: dict[Seating, dict[int, Connection]] = {}
@@ -45,7 +51,7 @@ class Referee:
     def play(self, deals: range) -> list[Block]:
         """`deals` starts at the start of a block."""
         seatings, strategies = self._table.seatings, self._strategies
-        if all(label in strategies for label in self._table.members):
+        if not self._openings and all(label in strategies for label in self._table.members):
             return into_blocks(deals, [self._play_on_tree(row, deals) for row in seatings])
         blocks: list[Block] = []
         batches: list[list[GameBatch]] = []
@@ -58,7 +64,8 @@ class Referee:
                     break
         finally:
             self._close_connections()
-        if self._tree and (found := control_variates_at(self._tree, seatings, strategies, batches)):
+        known = {} if self._openings else strategies  # a policy does not choose its opening moves
+        if self._tree and (found := control_variates_at(self._tree, seatings, known, batches)):
             return with_control_variates(blocks, found)
         return blocks
 
@@ -80,11 +87,10 @@ class Referee:
             )
             if len(seatings) * len(seating) > MAX_CONNECTIONS:
                 self._close_connections()
-        lowest = min(batch[0].min(initial=np.inf) for batch in batches)
-        if not game.bounds_are_estimates and lowest < game.min_return - 1e-9:
-            raise ArenaError(
-                f"{game.spec} paid {lowest:g}, below its min_return of {game.min_return:g}, so a "
-                "forfeit could pay better than playing on"
+        for number, (returns, _, _) in enumerate(batches):
+            forfeited = [fault.deal - deals.start for fault in faults if fault.seating == number]
+            require_declared_returns(
+                game, np.delete(returns, forfeited, 0) if forfeited else returns
             )
         return into_blocks(deals, batches)[0]._replace(faults=faults), batches
 
@@ -121,7 +127,9 @@ class Referee:
         policies = [connection.ask for connection in self._connections_of(seating).values()]
         try:
             self._seed_policies(seating, deals)
-            games = play_policies(self._game, policies, streams_of(self._seed, seating), deals)
+            games = play_policies(
+                self._game, policies, streams_of(self._seed, seating), deals, self._openings
+            )
         except Fault:
             self._close_connections()  # they have seen these deals
             return None
@@ -137,6 +145,7 @@ class Referee:
         tree, profile = self._tabulated(seating) if tabulated else (None, None)
         streams = streams_of(self._seed, seating)
         rollout = SingleRollout(self._game.states(), streams, tree, profile, tabulated)
+        self._openings.apply_to(rollout)
         seeds = {
             seat: self._life_seed(label, seat, deals)
             for seat, label in enumerate(seating)

@@ -1,5 +1,7 @@
 """A tournament's options, which are the same in a file, on the command line and in Python."""
 
+import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ from arena.core.seeds import MAX_SEED
 from arena.core.settings import Settings, read_toml, tidy_keys, validate
 from arena.evaluation.measure import DEFAULT_QUESTIONS, MAX_QUESTIONS, Budget
 from arena.hosting.contract import Limits
+from arena.loading.user_code import find_path
 from arena.tournament.entries import Entry
 
 FILE_FORMAT = 1
@@ -30,6 +33,16 @@ class Rules(Limits):
     until_decided: bool = False
     margin: float = Field(default=0.01, ge=0)
     raw: bool = False
+    openings: int | str | None = None
+
+    @field_validator("openings", mode="before")
+    @classmethod
+    def _number_or_path(cls, given: Any) -> Any:
+        if isinstance(given, str) and re.fullmatch(r"\s*-?[0-9]{1,18}\s*", given):
+            return int(given)
+        if isinstance(given, bool) or not isinstance(given, int | str | os.PathLike):
+            raise ValueError("give a number of decisions, or a file")
+        return given if isinstance(given, int) else os.fspath(given)
 
     @property
     def most_deals(self) -> int:
@@ -89,7 +102,10 @@ class TournamentFile(Rules):
         values = tidy_keys(read_toml(path), str(path))
         if isinstance(found := values.get("format"), int):
             refuse_a_newer_format(path, found, FILE_FORMAT)
-        return validate(cls, values, str(path))
+        file = validate(cls, values, str(path))
+        if isinstance(file.openings, str):
+            return file.model_copy(update={"openings": str(find_path(file.openings, path.parent))})
+        return file
 
     def entries(self, path: Path) -> list[Entry]:
         return [Entry(agent.spec, agent.label, path.parent, str(path)) for agent in self.agents]

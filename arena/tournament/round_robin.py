@@ -34,6 +34,7 @@ def round_robin(
     in_process: bool = False,
     scheduler: str | None = None,
     kernels: str = DEFAULT_KERNELS,
+    openings: int | str | os.PathLike[str] | None = None,
 ) -> Results:
     """Play `deals` (1,000) deals at every table, each in every seating, and measure every entrant.
 

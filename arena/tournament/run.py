@@ -22,6 +22,7 @@ from arena.hosting.logs import Logs
 from arena.loading.entrants import Candidate
 from arena.loading.fingerprints import combined
 from arena.loading.sources import Source
+from arena.play.openings import read_openings
 from arena.play.table import Table
 from arena.report.attachments import store_attachments
 from arena.report.exports import write_folder
@@ -85,6 +86,7 @@ class _Tournament:
             raise ArenaError(f"{game.spec} has one seat, and a tournament needs two or more")
         self.game, self.candidates, self.options = game, candidates, options
         self.gauntlet = _label_meant(options.gauntlet, [each.label for each in candidates])
+        self.openings = read_openings(options.openings, game)
         self.kernels = load_kernels(options.kernels)
         self.lineup = Lineup(None if options.in_process else options.limits)
         self.hosts = Hosts(game, self.lineup)
@@ -121,11 +123,16 @@ class _Tournament:
         self.logs.add(self.hosts.take_printed())
         info = self._info()
         tables = schedule(sources, game.num_players, options.seed, self.gauntlet)
-        store.begin(info, entrants, ((table, self._exact_returns(table)) for table in tables))
+        exact = []
+        with progress_bar("Computing exact returns", len(tables)) as show:
+            for table in tables:
+                exact.append(self._exact_returns(table))
+                show(len(exact), f"{len(exact):,} tables")
+        store.begin(info, entrants, zip(tables, exact, strict=True))
 
         hosted = {label: each for label, each in sources.items() if label not in self.strategies}
         lineup = replace(self.lineup, sources=hosted)
-        job = Job(game.loaded_from, options.seed, lineup, self.strategies)
+        job = Job(game.loaded_from, options.seed, lineup, self.strategies, self.openings)
         with Workers(job, self.hosts, pool, self.logs) as workers:
             started = time.monotonic()
             self._play_tables(store, info, workers)
@@ -171,7 +178,8 @@ class _Tournament:
         limits = self.options.limits.model_dump_json() if self.hosts.isolates(label) else ""
         _, failure = self.lineup.findings.get(label, (False, ""))
         code = self.lineup.sources[label].fingerprint()
-        return combined(code, self.game.loaded_from.fingerprint, limits, "unfit" if failure else "")
+        parts = code, self.game.loaded_from.fingerprint, limits, "unfit" if failure else ""
+        return combined(*parts, *[self.openings.fingerprint()] * bool(self.openings))
 
     def _tabulate(self) -> None:
         """Ask each policy for its whole strategy."""
@@ -189,7 +197,7 @@ class _Tournament:
                     self.flaws[label] = fault.cause
 
     def _exact_returns(self, table: Table) -> list[list[float]] | None:
-        if not all(label in self.strategies for label in table.members):
+        if self.openings or not all(label in self.strategies for label in table.members):
             return None
         backend = self.game.exact_backend()
         profiles = (

@@ -12,6 +12,7 @@ from arena.hosting.contract import Fault
 from arena.hosting.hosts import Hosts, Lineup
 from arena.hosting.in_process import contained_side_effects
 from arena.play.blocks import Block
+from arena.play.openings import Openings
 from arena.play.referee import Referee
 from arena.store.sqlite import StoredTable
 
@@ -24,6 +25,7 @@ class Job:
     seed: int
     lineup: Lineup  # the entrants that are not tabulated
     strategies: Mapping[str, FloatArray]
+    openings: Openings
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Play:
         return self.table.members
 
     def do(self, job: Job, hosts: Hosts) -> list[Block]:
-        return Referee(job.seed, hosts, job.strategies, self.table).play(self.deals)
+        return Referee(job.seed, hosts, job.strategies, self.table, job.openings).play(self.deals)
 
 
 @dataclass(frozen=True)

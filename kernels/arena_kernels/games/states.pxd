@@ -11,6 +11,7 @@ cdef class SourceBatch:
 
 cdef class States:
     cdef readonly int num_players, num_actions, num_features
+    cdef readonly Py_ssize_t max_length  # of a game, in moves; 0 for rules that always end
     cdef vector[int] moves  # filled by legal() and chance(), in ascending order
     cdef vector[double] chances  # filled by chance()
     cdef bint identifying  # set this before any move, to use information()

@@ -16,7 +16,12 @@ class States:
     num_actions: int
     num_features: int
     def __init__(
-        self, start: Callable[[int], Any], num_players: int, num_actions: int, num_features: int
+        self,
+        start: Callable[[int], Any],
+        num_players: int,
+        num_actions: int,
+        num_features: int,
+        max_length: int = 0,
     ) -> None: ...
 
 def refuse_shared_parts(pool: States) -> None: ...

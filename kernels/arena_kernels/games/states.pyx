@@ -35,7 +35,7 @@ def listed_sources(observations):
 cdef class States:
     """`start(seed)` makes a state with the methods of `arena.State`. Its answers are checked."""
 
-    def __init__(self, start, num_players, num_actions, num_features):
+    def __init__(self, start, num_players, num_actions, num_features, max_length=0):
         if self.num_players:
             raise ValueError("this pool has its game already")
         if num_players < 1 or num_actions < 1 or num_features < 0:
@@ -43,6 +43,7 @@ cdef class States:
         self.num_actions = num_actions
         self.num_features = num_features
         self.num_players = num_players
+        self.max_length = max_length
         self.start = start
         self.states = []
         self.keys = {}

@@ -12,7 +12,7 @@ from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
 from arena_kernels.arrays cimport to_array
-from arena_kernels.draws cimport derive, next_uniform, pick
+from arena_kernels.draws cimport derive, next_below, next_uniform, pick
 from arena_kernels.exact.flat_tree cimport FlatTree, Node
 from arena_kernels.sampling.frontier cimport Frontier
 from arena_kernels.games.rules cimport CHANCE, TERMINAL
@@ -37,6 +37,8 @@ cdef class Rollouts(Frontier):
     cdef vector[vector[int]] histories
     cdef vector[int] kept_moves, kept_lengths
     cdef vector[double] kept_returns
+    cdef Py_ssize_t random_opening  # decisions
+    cdef vector[vector[int]] opening_lines
 
     def __init__(self, states, Py_ssize_t size, streams):
         if self.size:
@@ -59,9 +61,44 @@ cdef class Rollouts(Frontier):
             self.streams[game * self.width + k] = derive(self.roots[k], deal)
         self.histories[game].clear()
         self.states.reset(game, self.streams[game * self.width])
+        if self.random_opening or not self.opening_lines.empty():
+            self.play_opening(game, deal)
         self.settle(game)
 
+    def set_openings(self, unsigned int decisions, vector[vector[int]] lines):
+        """Start each deal with that many uniform decisions, or else with the lines in rotation."""
+        self.random_opening, self.opening_lines = decisions, lines
+
+    cdef int play_opening(self, Py_ssize_t game, uint64_t deal) except -1:
+        """It has a stream of its own, so it is the same in every seating and changes no draw."""
+        cdef uint64_t stream = derive(~self.roots[0], deal)
+        cdef Py_ssize_t k, line = -1, count, length = self.random_opening
+        cdef int action
+        if not length:
+            line = deal % self.opening_lines.size()
+            length = self.opening_lines[line].size()
+        for k in range(length):
+            Rollouts.settle(self, game)
+            if self.turn[game] == TERMINAL:
+                break
+            if line < 0:
+                count = self.states.legal(game)
+                action = self.states.moves[next_below(&stream, count)]
+            else:
+                action = self.opening_lines[line][k]
+                if not self.is_legal(game, action):
+                    raise ArenaError(
+                        f"move {k + 1} of opening {line + 1} is not legal in deal {deal}. Each "
+                        "opening must be playable whatever chance deals."
+                    )
+            self.apply(game, action)
+
     cdef int apply(self, Py_ssize_t game, int move) except -1:
+        if 0 < self.states.max_length <= <Py_ssize_t>self.histories[game].size():
+            raise ArenaError(
+                f"a game passed {self.states.max_length:,} moves without ending. Give it a limit "
+                "on turns, or raise its max_length."
+            )
         self.histories[game].push_back(move)
         self.states.apply(game, move)
 

@@ -1,0 +1,117 @@
+"""Openings: the first decisions of each deal, which the referee makes, alike in every seating."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from arena.core.errors import did_you_mean
+from arena.core.games import Game
+from arena.core.seeds import BLOCK, fixed_streams
+from arena.core.states import CHANCE, TERMINAL
+from arena_kernels.errors import ArenaError, whole_number
+from arena_kernels.sampling.rollouts import Rollouts, SingleRollout
+
+MAX_DECISIONS = 10_000
+MAX_FILE_BYTES = 10_000_000
+MOVE_NUMBER = re.compile(r"(?<!\S)\d+\.+(?!\d)")  # as in "1. e4 e5 2. Nf3"
+
+
+@dataclass(frozen=True)
+class Openings:
+    """Either a number of uniform decisions, or lines of actions that the deals take in rotation."""
+
+    decisions: int = 0
+    lines: tuple[tuple[int, ...], ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.decisions or self.lines)
+
+    def apply_to(self, games: Rollouts) -> None:
+        games.set_openings(self.decisions, self.lines)
+
+    def fingerprint(self) -> str:
+        return f"openings {hashlib.sha256(repr(self).encode()).hexdigest()[:16]}"
+
+
+NO_OPENINGS = Openings()
+
+
+def read_openings(given: int | str | None, game: Game) -> Openings:
+    """`given` is a number of decisions, or a file with one opening on each line."""
+    if not isinstance(given, str):
+        openings = Openings(whole_number("openings", given or 0, 0, MAX_DECISIONS))
+    else:
+        openings = Openings(lines=_read_file(Path(given), game))
+    if openings.decisions:
+        rollout = SingleRollout(game.states(), fixed_streams("openings", game.num_players))
+        openings.apply_to(rollout)
+        for deal in range(BLOCK):
+            rollout.deal(deal)
+            if rollout.current_player() != TERMINAL:
+                return openings
+        raise ArenaError(
+            f"{game.spec} is over within {given} decisions, which leaves the entrants none. Give "
+            "fewer openings."
+        )
+    return openings
+
+
+def _read_file(path: Path, game: Game) -> tuple[tuple[int, ...], ...]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ArenaError(f"{path} is past the limit of {MAX_FILE_BYTES:,} bytes of openings")
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise ArenaError(f"openings is a number or a file, and {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ArenaError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
+    lines = []
+    for number, line in enumerate(text.splitlines(), 1):
+        if (words := _words(MOVE_NUMBER.sub(" ", line))) and not words[0].startswith("#"):
+            try:
+                lines.append(_actions(words, game.seeded_state(0)))
+            except ArenaError as error:
+                raise ArenaError(f"{path}, line {number}: {error}") from None
+    if not lines:
+        raise ArenaError(f"{path} has no openings. Write each one's moves on a line.")
+    return tuple(lines)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r'[^\s,;"]+', text)
+
+
+def _actions(words: list[str], state: Any) -> tuple[int, ...]:
+    """Names depend on the position, so the line is played, with chance's first outcomes."""
+    actions: list[int] = []
+    while True:
+        while state.current_player() == CHANCE:
+            state.apply(next(outcome for outcome, chance in state.chance_outcomes() if chance))
+        if state.current_player() == TERMINAL:
+            raise ArenaError("the game is over before the entrants have a move")
+        if not words:
+            return tuple(actions)
+        action, length = _next_action(words, {k: state.move_name(k) for k in state.legal_actions()})
+        state.apply(action)
+        actions.append(action)
+        words = words[length:]
+
+
+def _next_action(words: list[str], names: dict[int, str]) -> tuple[int, int]:
+    """The action and its number of words: by its name, by that in any case, or by its number."""
+    spellings = {action: _words(name) for action, name in names.items()}
+    for fold in (str, str.casefold):
+        matches = [
+            (len(name), action)
+            for action, name in spellings.items()
+            if name and list(map(fold, name)) == list(map(fold, words[: len(name)]))
+        ]
+        longest = [action for length, action in matches if length == max(matches)[0]]
+        if len(longest) == 1:
+            return longest[0], max(matches)[0]
+    if numbered := [action for action in names if str(action) == words[0]]:
+        return numbered[0], 1
+    hint = did_you_mean(words[0], names.values()) or " Give an action's name or its number."
+    raise ArenaError(f'"{words[0][:50]}" is no legal move there.{hint}')
