@@ -1,15 +1,21 @@
 """Games by spec."""
 
 import inspect
+from collections.abc import Mapping
 from importlib.metadata import entry_points
 from pathlib import Path
+from typing import Any
 
 from arena.core.errors import FOREIGN_FAILURES, one_line
 from arena.core.games import Game, Origin
 from arena.core.registry import DISTRIBUTION, plugins
 from arena.core.text import call_text
-from arena.loading.fingerprints import hash_package
+from arena.loading.distributions import hash_installed
+from arena.loading.importing import import_tracked
+from arena.loading.named_files import argument_files
+from arena.loading.snapshots import pin, snapshot_of
 from arena.loading.specs import Spec, fit_arguments, parse_spec
+from arena.loading.used_files import UsedFiles
 from arena.loading.user_code import locate
 from arena_kernels.errors import ArenaError
 
@@ -22,7 +28,11 @@ def load_game(spec: str | Game) -> Game:
 
 
 def load_again(origin: Origin) -> Game:
-    """The same game, in another process."""
+    """The same version of a game, in a process that works for the one that loaded it."""
+    if origin.snapshot:
+        if mixed := [entry.path for entry in origin.snapshot.entries() if entry.mixed]:
+            raise ArenaError(f"{mixed[0]} has changed since the game was loaded. Run it again.")
+        pin(origin.snapshot.snapshot)
     return load_game(str(origin.address))
 
 
@@ -45,8 +55,23 @@ def game_in(folder: Path, text: str | Game) -> Game:
         raise
     except FOREIGN_FAILURES as error:
         raise ArenaError(f"the game {text} failed to load: {one_line(error)}") from error
-    vars(game)["loaded_from"] = origin
+    files = _files_of(rest.strip() if library else spec.target, spec.arguments, folder)
+    vars(game)["loaded_from"] = origin._replace(snapshot=files)
     return game
+
+
+def _files_of(target: str, arguments: Mapping[str, Any], folder: Path) -> UsedFiles | None:
+    """A built-in or a library's game has only those that its arguments name."""
+    entry, location = plugins().find(["game"], target), locate(target, folder)
+    module = entry.module if entry and entry.distribution != DISTRIBUTION else ""
+    named = argument_files(
+        arguments, location.path.parent if location and location.path else Path()
+    )
+    if not (location or module or named):
+        return None
+    files = UsedFiles(location.snapshot if location else snapshot_of(module or named[0]), named)
+    files.watch_named_files()
+    return files
 
 
 def _load(spec: Spec, folder: Path) -> tuple[Game, Origin]:
@@ -57,7 +82,10 @@ def _load(spec: Spec, folder: Path) -> tuple[Game, Origin]:
     else:
         entry = plugins().get("game", spec.target)
         factory, address, name = entry.load(), entry.name, entry.name
-        code = "" if entry.distribution == DISTRIBUTION else hash_package(entry.module)
+        code = ""
+        if entry.distribution != DISTRIBUTION:
+            code = hash_installed(entry.module, entry.distribution)
+            import_tracked(entry.module, snapshot_of(entry.module))
     arguments = fit_arguments(name, factory, spec.arguments)
     try:
         game = _checked(factory(**arguments))

@@ -4,47 +4,43 @@ import copy
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from arena.core.agents import Agent, Policy
 from arena.core.games import LIVE, Game
-from arena.core.registry import DISTRIBUTION, plugins
+from arena.core.registry import DISTRIBUTION, Registration, plugins
 from arena.core.seeds import GameGenerators
 from arena.core.text import call_text
 from arena.loading.checkpoints import SavedPolicy
-from arena.loading.fingerprints import (
-    combined,
-    hash_files,
-    hash_package,
-    named_files,
-    package_files,
-    with_neighbours,
-)
+from arena.loading.distributions import hash_installed, hash_python, installed_files
+from arena.loading.file_tracking import call_tracked
+from arena.loading.fingerprints import Stamp, combined, stamp_of
+from arena.loading.importing import import_tracked
+from arena.loading.named_files import argument_files
+from arena.loading.snapshots import snapshot_of
 from arena.loading.specs import exists, fit_arguments
+from arena.loading.used_files import UsedFiles
 from arena.loading.user_code import CodeLocation
 from arena_kernels.errors import ArenaError
 
 
 class Source(ABC):
     lenient = False  # whether a mistake in it is the entrant's fault, and not the user's
+    files: UsedFiles | None = None  # those that it uses, besides installed code
 
     @property
     def foreign(self) -> bool:
         """Whether it is a third party's code, which runs in processes of its own."""
         return False
 
-    def files(self) -> list[Path]:
-        """What another machine needs to be sent."""
-        return []
-
     def installed_code(self) -> str:
         """A hash of the package that another machine must have."""
         return ""
 
     def moved_to(self, root: Path) -> "Source":
-        """The same, for a copy of `files()` under `root`."""
+        """The same, for a copy of its `files` under `root`."""
         return self
 
     @abstractmethod
@@ -53,7 +49,7 @@ class Source(ABC):
 
     @abstractmethod
     def fingerprint(self) -> str:
-        """Changes whenever the agent's code, arguments or weights do."""
+        """Changes with its arguments, its weights and its installed code. `files` has the rest."""
 
 
 def start_agent(
@@ -83,26 +79,47 @@ def _bound(name: str, factory: Any, arguments: Mapping[str, Any]) -> Callable[[]
 class RegisteredSource(Source):
     name: str
     arguments: Mapping[str, Any]
+    _stamps: list[Stamp] = field(init=False)
+
+    @property
+    def _entry(self) -> Registration:
+        return plugins().get("agent", self.name)
 
     def factory(self, game: Game) -> Callable[[], Any]:
-        return _bound(self.name, plugins().get("agent", self.name).load(), self.arguments)
+        entry, files = self._entry, self.files
+        if not (self.foreign and files):
+            return _bound(self.name, entry.load(), self.arguments)
+        if self._stamps != _stamps_of(entry):  # the registry has imported it as it is now
+            raise ArenaError(f"the plugin {self.name} was changed during the run. Run it again.")
+        import_tracked(entry.module, files.snapshot)
+        return _bound(self.name, call_tracked(files.snapshot, entry.load), self.arguments)
 
     @property
     def foreign(self) -> bool:
-        return plugins().get("agent", self.name).distribution != DISTRIBUTION
+        return self._entry.distribution != DISTRIBUTION
 
-    def files(self) -> list[Path]:
-        return named_files(self.arguments)
+    def __post_init__(self) -> None:
+        named, foreign = argument_files(self.arguments), self.foreign
+        snapshot = snapshot_of(self._entry.module if foreign else "") if named or foreign else None
+        vars(self).update(
+            files=snapshot and UsedFiles(snapshot, named),
+            _stamps=_stamps_of(self._entry) if foreign else [],
+        )
 
     def installed_code(self) -> str:
-        return _python_of(plugins().get("agent", self.name).module)
+        return hash_python(self._entry.module, self._entry.distribution)
 
     def moved_to(self, root: Path) -> Source:
         return replace(self, arguments=_moved(self.arguments, root))
 
     def fingerprint(self) -> str:
-        code = hash_package(plugins().get("agent", self.name).module)
-        return combined(call_text(self.name, self.arguments), code, hash_files(self.files()))
+        code = hash_installed(self._entry.module, self._entry.distribution)
+        return combined(call_text(self.name, self.arguments), code)
+
+
+def _stamps_of(entry: Registration) -> list[Stamp]:
+    files = installed_files(entry.module, entry.distribution)
+    return [stamp_of(path) for path in files if path.suffix == ".py"]
 
 
 @dataclass(frozen=True)
@@ -118,13 +135,13 @@ class CodeSource(Source):
     def foreign(self) -> bool:
         return True
 
-    def files(self) -> list[Path]:
-        if path := self.location.path:
-            return with_neighbours(path) + named_files(self.arguments, path.parent)
-        return named_files(self.arguments)
+    def __post_init__(self) -> None:
+        folder = self.location.path.parent if self.location.path else Path()
+        named = argument_files(self.arguments, folder)
+        vars(self)["files"] = UsedFiles(self.location.snapshot, named)
 
     def installed_code(self) -> str:
-        return "" if self.location.path else _python_of(self.location.module)
+        return "" if self.location.path else hash_python(self.location.module)
 
     def moved_to(self, root: Path) -> Source:
         path = self.location.path
@@ -133,8 +150,7 @@ class CodeSource(Source):
 
     def fingerprint(self) -> str:
         call = call_text(self.location.attribute, self.arguments)
-        package = "" if self.location.path else self.location.fingerprint()
-        return combined(call, package, hash_files(self.files()))
+        return combined(call, self.location.fingerprint())
 
 
 @dataclass(frozen=True)
@@ -166,11 +182,6 @@ def _moved(arguments: Mapping[str, Any], root: Path) -> dict[str, Any]:
     return {name: moved(value) for name, value in arguments.items()}
 
 
-def _python_of(module: str) -> str:
-    """Compiled files differ between machines that have the same release."""
-    return hash_files(path for path in package_files(module) if path.suffix == ".py")
-
-
 @dataclass(frozen=True)
 class SavedSource(Source):
     saved: SavedPolicy
@@ -180,7 +191,8 @@ class SavedSource(Source):
         return lambda: policy
 
     def fingerprint(self) -> str:
-        return self.saved.fingerprint()
+        entry = plugins().get("trainer", self.saved.trainer)
+        return combined(self.saved.fingerprint(), hash_installed(entry.module, entry.distribution))
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from arena.core.errors import one_line
 from arena.core.games import Game
 from arena.core.registry import DISTRIBUTION
 from arena.hosting.hosts import Hosts
-from arena.loading.fingerprints import with_neighbours
 from arena.loading.games import load_game
 from arena.loading.sources import mirrored
 from arena.tournament.tasks import Job
@@ -42,10 +41,11 @@ class JobBundle:
     @classmethod
     def of(cls, job: Job, game: Game) -> Self:
         sources = job.lineup.sources
-        paths = {path for source in sources.values() for path in source.files()}
         origin = game.loaded_from
-        paths.update(with_neighbours(origin.path) if origin.path else ())
-        if sum(path.stat().st_size for path in paths) > MAX_SHIPPED_BYTES:
+        used = filter(None, [origin.snapshot, *(source.files for source in sources.values())])
+        entries = (entry for files in used for entry in files.entries())
+        paths = {e.path: e.copy or e.path for e in entries if e.stamp and not e.is_output}
+        if sum(path.stat().st_size for path in paths.values()) > MAX_SHIPPED_BYTES:
             raise ArenaError(
                 f"the entrants' files are past the limit of {MAX_SHIPPED_BYTES:,} bytes"
             )
@@ -53,7 +53,7 @@ class JobBundle:
             uuid.uuid4().hex,
             job,
             Path.cwd(),
-            {path.resolve(): path.read_bytes() for path in paths},
+            {path: copy.read_bytes() for path, copy in paths.items()},
             package_versions(),
             {label: source.installed_code() for label, source in sources.items()},
             origin.fingerprint,
@@ -85,9 +85,8 @@ class WorkerContext:
 
     def __init__(self, bundle: JobBundle) -> None:
         worker, job = os.uname().nodename, bundle.job
-        require_same(
-            worker, bundle.versions, package_versions()
-        )  # it may have joined since the start
+        # It may have joined since the run began.
+        require_same(worker, bundle.versions, package_versions())
         self.busy = threading.Lock()
         self.scratch = tempfile.TemporaryDirectory(prefix="agent-arena-")
         root = Path(self.scratch.name).resolve()

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from arena.core.arrays import FloatArray
 from arena.core.errors import did_you_mean
 from arena.core.files import claim_folder
-from arena.core.games import Game
+from arena.core.games import LIVE, Game
 from arena.core.kernel_set import load_kernels
 from arena.core.progress import log, progress_bar
 from arena.core.registry import DISTRIBUTION
@@ -28,6 +28,7 @@ from arena.report.attachments import store_attachments
 from arena.report.exports import write_folder
 from arena.stats.analysis import Analysis
 from arena.store.sqlite import Entrant, RunInfo, Store
+from arena.store.versions import GAME, Versions
 from arena.tournament.backlog import Backlog
 from arena.tournament.entries import Entry, read_entries
 from arena.tournament.measuring import measure_entrants
@@ -35,6 +36,7 @@ from arena.tournament.options import Options, Rules
 from arena.tournament.schedule import schedule
 from arena.tournament.tasks import Job
 from arena.tournament.workers import LocalPool, Pool, Workers
+from arena.training.cache import Cache
 from arena.training.entrants import source_of
 from arena_kernels.errors import ArenaError, NoTreeError
 
@@ -109,10 +111,20 @@ class _Tournament:
     def play(self, store: Store, pool: Pool | None) -> None:
         game, options, sources = self.game, self.options, self.lineup.sources
         self._refuse_a_different_run(store)
-        cache = options.out / "trained" if options.out else None
+        self.versions, origin, out = Versions(store), game.loaded_from, options.out
+        self.game_version = self.versions.resolve(
+            GAME,
+            origin.snapshot,
+            lambda files: LIVE if origin.fingerprint == LIVE else files + origin.fingerprint,
+        )
+        # The entrants that are loaded get their versions before any training takes time.
+        fingerprints = {label: self._fingerprint(label) for label in sources}
+        cache = Cache(out / "trained", self.game_version, self.versions) if out else None
         for each in self.candidates:
-            sources[each.label] = source_of(each, game, cache, options.kernels)
-        entrants = [Entrant(c.label, c.spec, self._fingerprint(c.label)) for c in self.candidates]
+            if each.label not in sources:
+                sources[each.label] = source_of(each, game, cache, options.kernels)
+                fingerprints[each.label] = self._fingerprint(each.label)
+        entrants = [Entrant(c.label, c.spec, fingerprints[c.label]) for c in self.candidates]
         before = {each.label: each.fingerprint for each in store.entrants()}
         changed = [e.label for e in entrants if before.get(e.label) not in (None, e.fingerprint)]
         if changed:
@@ -121,6 +133,7 @@ class _Tournament:
         with contained_side_effects():
             self._tabulate()
         self.logs.add(self.hosts.take_printed())
+        self.versions.save(sources)
         info = self._info()
         tables = schedule(sources, game.num_players, options.seed, self.gauntlet)
         exact = []
@@ -137,9 +150,12 @@ class _Tournament:
             started = time.monotonic()
             self._play_tables(store, info, workers)
             seconds = time.monotonic() - started
-            measure_entrants(
-                game, self.strategies, self.flaws, options.budget, store, workers, seconds
-            )
+            try:
+                measure_entrants(
+                    game, self.strategies, self.flaws, options.budget, store, workers, seconds
+                )
+            finally:
+                self.versions.save(sources)
 
     def _info(self) -> RunInfo:
         game, options = self.game, self.options
@@ -177,9 +193,12 @@ class _Tournament:
         """Games under other limits, or from when it could not start, are not mixed in."""
         limits = self.options.limits.model_dump_json() if self.hosts.isolates(label) else ""
         _, failure = self.lineup.findings.get(label, (False, ""))
-        code = self.lineup.sources[label].fingerprint()
-        parts = code, self.game.loaded_from.fingerprint, limits, "unfit" if failure else ""
-        return combined(*parts, *[self.openings.fingerprint()] * bool(self.openings))
+        source = self.lineup.sources[label]
+        code, rest = source.fingerprint(), [self.game_version, limits, "unfit" if failure else ""]
+        rest += [self.openings.fingerprint()] if self.openings else []
+        return self.versions.resolve(
+            label, source.files, lambda files: combined(code, files, *rest)
+        )
 
     def _tabulate(self) -> None:
         """Ask each policy for its whole strategy."""
@@ -212,6 +231,7 @@ class _Tournament:
         done = 0
         with progress_bar("Playing", backlog.missing_games) as show:
             for task, blocks in workers.run(backlog.tasks()):
+                self.versions.save(task.labels)
                 backlog.keep(task, blocks)
                 done += len(task.deals) * len(task.table.seatings)
                 show(done, f"{done:,} games")

@@ -1,27 +1,26 @@
 """Start trainers, and make entrants ready to play. One that names a trainer is trained first."""
 
-import hashlib
 import os
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from arena.core.agents import Agent
 from arena.core.files import claim_folder
-from arena.core.games import LIVE, Game
+from arena.core.games import Game
 from arena.core.kernel_set import DEFAULT_KERNELS
-from arena.core.registry import plugins
 from arena.core.trainer import Trainer
 from arena.hosting.contract import Limits
 from arena.hosting.hosts import Hosts, Lineup
-from arena.loading.checkpoints import MANIFEST, Checkpoint, SavedPolicy
+from arena.hosting.in_process import InProcessHost
+from arena.loading.checkpoints import SavedPolicy
 from arena.loading.entrants import Candidate, read_candidate
-from arena.loading.fingerprints import combined, hash_package
 from arena.loading.games import load_game
 from arena.loading.recipes import Recipe, gather_options, make_recipe, trainer_class
 from arena.loading.sources import SavedSource, Source, start_agent
 from arena.play.opponent import Opponent
+from arena.training.cache import Cache, finished_policy
 from arena_kernels.errors import whole_number
 
 
@@ -41,32 +40,26 @@ def host_entrant(
 
 
 def source_of(
-    candidate: Candidate, game: Game, cache: Path | None = None, kernels: str = DEFAULT_KERNELS
+    candidate: Candidate, game: Game, cache: Cache | None = None, kernels: str = DEFAULT_KERNELS
 ) -> Source:
-    """`cache` keeps a trainer's result, even if it is only half trained."""
-    recipe, folder = candidate.origin, None
+    recipe = candidate.origin
     if isinstance(recipe, Source):
         return recipe
-    module = plugins().get("trainer", recipe.trainer).module
-    code = combined(hash_package(module), game.loaded_from.fingerprint) if cache else LIVE
-    if cache and code != LIVE:
-        identity = repr((recipe, game.spec, game.version, kernels, code)).encode()
-        folder = cache / f"{recipe.trainer}-{hashlib.sha256(identity).hexdigest()[:12]}"
-        if (folder / MANIFEST).exists():
-            checkpoint = Checkpoint.read(folder)
-            if (
-                recipe.fraction_done(checkpoint.manifest.iterations, checkpoint.manifest.seconds)
-                >= 1
-            ):
-                return SavedSource(checkpoint.saved_policy())
-            if trainer_class(recipe.trainer).restore is Trainer.restore:
-                (folder / MANIFEST).unlink()  # it cannot resume, so it starts again
+    rival = None
+    if trainer_class(recipe.trainer).learns_a_response:
+        rival = source_of(
+            read_candidate(vars(recipe.config)["opponent"], game), game, cache, kernels
+        )
+    opponent = Opponent(game, InProcessHost(rival, game)) if rival else None  # it is imported here
+    with cache.folder_for(recipe, game, kernels, rival) if cache else nullcontext() as folder:
+        if folder and (saved := finished_policy(folder, recipe)):
+            return SavedSource(saved)
 
-    from arena.training.loop import TrainingRun  # it imports pandas
+        from arena.training.loop import TrainingRun  # it imports pandas
 
-    learner = start_trainer(recipe, game, kernels=kernels)
-    with claim_folder(folder):
-        policy = TrainingRun(recipe, learner, folder, load_agent).to_the_end()
+        learner = start_trainer(recipe, game, kernels=kernels, opponent=opponent)
+        with claim_folder(folder):
+            policy = TrainingRun(recipe, learner, folder, load_agent).to_the_end()
     return SavedSource(replace(SavedPolicy.of(recipe, game, policy), folder=folder))
 
 

@@ -1,0 +1,92 @@
+"""The files of installed code, from the list that its distribution keeps."""
+
+import hashlib
+import importlib.util
+import sys
+import sysconfig
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import Distribution, distribution, packages_distributions
+from pathlib import Path
+
+from arena.core import IMPORTED_AT
+from arena.core.games import LIVE
+from arena.core.registry import DISTRIBUTION
+from arena.loading.fingerprints import digest_of, files_in, hash_digests, hash_files, stamp_of
+
+OWN_PACKAGES = ("arena", "arena_kernels", "arena_plugins")
+SYSTEM = ("/proc", "/sys", "/dev", "/etc", sysconfig.get_path("stdlib"))
+
+_providers = cache(packages_distributions)
+
+
+def is_library_file(path: Path) -> bool:
+    """Whether it belongs to the system, to Python or to an installed package."""
+    installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    return installed or any(map(path.is_relative_to, _library_folders()))
+
+
+@cache
+def _library_folders() -> list[Path]:
+    return [*map(Path, SYSTEM), *(path for name in OWN_PACKAGES for path in _places_of(name))]
+
+
+def _places_of(package: str) -> list[Path]:
+    """A top-level package's folders, or a module's file, found without importing it."""
+    spec = None if package == "__main__" else importlib.util.find_spec(package)
+    if spec and spec.submodule_search_locations:
+        return list(map(Path, spec.submodule_search_locations))
+    return [Path(str(spec.origin))] if spec and spec.has_location else []
+
+
+def installed_files(module: str, owner: str = "") -> list[Path]:
+    """Those of the distribution `owner`, or else of the ones that provide `module`."""
+    package = module.partition(".")[0]
+    places = _places_of(package)
+    found = set[Path]()
+    for each in map(distribution, [owner] if owner else _providers().get(package, ())):
+        listed = _listed_files(each)
+        if any(file.is_relative_to(place) for file in listed for place in places):
+            found |= listed
+        else:  # an editable install lists no code
+            others = (each.read_text("top_level.txt") or "").split()
+            found.update(file for top in others for at in _places_of(top) for file in files_in(at))
+    return sorted(found.union(*map(files_in, places)))
+
+
+def _listed_files(owner: Distribution) -> set[Path]:
+    code = (
+        file
+        for file in owner.files or ()
+        if file.suffix != ".pyc" and file.parts[0] != ".." and not file.parts[0].endswith("-info")
+    )
+    return {Path(str(file.locate())) for file in code}
+
+
+def hash_installed(module: str, owner: str = "") -> str:
+    """`LIVE` if the code in memory may not be the code on disk."""
+    files = installed_files(module, owner)
+    stamps = (stamp_of(path) for path in files if path.suffix == ".py")
+    edited = any(stamp and stamp[1] > IMPORTED_AT * 1e9 for stamp in stamps)
+    stale = edited and module.partition(".")[0] in sys.modules
+    return LIVE if stale or not files else hash_files(files)
+
+
+def hash_python(module: str, owner: str = "") -> str:
+    """Equal on machines that have the same release, whose compiled files may differ."""
+    files = (path for path in installed_files(module, owner) if path.suffix == ".py")
+    return hash_digests(sorted(map(digest_of, files)))
+
+
+def library_versions(packages: Iterable[str]) -> dict[str, str]:
+    """For each distribution that provides one of these, a hash of its list of files' hashes."""
+    wanted = set(packages) - sys.stdlib_module_names - set(OWN_PACKAGES)
+    owners = {owner for package in wanted for owner in _providers().get(package, ())}
+    return {owner: _version_of(distribution(owner)) for owner in sorted(owners - {DISTRIBUTION})}
+
+
+def _version_of(owner: Distribution) -> str:
+    record = (owner.read_text("RECORD") or "").splitlines()
+    code = [line for line in record if "sha256=" in line and not line.startswith("..")]
+    hashes = "".join(line for line in code if not line.partition("/")[0].endswith("-info"))
+    return f"{owner.version} {hashlib.sha256(hashes.encode()).hexdigest()[:16]}"

@@ -1,0 +1,56 @@
+"""`trained/`: a run keeps its trainers' results there, even if they are only half trained."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from arena.core.games import LIVE, Game
+from arena.core.registry import plugins
+from arena.core.trainer import Trainer
+from arena.loading.checkpoints import MANIFEST, Checkpoint, SavedPolicy
+from arena.loading.distributions import hash_installed
+from arena.loading.fingerprints import combined, hash_files
+from arena.loading.named_files import argument_files
+from arena.loading.recipes import Recipe, trainer_class
+from arena.loading.sources import Source
+from arena.store.versions import Versions
+
+
+@dataclass(frozen=True)
+class Cache:
+    folder: Path
+    game_version: str
+    versions: Versions
+
+    @contextmanager
+    def folder_for(
+        self, recipe: Recipe, game: Game, kernels: str, opponent: Source | None
+    ) -> Iterator[Path | None]:
+        """It changes with all that training depends on, and is None if that cannot be told."""
+        entry, settings = plugins().get("trainer", recipe.trainer), vars(recipe.config)
+        parts = [hash_installed(entry.module, entry.distribution), self.game_version]
+        label = f" {recipe!r}"  # no entrant's label is a recipe
+        if opponent:
+            spell = partial(combined, opponent.fingerprint())
+            parts.append(self.versions.resolve(label, opponent.files, spell))
+        else:
+            parts.append(hash_files(argument_files(settings)))
+        identity = repr((recipe, game.spec, game.version, kernels, parts)).encode(errors="replace")
+        name = f"{recipe.trainer}-{hashlib.sha256(identity).hexdigest()[:12]}"
+        try:
+            yield None if LIVE in parts else self.folder / name
+        finally:
+            self.versions.save([label])
+
+
+def finished_policy(folder: Path, recipe: Recipe) -> SavedPolicy | None:
+    if (folder / MANIFEST).exists():
+        checkpoint = Checkpoint.read(folder)
+        if recipe.fraction_done(checkpoint.manifest.iterations, checkpoint.manifest.seconds) >= 1:
+            return checkpoint.saved_policy()
+        if trainer_class(recipe.trainer).restore is Trainer.restore:
+            (folder / MANIFEST).unlink()  # it cannot resume, so it starts again
+    return None
