@@ -1,20 +1,30 @@
 """`bots/` and `bots/*.py`: many entrants at once."""
 
-import ast
 import glob
+import os
+import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from arena.core.progress import log
 from arena.core.registry import plugins
 from arena.core.text import printable
 from arena.loading.checkpoints import MANIFEST
-from arena.loading.fingerprints import mentioned_files
-from arena.loading.specs import exists
 from arena.loading.user_code import find_path
 from arena_kernels.errors import ArenaError
 
 HIDDEN = ("_*", ".*")
 TOOLING = ("test_*.py", "conftest.py", "setup.py")
+MAX_SOURCE = 2**24  # bytes of a file that are searched
+
+# Source is searched and not parsed: a file that Python's parser fails on must not stop the others.
+IMPORT = re.compile(r"(?:^|[;:])[ \t]*(?:from +(\w+)[\w.]* +import\b|import +([\w., ]+))", re.M)
+SUBCLASS = re.compile(r"^[ \t]*class +\w+ *\(", re.M)
+ACTS = re.compile(r"\bdef +(?:act|probabilities)\b|^[ \t]+(?:act|probabilities) *=", re.M)
+
+# Unlike Path's methods, these never raise.
+_is_file, _is_folder = os.path.isfile, os.path.isdir
 
 
 def find_entrants(text: str, folder: Path) -> list[tuple[str, Path]] | None:
@@ -22,39 +32,101 @@ def find_entrants(text: str, folder: Path) -> list[tuple[str, Path]] | None:
     path = find_path(text, folder)
     if not text or plugins().find(("agent", "trainer"), text):
         return None
-    if exists(path) and path.is_dir() and not (path / MANIFEST).exists():
-        matches = sorted(path.iterdir())
+    if _is_folder(path) and not _is_file(path / MANIFEST):
+        matches, unmatched = sorted(path.iterdir()), []
     elif "*" in text and "(" not in text and "=" not in text:
-        pattern = str(find_path(text, Path(glob.escape(str(folder)))))
-        matches = sorted(map(Path, glob.glob(pattern, recursive=True)))  # noqa: PTH207
+        pattern = find_path(text, Path(glob.escape(str(folder))))
+        matches = _glob(pattern)
+        unmatched = _unmatched(pattern, matches)
     else:
         return None
-    visible = [each for each in matches if not any(map(each.match, HIDDEN))]
-    matches = [each for each in visible if not any(map(each.match, TOOLING))]
-    code = [each for each in matches if each.suffix.casefold() == ".py" and each.is_file()]
-    imported = {
-        other for each in code for other in mentioned_files(each, each.parent) if other != each
-    }
-    found = [each for each in code if each not in imported or _defines_an_agent(each)]
-    found += [each for each in matches if (each / MANIFEST).is_file()]
+    code = [each for each in matches if each.suffix.casefold() == ".py" and _is_file(each)]
+    outlines = {each: _outline(each) for each in code if not _named(each, TOOLING)}
+    used = {each for outline in outlines.values() for each in outline.neighbours}
+    agents = {each for each in outlines if _may_be_an_agent(each, outlines)}
+    visible = [each for each in matches if not _named(each, HIDDEN)]
+    found = [each for each in visible if each in outlines and (each in agents or each not in used)]
+    found += [each for each in visible if _is_file(each / MANIFEST)]
     if not found:
         raise ArenaError(f"{path} has no agent files or checkpoints")
-    used = {part for each in imported for part in (each, *each.parents)}
-    if skipped := [each.name for each in visible if each not in found and each not in used]:
-        log.info("Not entered from %s: %s", printable(text), printable(", ".join(skipped)))
-    names = [each.stem if each.is_file() else each.name for each in found]
-    if len(set(names)) < len(names):  # as with submissions/*/bot.py
-        folders = [each.parent.name for each in found]
-        both = [f"{parent}/{name}" for parent, name in zip(folders, names, strict=True)]
-        names = folders if len(set(folders)) == len(folders) else both
-    return list(zip(names, found, strict=True))
+    rest = sorted({*visible, *agents, *unmatched} - set(found))
+    if skipped := [each for each in rest if each not in used]:
+        log.warning("Not entered from %s: %s", printable(text), _listed(skipped, found))
+    if helpers := [each for each in rest if each in used]:
+        log.info("Taken as helper modules in %s: %s", printable(text), _listed(helpers, found))
+    return list(zip(_labels(found), found, strict=True))
 
 
-def _defines_an_agent(path: Path) -> bool:
-    """Read, not run. A file that others import is a helper unless it has such a class."""
+def _glob(pattern: Path) -> list[Path]:
+    return sorted(map(Path, glob.glob(str(pattern), recursive=True)))  # noqa: PTH207
+
+
+def _named(path: Path, patterns: Iterable[str]) -> bool:
+    return any(map(path.match, patterns))
+
+
+def _unmatched(pattern: Path, matches: list[Path]) -> list[Path]:
+    """What a pattern's folders hold that gave no match, such as `in/s3` for `in/*/bot.py`."""
+    levels = [each for each in reversed(pattern.parents) if "*" in each.name]
+    if not levels and pattern.name == "*.py":
+        levels = [pattern.with_name("*")]
+    used = {part for each in matches for part in (each, *each.parents)}
+    unmatched: list[Path] = []
+    for level in levels:
+        if level.name == "**":
+            level = level.with_name("*")
+        unmatched += [
+            each
+            for each in _glob(level)
+            if each not in used and each.parent in used and not _named(each, HIDDEN)
+        ]
+    return unmatched
+
+
+def _listed(paths: list[Path], found: list[Path]) -> str:
+    """Each one's path from the folder that holds them all and the entrants."""
+    top = os.path.commonpath([each.absolute().parent for each in (*paths, *found)])
+    return printable(", ".join(str(each.absolute().relative_to(top)) for each in paths))
+
+
+def _labels(found: list[Path]) -> list[str]:
+    names = [each.stem if _is_file(each) else each.name for each in found]
+    folders = [each.parent.name for each in found]
+    if len(set(names)) == len(names) or len(set(folders)) == 1:
+        return names
+    if len(set(folders)) == len(folders):  # as with submissions/*/bot.py
+        return folders
+    return [f"{folder}/{name}" for folder, name in zip(folders, names, strict=True)]
+
+
+class _Outline(NamedTuple):
+    imports: set[str]  # top-level names
+    neighbours: set[Path]  # the modules and packages beside it that have those names
+    subclasses: bool  # whether it has a class with a base
+    acts: bool  # whether it defines `act` or `probabilities`
+
+
+def _outline(path: Path) -> _Outline:
     try:
-        classes = [n for n in ast.walk(ast.parse(path.read_bytes())) if isinstance(n, ast.ClassDef)]
-    except (SyntaxError, ValueError, RecursionError):
-        return False
-    methods = {getattr(member, "name", "") for each in classes for member in each.body}
-    return bool(methods & {"act", "probabilities"})
+        with path.open("rb") as file:
+            source = file.read(MAX_SOURCE).decode("utf-8-sig", "replace")
+    except OSError:  # entering it gives the cause
+        return _Outline({"arena"}, set(), True, True)
+    imports = {
+        word.split()[0].partition(".")[0]
+        for module, modules in IMPORT.findall(source)
+        for word in (module or modules).split(",")
+        if word.strip()
+    }
+    beside = (path.parent / (name + suffix) for name in imports for suffix in ("", ".py"))
+    neighbours = {each for each in beside if each != path and os.path.lexists(each)}
+    return _Outline(imports, neighbours, bool(SUBCLASS.search(source)), bool(ACTS.search(source)))
+
+
+def _may_be_an_agent(path: Path, outlines: dict[Path, _Outline]) -> bool:
+    """A file that others import is a helper unless it has a class that acts, or inherits that."""
+    outline = outlines[path]
+    if outline.acts and ("arena" in outline.imports or outline.neighbours):
+        return outline.subclasses
+    inherits = any(outlines[each].acts for each in outline.neighbours if each in outlines)
+    return outline.subclasses and (inherits or "arena_plugins" in outline.imports)

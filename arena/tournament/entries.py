@@ -1,14 +1,19 @@
 """Read and check the list of entrants, before anything is trained or played."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from arena.core.errors import one_line
 from arena.core.games import Game
+from arena.core.progress import log
+from arena.core.text import printable
 from arena.loading.entrants import Candidate, read_candidate, spec_text
 from arena.loading.folders import find_entrants
 from arena.loading.sources import BrokenSource, CodeSource, Source
@@ -46,6 +51,7 @@ def read_entries(entries: list[Entry], game: Game) -> list[Candidate]:
             f"a tournament takes from 2 to {MAX_ENTRANTS} entrants, not {len(entries):,}"
         )
     candidates = [_read(entry, game) for entry in entries]
+    _relabel_clashes(candidates, entries)
     label, count = Counter(each.label for each in candidates).most_common(1)[0]
     if count > 1:
         specs = " and ".join([each.spec for each in candidates if each.label == label][:2])
@@ -53,6 +59,27 @@ def read_entries(entries: list[Entry], game: Game) -> list[Candidate]:
             f'two entrants are labelled "{label}": {specs}. Give one its own label, as NAME=SPEC.'
         )
     return sorted(candidates, key=lambda candidate: candidate.label)
+
+
+def _relabel_clashes(candidates: list[Candidate], entries: list[Entry]) -> None:
+    """A file that was found gives way to another entrant of its name, as `random.py` must."""
+    order = sorted(range(len(entries)), key=lambda number: entries[number].found)
+    taken = {each.label for each in candidates}
+    owners: dict[str, Candidate] = {}
+    for number in order:
+        candidate = candidates[number]
+        owner = owners.setdefault(candidate.label, candidate)
+        if entries[number].found and Path(owner.spec) != Path(candidate.spec):
+            path = Path(candidate.spec)
+            names = path.name, f"{path.parent.name}/{path.name}"
+            numbered = (f"{path.name[:100]} ({copy})" for copy in range(2, MAX_ENTRANTS + 2))
+            label = next(k for k in chain(names, numbered) if k not in taken and _is_label(k))
+            taken.add(label)
+            candidates[number] = replace(candidate, label=label)
+            log.warning(
+                '%s is entered as "%s", since another entrant is labelled "%s".',
+                *map(printable, (candidate.spec, label, candidate.label)),
+            )
 
 
 def _expanded(entry: Entry) -> list[Entry]:
@@ -82,18 +109,32 @@ def _read(entry: Entry, game: Game) -> Candidate:
         else:
             candidate = read_candidate(entry.thing, game, entry.folder)
         label = candidate.label if entry.label is None else entry.label
-        if not (isinstance(label, str) and label.strip() and len(label) <= MAX_LABEL):
+        if isinstance(label, str):
+            label = _storable(label)
+        if entry.found:
+            label = label[:MAX_LABEL] if label[:MAX_LABEL].strip() else repr(label[:20])
+        if not _is_label(label):
             raise ArenaError(f"a label is text of 1 to {MAX_LABEL} characters, not {label!r}")
-        return replace(candidate, label=label, place=entry.place)
+        return replace(candidate, label=label, spec=_storable(candidate.spec), place=entry.place)
+
+
+def _is_label(label: object) -> bool:
+    return isinstance(label, str) and bool(label.strip()) and len(label) <= MAX_LABEL
+
+
+def _storable(text: str) -> str:
+    """The bytes of a file's name that are not UTF-8 are spelt out, as in `Jos\\xe9`."""
+    return re.sub("[\udc80-\udcff]", lambda byte: f"\\x{ord(byte[0]) & 0xFF:x}", text)
 
 
 def _found_source(path: Path, game: Game) -> Source:
     """Whatever is wrong with one entrant of a folder is its own fault, and stops no run."""
-    if path.is_file():
-        return CodeSource(CodeLocation(path.resolve(), "", ""), {}, lenient=True)
     try:
+        if path.is_file():
+            path.open("rb").close()
+            return CodeSource(CodeLocation(path.resolve(), "", ""), {}, lenient=True)
         source = source_of(read_candidate(path.resolve(), game), game)
         source.factory(game)
-    except ArenaError as error:
-        return BrokenSource(str(error))
+    except Exception as error:
+        return BrokenSource(_storable(one_line(error)))
     return source
