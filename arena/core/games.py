@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -35,7 +35,7 @@ class Origin(NamedTuple):
     fingerprint: str = LIVE  # of its code; empty for a built-in game, whose version is enough
     path: Path | None = None  # the file that defines it, unless it is installed
     libraries: Mapping[str, str] = {}  # the versions of the outside libraries that run it
-    snapshot: Any = None  # the copies of its files, which other processes load it from
+    files: Any = None  # the `UsedFiles` whose copies other processes load it from
 
 
 class Game(ABC):
@@ -51,7 +51,6 @@ class Game(ABC):
     constant_sum: float | None = None  # what the returns always add up to, if they do
     baselines: ClassVar[tuple[str, ...]] = ("random",)  # policies that learners are scored against
     max_steps: ClassVar[int] = 10_000  # an environment's game is cut off there
-    max_length: ClassVar[int] = 100_000  # a game with more moves than this is refused
 
     loaded_from = Origin()  # set by `load_game`
 
@@ -137,6 +136,7 @@ class TreeGame(Game):
     """A game with explicit chance and perfect recall. Its environment follows from its states."""
 
     max_tree_nodes: ClassVar[int] = 2_000_000
+    max_length = 100_000  # moves, chance's too; a game that goes on longer is refused
     _probed = False
 
     @abstractmethod
@@ -152,9 +152,12 @@ class TreeGame(Game):
 
     def states(self, *, keys: bool = True) -> States:
         if not self._probed:
-            refuse_shared_parts(super().states())
+            refuse_shared_parts(self._pool(self.seeded_state))
             vars(self)["_probed"] = True
-        return super().states()
+        return self._pool(self.seeded_state)
+
+    def _pool(self, start: Callable[[int], State]) -> States:
+        return States(start, self.num_players, self.num_actions, self.num_features, self.max_length)
 
     def sample_state(self, obs: Observation, rng: np.random.Generator) -> State:
         """A state that `obs` may have come from, made from `obs` alone. Search needs this.
@@ -165,8 +168,7 @@ class TreeGame(Game):
 
     def determinizations(self, obs: Observation) -> States:
         """A pool for the compiled loops, whose every reset is a sampled state."""
-        sizes = self.num_players, self.num_actions, self.num_features
-        return States(lambda seed: self.sample_state(obs, np.random.default_rng(seed)), *sizes)
+        return self._pool(lambda seed: self.sample_state(obs, np.random.default_rng(seed)))
 
     def tree(self) -> Tree:
         if isinstance(self._compiled, NoTreeError):

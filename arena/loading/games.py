@@ -29,10 +29,10 @@ def load_game(spec: str | Game) -> Game:
 
 def load_again(origin: Origin) -> Game:
     """The same version of a game, in a process that works for the one that loaded it."""
-    if origin.snapshot:
-        if mixed := [entry.path for entry in origin.snapshot.entries() if entry.mixed]:
+    if origin.files:
+        if mixed := [entry.path for entry in origin.files.entries() if entry.mixed]:
             raise ArenaError(f"{mixed[0]} has changed since the game was loaded. Run it again.")
-        pin(origin.snapshot.snapshot)
+        pin(origin.files.snapshot)
     return load_game(str(origin.address))
 
 
@@ -56,7 +56,7 @@ def game_in(folder: Path, text: str | Game) -> Game:
     except FOREIGN_FAILURES as error:
         raise ArenaError(f"the game {text} failed to load: {one_line(error)}") from error
     files = _files_of(rest.strip() if library else spec.target, spec.arguments, folder)
-    vars(game)["loaded_from"] = origin._replace(snapshot=files)
+    vars(game)["loaded_from"] = origin._replace(files=files)
     return game
 
 

@@ -42,7 +42,7 @@ class JobBundle:
     def of(cls, job: Job, game: Game) -> Self:
         sources = job.lineup.sources
         origin = game.loaded_from
-        used = filter(None, [origin.snapshot, *(source.files for source in sources.values())])
+        used = filter(None, [origin.files, *(source.files for source in sources.values())])
         entries = (entry for files in used for entry in files.entries())
         paths = {e.path: e.copy or e.path for e in entries if e.stamp and not e.is_output}
         if sum(path.stat().st_size for path in paths.values()) > MAX_SHIPPED_BYTES:

@@ -114,7 +114,7 @@ class _Tournament:
         self.versions, origin, out = Versions(store), game.loaded_from, options.out
         self.game_version = self.versions.resolve(
             GAME,
-            origin.snapshot,
+            origin.files,
             lambda files: LIVE if origin.fingerprint == LIVE else files + origin.fingerprint,
         )
         # The entrants that are loaded get their versions before any training takes time.

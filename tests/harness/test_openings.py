@@ -96,3 +96,13 @@ def test_a_game_without_a_tree_is_held_to_what_it_declares(kind, declared, messa
     game = type("Game", (TwoSteps,), {"max_tree_nodes": 1} | declared)()
     with pytest.raises(arena.ArenaError, match=message):
         play(game, None, kind)
+
+
+@pytest.mark.parametrize("kind", [NthAgent, Nth])
+def test_a_game_without_a_tree_is_held_to_its_length(kind):
+    def game(moves):
+        return type("Game", (TwoSteps,), {"max_tree_nodes": 1, "max_length": moves})()
+
+    assert len(play(game(3), None, kind, out=None).games().game_id.unique()) == 40
+    with pytest.raises(arena.ArenaError, match="passed 2 moves without ending"):
+        play(game(2), None, kind, out=None)

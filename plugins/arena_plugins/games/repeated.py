@@ -66,6 +66,7 @@ class RepeatedGame(arena.TreeGame):
             num_features=players + 1 + remembered * players * len(self.actions),
             min_return=-float(rounds),
             max_return=float(rounds),
+            max_length=players * rounds,
             _reader=HistoryReader(players),
         )
 
