@@ -1,5 +1,6 @@
 """`arena replay`."""
 
+import shlex
 import textwrap
 from typing import Annotated
 
@@ -7,7 +8,7 @@ import typer
 
 from arena.cli import options
 from arena.core.errors import did_you_mean
-from arena.core.text import printable
+from arena.core.text import printable, printable_lines
 from arena_kernels.errors import ArenaError
 
 
@@ -21,11 +22,12 @@ def replay(
     ] = None,
     views: Annotated[bool, typer.Option("--views", help="Show what each mover saw.")] = False,
     game: Annotated[
-        str | None, typer.Option(help="The game's spec, if its file has moved.")
+        str | None, typer.Option(help="The game's spec, if it is in a file or a module.")
     ] = None,
 ) -> None:
     """Show a stored game, move by move."""
     from arena.loading.games import load_game
+    from arena.loading.trust import is_installed_game
     from arena.report import replay as replays
     from arena.stats.analysis import Analysis
     from arena.store.sqlite import Store
@@ -41,6 +43,11 @@ def replay(
         game_id = worst[agent]
     if not (spec := game or info.address):
         raise ArenaError(f"{info.game} was made in Python. Name its file with --game.")
+    if not (game or is_installed_game(spec)):
+        raise ArenaError(
+            f"{folder} names code as its game, and that runs only when you name it. If you trust "
+            f"it, add --game {shlex.quote(spec)}"
+        )
     rules = load_game(spec)
     if (rules.spec, rules.version) != (info.game, info.game_version):
         raise ArenaError(
@@ -50,12 +57,12 @@ def replay(
     shown = replays.replay(analysis.record, rules, game_id or 0, views=views)
     names = [f"{label} (seat {seat})" for seat, label in enumerate(map(printable, shown.seating))]
     width = max(map(len, names))
-    print(f"Game {shown.game_id} of {info.game}, deal {shown.deal}\n")
+    print(f"Game {shown.game_id} of {printable(info.game)}, deal {shown.deal}\n")
     for seat, move, saw in shown.steps:
         if saw:
-            print(textwrap.indent(saw, " " * width + "  | "))
-        print(f"{'chance' if seat is None else names[seat]:{width}}  {move}")
-    print(f"\n{shown.end}\n" if shown.end else "")
+            print(textwrap.indent(printable_lines(saw), " " * width + "  | "))
+        print(f"{'chance' if seat is None else names[seat]:{width}}  {printable(move)}")
+    print(f"\n{printable_lines(shown.end)}\n" if shown.end else "")
     for fault in shown.faults:
         print(printable(fault))
     for name, paid in zip(names, shown.returns, strict=True):

@@ -22,7 +22,7 @@ def report(
     analysis = Analysis(Store.for_reading(folder))
     written = ["report.html", "leaderboard.csv", "head_to_head.csv", "faults.csv"]
     texts = {"leaderboard.md": exports.to_markdown, "leaderboard.tex": exports.to_latex}
-    with claim_folder(folder):
+    with claim_folder(folder, subfolders=()):
         exports.write_folder(analysis, folder)
         for name, convert in texts.items():
             write_atomically(folder / name, convert(analysis).encode())

@@ -1,11 +1,36 @@
-"""Write files so that a crash leaves the old or the new, and keep two runs out of one folder."""
+"""Write files whole and never through a link, and keep two runs out of one folder."""
 
+import errno
 import os
-from collections.abc import Iterator
+import stat
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from arena.core.errors import SystemFailure
 from arena_kernels.errors import ArenaError
+
+RUN_SUBFOLDERS = ("logs", "trained")
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def is_link(path: Path) -> bool:
+    """Whether writing to it would reach anything else: through a link, a device or a pipe."""
+    try:
+        found = path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    if stat.S_ISREG(found.st_mode):
+        return found.st_nlink > 1 and found.st_size > 0
+    return not stat.S_ISDIR(found.st_mode)
+
+
+def refuse_links(paths: Iterable[Path]) -> None:
+    for path in filter(is_link, paths):
+        raise ArenaError(
+            f"{path} is a link or a special file, and nothing is written through one. Put a plain "
+            "copy in its place, or delete it."
+        )
 
 
 @contextmanager
@@ -13,7 +38,8 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yields a file to write, which then takes the place of `path` in one step."""
     partial = path.with_name(f".{path.name}.partial")
     try:
-        partial.touch()
+        partial.unlink(missing_ok=True)  # it may be a link
+        partial.touch(exist_ok=False)
         mode = partial.stat().st_mode
         yield partial
         partial.chmod(mode)  # some writers make a private file of their own
@@ -30,23 +56,48 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 @contextmanager
-def claim_folder(folder: Path | None) -> Iterator[None]:
-    """Create `folder` and hold its lock, which the system releases however the process ends."""
+def claim_folder(folder: Path | None, subfolders: Iterable[str] = RUN_SUBFOLDERS) -> Iterator[None]:
+    """Create `folder` and hold its lock, which the system releases however the process ends.
+
+    `subfolders` are those that will be written in, so they may hold no links.
+    """
     if folder is None:
         yield
         return
 
     import filelock
 
-    lock = filelock.FileLock(folder / ".lock", blocking=False)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except filelock.Timeout:
-        raise ArenaError(f"{folder} is in use by another run. Wait, or choose another.") from None
-    except OSError as error:
-        raise ArenaError(f"cannot use {folder} as a folder: {error.strerror}") from None
+    lock = filelock.FileLock(folder / ".lock")
+    with _naming_a_full_disk(folder):
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            refuse_links([folder / ".lock"])
+            for name in subfolders:
+                refuse_links([folder / name])
+                refuse_links((folder / name).glob("*"))
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise ArenaError(
+                f"{folder} is in use by another run. Wait, or choose another."
+            ) from None
+        except OSError as error:
+            if error.errno in NO_ROOM:
+                raise
+            raise ArenaError(f"cannot use {folder} as a folder: {error.strerror}") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+@contextmanager
+def _naming_a_full_disk(folder: Path) -> Iterator[None]:
     try:
         yield
-    finally:
-        lock.release()
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        raise SystemFailure(
+            f"cannot write {error.filename or f'in {folder}'}: {error.strerror}. Make room on the "
+            "disk; the same command carries on."
+        ) from error

@@ -4,9 +4,12 @@ The tensors are written under new names first and the manifest is replaced last,
 moment leaves a whole checkpoint.
 """
 
+import errno
 import hashlib
 import json
 import operator
+import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -105,11 +108,11 @@ class Checkpoint:
         if not folder.is_dir():
             siblings = (each.name for each in folder.parent.glob("*/"))
             raise ArenaError(f"there is no folder {folder}.{did_you_mean(folder.name, siblings)}")
+        if not path.is_file():
+            raise ArenaError(f"{folder} is not a checkpoint: it has no {MANIFEST}")
         try:
             values = json.loads(path.read_bytes())
             found = operator.index(values["format"])
-        except FileNotFoundError:
-            raise ArenaError(f"{folder} is not a checkpoint: it has no {MANIFEST}") from None
         except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
             raise ArenaError(f"{path} is damaged: {one_line(error)}") from None
         refuse_a_newer_format(folder, found, FORMAT)
@@ -135,6 +138,8 @@ class Checkpoint:
 
     def tensors(self, entry: TensorFile) -> Tensors:
         path = self.folder / Path(entry.file).name
+        if not path.is_file():
+            raise ArenaError(f"{self.folder} is damaged: it has no file {path.name}")
         try:
             intact = _digest(path) == entry.sha256
         except OSError as error:
@@ -169,8 +174,8 @@ def write_checkpoint(
     )
     write_atomically(folder / MANIFEST, new.model_dump_json(indent=2).encode() + b"\n")
     if old and old.iterations != iterations:
-        for entry in (old.policy, old.state):
-            (folder / Path(entry.file).name).unlink(missing_ok=True)
+        for part in ("policy", "state"):  # not by the manifest's names, which could be any file's
+            (folder / f"{part}-{old.iterations}.safetensors").unlink(missing_ok=True)
 
 
 def _contiguous(tensors: Tensors) -> Tensors:
@@ -188,5 +193,7 @@ def _write_tensors(path: Path, tensors: Tensors) -> TensorFile:
         try:
             safetensors.numpy.save_file(_contiguous(tensors), partial)
         except safetensors.SafetensorError as error:
-            raise OSError(f"cannot write {path}: {error}") from error
+            code = re.search(r"(?:os error|code:) (\d+)", str(error))  # only its text has it
+            number = int(code[1]) if code else errno.EIO
+            raise OSError(number, os.strerror(number), str(path)) from error
     return TensorFile(file=path.name, sha256=_digest(path))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from arena.core.errors import did_you_mean
+from arena.core.text import MAX_DIGITS, has_too_many_digits, shortened
 from arena_kernels.errors import ArenaError
 
 MAX_LENGTH = 4_000
@@ -42,6 +43,8 @@ def parse_spec(text: str, folder: Path = Path()) -> Spec:
         raise ArenaError(f"a spec may have {MAX_LENGTH:,} characters, not {len(text):,}")
     if not text:
         raise ArenaError("a spec is empty")
+    if "\0" in text:
+        raise ArenaError(f"the spec {text[:200]!r} has a null character")
     # Brackets in a file's name, as in `bot (1).py`, come before the arguments.
     path_end = max(
         (end for end in range(len(text) + 1) if _ends_a_path(text, end, folder)), default=0
@@ -68,6 +71,8 @@ def _ends_a_path(text: str, end: int, folder: Path) -> bool:
 
 def parse_value(text: str) -> Any:
     """A literal, or else the text itself: `--set mode=external` needs no quotes."""
+    if len(text) > MAX_LENGTH:
+        raise ArenaError(f"a value may have {MAX_LENGTH:,} characters, not {len(text):,}")
     try:
         return _literal(ast.parse(text.strip(), mode="eval").body)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -82,12 +87,14 @@ def _literal(node: ast.expr) -> Any:
         level = [child for parent in level for child in ast.iter_child_nodes(parent)]
     if level:
         raise ArenaError(f"a spec's values may be nested {MAX_NESTING} deep at most")
+    if any(has_too_many_digits(getattr(each, "value", None)) for each in ast.walk(node)):
+        raise ArenaError(f"a spec's numbers may have {MAX_DIGITS} digits at most")
     try:
         return ast.literal_eval(node)
     except (ValueError, TypeError):
         raise ArenaError(
-            f"{ast.unparse(node)} is not a literal: values are numbers, strings, lists and the "
-            "like, and are never run as code"
+            f"{shortened(ast.unparse(node), 200)} is not a literal: values are numbers, strings, "
+            "lists and the like, and are never run as code"
         ) from None
 
 

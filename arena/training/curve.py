@@ -17,7 +17,7 @@ STYLES = [("#0072b2", "o"), ("#d55e00", "s"), ("#009e73", "^"), ("#cc79a7", "D")
 
 
 def draw_curve(folder: Path, title: str) -> None:
-    table = pd.read_csv(folder / metrics.FILE, index_col="iteration")
+    table = metrics.read_metrics(folder)
     panels: dict[str, dict[str, pd.Series]] = {}
     for column in table.columns:
         figure, against, opponent = column.partition("_vs_")

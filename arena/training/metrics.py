@@ -9,9 +9,12 @@ from typing import Any
 import pandas as pd
 
 from arena.core.agents import Policy
+from arena.core.errors import one_line
 from arena.core.files import write_atomically
 from arena.core.trainer import Trainer
+from arena.loading.checkpoints import Checkpoint
 from arena.training.scores import LoadAgent, score
+from arena_kernels.errors import ArenaError
 
 FILE = "metrics.csv"
 SCORES = ("exploitability", "nash_conv", "welfare", "win_rate_vs_")
@@ -27,8 +30,8 @@ class Metrics:
         self._spent = 0.0
         self.remark = ""
         self.due = learner.iterations + 1  # the iteration of the next evaluation
-        if learner.iterations and (folder / FILE).exists():
-            table = pd.read_csv(folder / FILE, index_col="iteration")
+        if learner.iterations:
+            table = read_metrics(folder)
             kept = table[table.index <= learner.iterations]
             self._rows = {
                 int(number): {str(name): value for name, value in row.dropna().items()}
@@ -64,20 +67,49 @@ class Metrics:
         write_atomically(self._folder / FILE, text.encode())
 
 
+def read_metrics(folder: Path) -> pd.DataFrame:
+    """By iteration, in order. A file that is missing or empty has no rows."""
+    path = folder / FILE
+    if not path.is_file():
+        return pd.DataFrame()
+    try:
+        table = pd.read_csv(path).dropna(how="all").dropna(how="all", axis="columns")
+        if table.empty:
+            return pd.DataFrame()
+        if "iteration" not in table:
+            raise ArenaError('it has no column "iteration", or is not separated by commas')
+        for name in table.columns:
+            if name in ("iteration", "seconds") or name.startswith(SCORES) or "_vs_" in name:
+                table[name] = pd.to_numeric(table[name])
+        numbers = table["iteration"]
+        if not (numbers.is_unique and ((numbers >= 1) & (numbers % 1 == 0)).all()):
+            raise ArenaError("its iterations are not distinct whole numbers")
+    except pd.errors.EmptyDataError:
+        return pd.DataFrame()
+    except ValueError as error:
+        raise ArenaError(
+            f"cannot read {path}: {one_line(error)}. Save it as plain CSV, or move it away to go "
+            "on without its rows."
+        ) from None
+    return table.astype({"iteration": int}).set_index("iteration").sort_index()
+
+
 def summary(folder: Path) -> str:
-    """The last evaluation, in words."""
-    last = pd.read_csv(folder / FILE).iloc[-1]
-    shown = [name for name in last.index if name.startswith(SCORES) and "_vs_self" not in name]
+    """The checkpoint's evaluation, in words."""
+    saved, table = Checkpoint.read(folder).manifest, read_metrics(folder)
+    rows = table[table.index == saved.iterations].dropna(axis="columns").to_dict("records")
+    last = {str(name): value for row in rows for name, value in row.items()}
+    shown = [name for name in last if name.startswith(SCORES) and "_vs_self" not in name]
     scores = "".join(f", {name} {last[name]:.4g}" for name in shown)
-    return f"{int(last['iteration']):,} iterations in {last['seconds']:.1f} s{scores}"
+    return f"{saved.iterations:,} iterations in {saved.seconds:.1f} s{scores}"
 
 
 def headline_curve(folder: Path) -> dict[str, Any] | None:
     """The first score, at each iteration that has one. A folder need not have its metrics."""
     try:
-        table = pd.read_csv(folder / FILE, index_col="iteration")
+        table = read_metrics(folder)
         name = next(name for name in table if str(name).startswith(SCORES))
-        line = table[name].dropna().astype(float)
-    except (OSError, ValueError, StopIteration):
+    except (OSError, ArenaError, StopIteration):
         return None
+    line = table[name].dropna().astype(float)
     return {"name": name, "iterations": line.index.tolist(), "values": line.tolist()}

@@ -1,18 +1,22 @@
 """`arena.train`: a new run, or one that resumes from a checkpoint."""
 
+import json
 import os
+import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from arena.core.agents import Policy
+from arena.core.errors import SystemFailure
 from arena.core.files import claim_folder
 from arena.core.games import Game
 from arena.core.kernel_set import DEFAULT_KERNELS
 from arena.loading.checkpoints import MANIFEST, Checkpoint
 from arena.loading.games import load_game
-from arena.loading.recipes import Recipe, gather_options, make_recipe
+from arena.loading.recipes import Recipe, gather_options, make_recipe, trainer_class
+from arena.loading.trust import is_installed_entrant
 from arena.training.entrants import load_agent, start_trainer
 from arena.training.loop import TrainingRun
 from arena_kernels.errors import ArenaError
@@ -58,8 +62,13 @@ def train(
         recipe = make_recipe(name, asked, game)
     threads = 1 if threads is None else threads
     learner = start_trainer(recipe, game, threads, device or "cpu", kernels)
-    with claim_folder(folder):
-        return TrainingRun(recipe, learner, folder, load_agent, with_curve=True).to_the_end()
+    try:
+        with claim_folder(folder, subfolders=()):
+            return TrainingRun(recipe, learner, folder, load_agent, with_curve=True).to_the_end()
+    except SystemFailure as error:
+        if resume or not (folder and (folder / MANIFEST).exists()):
+            raise
+        raise SystemFailure(f"{error} Add --resume, as it has saved a checkpoint.") from error
 
 
 def _resumed_recipe(checkpoint: Checkpoint, name: str, asked: Any, game: Game) -> Recipe:
@@ -67,6 +76,14 @@ def _resumed_recipe(checkpoint: Checkpoint, name: str, asked: Any, game: Game) -
     saved, folder = checkpoint.recipe(), checkpoint.folder
     if name != saved.trainer:
         raise ArenaError(f"{folder} was trained by {saved.trainer}, not by {name}")
+    if trainer_class(name).learns_a_response and "opponent" not in asked:
+        opponent = str(saved.config.model_dump()["opponent"])
+        if not is_installed_entrant(opponent):
+            setting = shlex.quote(f"opponent={json.dumps(opponent, ensure_ascii=False)}")
+            raise ArenaError(
+                f"{folder} names an opponent that may run code, and that runs only when you name "
+                f"it. If you trust it, add --set {setting}"
+            )
     before = {"preset": saved.preset, "seed": saved.seed, **saved.config.model_dump()}
     wanted = make_recipe(name, before | asked, game)
     after = {"preset": wanted.preset, "seed": wanted.seed, **wanted.config.model_dump()}

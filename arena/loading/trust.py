@@ -1,0 +1,21 @@
+"""Which specs may be loaded on a folder's word. A folder may be someone else's, so code that it
+names runs only when the user names it too."""
+
+import re
+
+from arena.core.registry import plugins
+from arena.loading.specs import parse_spec
+
+
+def is_installed_game(text: str) -> bool:
+    """A registered game, or one in PettingZoo's or OpenSpiel's registry."""
+    target = parse_spec(text).target
+    in_a_library = re.fullmatch(r"(pettingzoo|openspiel):[\w/-]+", target)
+    return bool(in_a_library or plugins().find(["game"], target))
+
+
+def is_installed_entrant(text: str) -> bool:
+    """A registered agent or trainer, with no argument that could itself be a spec."""
+    spec = parse_spec(text)
+    plain = all(isinstance(value, int | float | None) for value in spec.arguments.values())
+    return plain and bool(plugins().find(["agent", "trainer"], spec.target))
