@@ -7,6 +7,8 @@ from pydantic import Field
 
 import arena
 
+LEAST_GAMMA = 1e-12  # halving stops here, long before it would round to 0
+
 
 class RtcfrConfig(arena.TrainerConfig):
     rounds: int = Field(20, gt=0, le=1_000_000)
@@ -31,7 +33,8 @@ class Rtcfr(arena.Trainer):
 
     @property
     def gamma(self) -> float:
-        return self.config.gamma_init * 0.5 ** (self.iterations // self.config.anneal_every)
+        halved = self.config.gamma_init * 0.5 ** (self.iterations // self.config.anneal_every)
+        return max(halved, min(self.config.gamma_init, LEAST_GAMMA))
 
     def step(self) -> None:
         """One round."""
