@@ -113,8 +113,8 @@ NEWER = "has format 2, and this agent-arena reads up to 1. Upgrade"
 
 def test_a_newer_store_is_refused(league):
     with closing(sqlite3.connect(league / "run" / "results.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
-    with pytest.raises(arena.ArenaError, match=NEWER):
+        db.execute("PRAGMA user_version = 3")
+    with pytest.raises(arena.ArenaError, match="has format 3, and this agent-arena reads up to 2"):
         arena.load_results(league / "run")
 
 

@@ -5,9 +5,9 @@ code's. The `entrants` and `current` rows say which of them make up the tourname
 """
 
 import json
-import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -15,38 +15,17 @@ from typing import Any, Self
 from pydantic import TypeAdapter
 
 from arena.core.arrays import FloatArray
-from arena.core.errors import refuse_a_newer_format
 from arena.core.exploitability import Measurement
 from arena.core.games import LIVE
 from arena.core.seeds import BLOCK
 from arena.play.blocks import Block, FaultRecord, read_moves, read_returns
 from arena.play.table import Table
+from arena.store.connection import Database, refusing_damage
+from arena.store.integrity import require, verify
+from arena.store.schema import BLOCK_COLUMNS, FORMAT, block_checksum, rows_checksum
 from arena_kernels.errors import ArenaError
 
 FILE = "results.sqlite"
-FORMAT = 1
-SCHEMA = f"""
-BEGIN;
-CREATE TABLE run (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE entrants (label TEXT PRIMARY KEY, spec TEXT NOT NULL, fingerprint TEXT NOT NULL);
-CREATE TABLE measurements (
-    label TEXT, fingerprint TEXT, found TEXT NOT NULL, PRIMARY KEY (label, fingerprint));
-CREATE TABLE exhibits (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE tables (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, seatings TEXT NOT NULL, fingerprints TEXT NOT NULL,
-    UNIQUE (seatings, fingerprints));
-CREATE TABLE current (position INTEGER PRIMARY KEY, table_id INTEGER NOT NULL, exact TEXT);
-CREATE TABLE blocks (
-    table_id INTEGER, block INTEGER, deals INTEGER NOT NULL,
-    returns BLOB NOT NULL, lengths BLOB NOT NULL, moves BLOB NOT NULL, luck BLOB NOT NULL,
-    PRIMARY KEY (table_id, block));
-CREATE TABLE faults (
-    table_id INTEGER, block INTEGER, deal INTEGER, seating INTEGER, seat INTEGER,
-    status TEXT NOT NULL, cause TEXT NOT NULL,
-    PRIMARY KEY (table_id, block, deal, seating, seat));
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
 _MEASUREMENT = TypeAdapter(Measurement)
 
 
@@ -84,60 +63,89 @@ class StoredTable(Table):
 
 
 class Store:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._db = connection
+    """It is checked whole when it is opened. A reader sees the games that it had then."""
+
+    def __init__(self, file: Database) -> None:
+        self._file, self._db = file, file.db
+        self._played: dict[int, int] = {}  # deals, by table id
+        self._format = FORMAT
 
     @classmethod
     def for_writing(cls, folder: Path | None) -> Self:
         """The folder's store, made if need be; without a folder, one in memory."""
-        store = cls._connect(folder / FILE if folder else None, "rwc")
-        if not store._db.execute("SELECT 1 FROM sqlite_schema").fetchone():
-            store._db.execute("PRAGMA page_size = 32768")
-            store._db.executescript(SCHEMA)
-        store._db.execute(
-            "CREATE TABLE IF NOT EXISTS file_lists "
-            "(label TEXT, fingerprint TEXT, files TEXT NOT NULL, PRIMARY KEY (label, fingerprint))"
-        )
-        # Each task is a transaction. With a log, that is cheap and still survives a crash.
-        store._db.execute("PRAGMA journal_mode = WAL")
-        store._db.execute("PRAGMA synchronous = NORMAL")
+        if folder is None:
+            return cls(Database(None))
+        is_new = not (folder / FILE).exists()
+        with refusing_damage(folder / FILE):
+            store = cls(Database.for_writing(folder / FILE))
+            if not is_new:
+                store._verify(folder / FILE)
         return store
 
     @classmethod
     def for_reading(cls, folder: Path) -> Self:
         if not (folder / FILE).is_file():
             raise ArenaError(f"{folder} holds no {FILE}. Give the folder of an `arena run`.")
-        store = cls._connect(folder / FILE, "rw")
-        if store.info() is None or not any(
-            store.deals_played(table.id) for table in store.tables()
-        ):
+        with refusing_damage(folder / FILE):
+            store = cls(Database.for_reading(folder / FILE))
+            store._verify(folder / FILE)
+        if not any(store.deals_played(table.id) for table in store.tables()):
+            store.close()
             raise ArenaError(f"the run in {folder} stopped before its first game. Run it again.")
         return store
 
-    @classmethod
-    def _connect(cls, path: Path | None, mode: str) -> Self:
-        address = f"{path.resolve().as_uri()}?mode={mode}" if path else ":memory:"
+    def _verify(self, name: Path) -> None:
         try:
-            db = sqlite3.connect(address, uri=True, check_same_thread=False)
-            (found,) = db.execute("PRAGMA user_version").fetchone()
-            foreign = not found and db.execute("SELECT 1 FROM sqlite_schema").fetchone()
-        except sqlite3.Error as error:
-            raise ArenaError(f"cannot open {path}: {error}") from None
-        if foreign:
-            raise ArenaError(f"{path} was not written by agent-arena. Choose another folder.")
-        refuse_a_newer_format(path, found, FORMAT)
-        return cls(db)
+            with self._db:
+                self._db.execute("BEGIN")
+                self._format = self._file.format(name)
+                self._played = verify(self._db, self._format)
+                info, tables = self.info(), self.tables()
+                require(bool(info) == bool(tables), "the run's settings or tables are missing")
+                if info:
+                    TypeAdapter(RunInfo).validate_python(asdict(info))
+                    seats = {len(table.seatings[0]) for table in tables}
+                    require(seats == {info.num_players}, "its tables do not fit its game")
+                self.measurements()
+                self.attachments()
+        except BaseException:
+            self._db.close()
+            raise
 
     def finish_writing(self) -> None:
-        """Fold the log in, so that the record is one file and opens from a read-only folder."""
-        try:
-            self._db.execute("PRAGMA busy_timeout = 0")
-            self._db.execute("PRAGMA journal_mode = DELETE")
-        except sqlite3.OperationalError:  # somebody is reading; the last to leave folds it in
-            pass
+        self._file.commit()
 
     def close(self) -> None:
-        self._db.close()
+        self._file.close()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """An older format is migrated by the first write, so a run that is refused changes none."""
+        if self._format < FORMAT:
+            self._file.upgrade()
+            self._format = FORMAT
+        with self._file.writing():
+            yield
+
+    def _insert(self, name: str, rows: Sequence[Sequence[Any]]) -> None:
+        if rows:
+            marks = ", ".join("?" * len(rows[0]))
+            self._db.executemany(f"INSERT INTO {name} VALUES ({marks})", rows)
+            self._add_to_checksum(name, rows_checksum(rows))
+
+    def _delete(self, name: str, where: str = "1", *values: Any) -> None:
+        if rows := self._db.execute(f"SELECT * FROM {name} WHERE {where}", values).fetchall():
+            self._db.execute(f"DELETE FROM {name} WHERE {where}", values)
+            self._add_to_checksum(name, -rows_checksum(rows))
+
+    def _add_to_checksum(self, name: str, change: int) -> None:
+        self._db.execute("UPDATE checksums SET value = value + ? WHERE name = ?", (change, name))
+
+    def _put(self, name: str, entrant: Entrant, value: Any) -> None:
+        key = entrant.label, entrant.fingerprint
+        with self._writing():
+            self._delete(name, "label = ? AND fingerprint = ?", *key)
+            self._insert(name, [(*key, json.dumps(value))])
 
     def begin(
         self,
@@ -147,24 +155,19 @@ class Store:
     ) -> None:
         """Make this the current tournament. Each table comes with its exact returns, if any."""
         prints = {entrant.label: entrant.fingerprint for entrant in entrants}
-        with self._db as db:
-            values = [(key, json.dumps(value)) for key, value in asdict(info).items()]
-            db.executemany("REPLACE INTO run VALUES (?, ?)", values)
-            db.execute("DELETE FROM entrants")
-            db.execute("DELETE FROM current")
-            db.execute("DELETE FROM exhibits")
-            db.execute("DELETE FROM measurements WHERE fingerprint = ?", (LIVE,))
-            rows = [(each.label, each.spec, each.fingerprint) for each in entrants]
-            db.executemany("INSERT INTO entrants VALUES (?, ?, ?)", rows)
-            for position, (table, exact) in enumerate(tables):
+        exacts = [(table, json.dumps(exact)) for table, exact in tables]
+        with self._writing():
+            for name in ("run", "entrants", "current", "exhibits"):
+                self._delete(name)
+            self._delete("measurements", "fingerprint = ?", LIVE)
+            self._insert("run", [(key, json.dumps(value)) for key, value in asdict(info).items()])
+            self._insert("entrants", [(e.label, e.spec, e.fingerprint) for e in entrants])
+            current = []
+            for position, (table, exact) in enumerate(exacts):
                 fingerprints = [prints[label] for label in table.members]
                 key = json.dumps(table.seatings), json.dumps(fingerprints)
-                row = (
-                    position,
-                    self._table_id(key, afresh=LIVE in fingerprints),
-                    json.dumps(exact),
-                )
-                db.execute("INSERT INTO current VALUES (?, ?, ?)", row)
+                current.append((position, self._table_id(key, afresh=LIVE in fingerprints), exact))
+            self._insert("current", current)
 
     def _table_id(self, key: tuple[str, str], *, afresh: bool) -> int | None:
         """A table that starts afresh gets a new id, so that older results cannot read its games."""
@@ -176,46 +179,48 @@ class Store:
             return int(old[0])
         if old:
             db.execute("DELETE FROM blocks WHERE table_id = ?", old)
-            db.execute("DELETE FROM faults WHERE table_id = ?", old)
-            db.execute("DELETE FROM tables WHERE id = ?", old)
-        return db.execute("INSERT INTO tables VALUES (NULL, ?, ?)", key).lastrowid
+            self._delete("faults", "table_id = ?", *old)
+            self._delete("tables", "id = ?", *old)
+        table_id = db.execute("INSERT INTO tables VALUES (NULL, ?, ?)", key).lastrowid
+        self._add_to_checksum("tables", rows_checksum([(table_id, *key)]))
+        return table_id
 
     def add_blocks(self, table_id: int, blocks: Sequence[Block]) -> None:
-        with self._db as db:
-            rows = [(table_id, *block[:6]) for block in blocks]
-            db.executemany("REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
-            db.execute(
-                "DELETE FROM faults WHERE table_id = ? AND block BETWEEN ? AND ?",
-                (table_id, blocks[0].number, blocks[-1].number),
-            )
-            faults = [
-                (table_id, block.number, *fault[:4], _encodable(fault.cause))
-                for block in blocks
-                for fault in block.faults
-            ]
-            db.executemany("INSERT INTO faults VALUES (?, ?, ?, ?, ?, ?, ?)", faults)
+        """They are consecutive, and leave no gap after those that are stored."""
+        rows = [(table_id, *block[:6], block_checksum(table_id, *block[:6])) for block in blocks]
+        faults = [
+            (table_id, block.number, *fault[:4], _encodable(fault.cause))
+            for block in blocks
+            for fault in block.faults
+        ]
+        first, last = blocks[0], blocks[-1]
+        with self._writing():
+            self._db.executemany("REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            among = "table_id = ? AND block BETWEEN ? AND ?"
+            self._delete("faults", among, table_id, first.number, last.number)
+            self._insert("faults", faults)
+        self._played[table_id] = max(self.deals_played(table_id), last.number * BLOCK + last.deals)
 
     def add_measurement(self, entrant: Entrant, found: Measurement) -> None:
-        with self._db as db:
-            row = entrant.label, entrant.fingerprint, json.dumps(asdict(found))
-            db.execute("REPLACE INTO measurements VALUES (?, ?, ?)", row)
+        self._put("measurements", entrant, asdict(found))
 
     def file_lists(self, label: str) -> dict[str, Any]:
         """The files that each of an entrant's stored versions was seen to use, by fingerprint."""
+        if self._format < FORMAT:
+            return {}
         rows = self._db.execute(
             "SELECT fingerprint, files FROM file_lists WHERE label = ?", (label,)
         )
         return {fingerprint: json.loads(files) for fingerprint, files in rows}
 
     def add_file_list(self, entrant: Entrant, files: Any) -> None:
-        with self._db as db:
-            row = entrant.label, entrant.fingerprint, json.dumps(files)
-            db.execute("REPLACE INTO file_lists VALUES (?, ?, ?)", row)
+        self._put("file_lists", entrant, files)
 
     def add_attachment(self, name: str, value: Any) -> None:
         """Keep something that the report shows, and that only the run itself can find out."""
-        with self._db as db:
-            db.execute("REPLACE INTO exhibits VALUES (?, ?)", (name, json.dumps(value)))
+        with self._writing():
+            self._delete("exhibits", "name = ?", name)
+            self._insert("exhibits", [(name, json.dumps(value))])
 
     def attachments(self) -> dict[str, Any]:
         return {name: json.loads(text) for name, text in self._db.execute("SELECT * FROM exhibits")}
@@ -243,11 +248,7 @@ class Store:
 
     def deals_played(self, table_id: int) -> int:
         """A table's blocks are stored in order, so it has every deal below this."""
-        row = self._db.execute(
-            "SELECT block, deals FROM blocks WHERE table_id = ? ORDER BY block DESC LIMIT 1",
-            (table_id,),
-        ).fetchone()
-        return int(row[0] * BLOCK + row[1]) if row else 0
+        return self._played.get(table_id, 0)
 
     def faults(self) -> defaultdict[int, list[FaultRecord]]:
         """By table id, in order of deal."""
@@ -269,7 +270,7 @@ class Store:
 
     def blocks(self, table: StoredTable, blocks: range) -> list[Block]:
         """Without their faults."""
-        return [Block(*row[1:]) for row in self._blocks("*", table, blocks)]
+        return [Block(*row[1:]) for row in self._blocks(BLOCK_COLUMNS, table, blocks)]
 
     def _blocks(self, columns: str, table: StoredTable, blocks: range) -> list[Any]:
         rows = self._db.execute(
