@@ -1,8 +1,11 @@
 """The commands, and how failures reach the user."""
 
 import logging
+import os
 import sqlite3
 import sys
+import traceback
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Annotated
 
@@ -18,10 +21,22 @@ from arena.cli.replay import replay
 from arena.cli.report import report
 from arena.cli.run import run
 from arena.cli.train import train
-from arena.core.errors import one_line, place_in_users_code, placed_line
+from arena.core.errors import (
+    FOREIGN_FAILURES,
+    RemoteError,
+    SystemFailure,
+    one_line,
+    place_in_users_code,
+    placed_line,
+)
 from arena.core.progress import log
 from arena.core.registry import DISTRIBUTION
+from arena.core.text import printable, printable_lines, shortened
 from arena_kernels.errors import ArenaError
+
+FAILED, MISTAKEN, NO_VERDICT = 1, 2, 4
+GIVE_VERDICTS = ("compare", "check")  # their status 1 is a verdict, so a failure has another
+MAX_MESSAGE = 800
 
 app = typer.Typer(
     help="Round robins and exact exploitability for game-playing agents.",
@@ -54,7 +69,7 @@ class _Notices(logging.Handler):
     """Looks standard error up each time, since a progress bar stands in for it while it shows."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr)
+        print(printable_lines(record.getMessage()), file=sys.stderr)
 
 
 def main() -> None:
@@ -63,18 +78,42 @@ def main() -> None:
     log.setLevel(logging.INFO)
     log.propagate = False
     try:
-        sys.exit(app(prog_name="arena", standalone_mode=False))
-    except typer.TyperException as error:
-        print(error.format_message(), file=sys.stderr)
-        sys.exit(2)
-    except ArenaError as error:
-        print(" ".join(str(error).splitlines()), file=sys.stderr)
-        sys.exit(2)
-    except (OSError, sqlite3.OperationalError) as error:
-        print(one_line(error), file=sys.stderr)
-        sys.exit(1)
-    except Exception as error:
-        if not place_in_users_code(error):
-            raise
-        print(placed_line(error), file=sys.stderr)
-        sys.exit(2)
+        status = app(prog_name="arena", standalone_mode=False)
+        sys.stdout.flush()
+    except FOREIGN_FAILURES as error:
+        status, message = _explain(error)
+        if status == FAILED and next((a for a in sys.argv[1:] if a != "--"), "") in GIVE_VERDICTS:
+            status = NO_VERDICT
+        with suppress(OSError):  # standard error may be on the disk that is full
+            if sys.flags.dev_mode:
+                traceback.print_exception(error)
+            if message:
+                print(message, file=sys.stderr)
+        try:
+            sys.stdout.flush()
+        except OSError:  # Python would try again as it exits, and complain
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    sys.exit(status)
+
+
+def _explain(error: BaseException) -> tuple[int, str]:
+    """The exit status, and what to say."""
+    if isinstance(error, typer.Abort) and error.__cause__:  # Typer's stand-in for an EOFError
+        error = error.__cause__
+    if isinstance(error, typer.TyperException):
+        lines = printable_lines(error.format_message()).splitlines()
+        return MISTAKEN, "\n".join(shortened(line, MAX_MESSAGE) for line in lines)
+    if isinstance(error, SystemExit) and isinstance(error.__context__, BrokenPipeError):
+        return FAILED, ""  # whoever read our output has left
+    if isinstance(error, ArenaError):
+        status, text = MISTAKEN, " ".join(str(error).splitlines())
+    elif isinstance(error, SystemFailure):
+        status, text = FAILED, str(error)
+    elif place_in_users_code(error):
+        status, text = MISTAKEN, placed_line(error)
+    elif isinstance(error, OSError | MemoryError | RemoteError | sqlite3.OperationalError):
+        status, text = FAILED, one_line(error)
+    else:
+        advice = "This may be a bug of agent-arena. PYTHONDEVMODE=1 shows the traceback."
+        status, text = FAILED, f"{one_line(error).rstrip('.')}. {advice}"
+    return status, shortened(printable(text), MAX_MESSAGE)

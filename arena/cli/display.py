@@ -17,7 +17,10 @@ def print_table(
     for heading in headings:
         is_text = heading in text_columns
         table.add_column(
-            heading, justify="left" if is_text else "right", overflow="fold", no_wrap=not is_text
+            Text(printable(heading)),
+            justify="left" if is_text else "right",
+            overflow="fold",
+            no_wrap=not is_text,
         )
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))

@@ -14,7 +14,7 @@ from arena.core.errors import did_you_mean
 from arena.core.games import Game, TreeGame
 from arena.core.seeds import stream
 from arena.core.states import CHANCE
-from arena.core.text import printable
+from arena.core.text import printable, printable_lines
 from arena.hosting.contract import Fault, Limits
 from arena.play.match import Match
 from arena.play.positions import Position
@@ -48,7 +48,7 @@ class _ShownGame(Position):
         self._say(f"You are seat {seat}, with seed {seed}. Type q to leave.")
 
     def _styled(self, text: str) -> Text:
-        shown = Text(text)
+        shown = Text(printable_lines(text))
         for pattern, style in self._game.terminal_styles.items():
             shown.highlight_regex(pattern, style)
         return shown

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 
 from arena.cli import options
+from arena.core.text import printable
 
 SECTIONS = {"games": "game", "agents": "agent", "trainers": "trainer", "kernels": "kernel set"}
 
@@ -27,8 +28,8 @@ def list_plugins(as_json: options.Json = False) -> None:
     for section, kind in SECTIONS.items():
         print(section.capitalize())
         for entry in registry.all(kind):
-            print(f"  {entry.name:{width}}  {entry.summary}".rstrip())
+            print(f"  {entry.name:{width}}  {printable(entry.summary)}".rstrip())
     if registry.problems:
         print("Broken plugins")
         for problem in registry.problems:
-            print(f"  {problem.plugin} (from {problem.distribution}): {problem.cause}")
+            print(printable(f"  {problem.plugin} (from {problem.distribution}): {problem.cause}"))

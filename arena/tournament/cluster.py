@@ -5,17 +5,24 @@ process writes the store, once for each task, so no game counts twice.
 """
 
 import contextlib
+import logging
 import threading
-from concurrent.futures import Future
+from collections.abc import Collection
+from concurrent.futures import FIRST_COMPLETED, wait
 from typing import Any
 
-from arena.core.errors import one_line
+from arena.core.errors import SystemFailure, one_line
 from arena.core.games import Game
+from arena.core.progress import log
 from arena.tournament.job_bundle import JobBundle, WorkerContext, package_versions, require_same
+from arena.tournament.remote_errors import Failure, attempt
 from arena.tournament.tasks import Job, Outcome, Task, carry_out
+from arena.tournament.workers import Pending
 from arena_kernels.errors import ArenaError
 
 CONNECT_SECONDS = 10
+POLL_SECONDS = 1
+ANSWER_SECONDS = 60  # a scheduler that is silent for so long is lost
 
 
 class ClusterPool:
@@ -23,14 +30,18 @@ class ClusterPool:
         try:
             from distributed import Client
         except ImportError:
-            raise ArenaError("--scheduler needs Dask: install agent-arena[cluster]") from None
+            raise ArenaError("--scheduler needs Dask: pip install 'dask[distributed]'") from None
         try:
             self._client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise ArenaError(
                 f"cannot reach a Dask scheduler at {address}: {one_line(error)}"
             ) from None
-        self._game = game
+        self._game, self._address = game, address
+        self._idle = self._lost = False
+        # Dask logs tracebacks of the failures that are reported here in one line.
+        self._dask_log = logging.getLogger("distributed.client")
+        self._dask_log.addFilter(self._is_worth_logging)
         self.size = sum(self._client.nthreads().values())
         try:
             if not self.size:
@@ -48,17 +59,65 @@ class ClusterPool:
         self._bundle = self._client.submit(getattr, _Wrapped(bundle), "value", pure=False)
         self._executor = self._client.get_executor(pure=False)
 
-    def submit(self, task: Task) -> Future[Outcome]:
-        future: Future[Outcome] = self._executor.submit(_do_in_worker, self._bundle, _Wrapped(task))
+    def submit(self, task: Task) -> Pending:
+        try:
+            future: Pending = self._executor.submit(_do_in_worker, self._bundle, _Wrapped(task))
+        except Exception as error:  # Dask's type depends on how far the client has closed
+            if self._client.status == "running" and not self._bundle.cancelled():
+                raise
+            raise self._lose_scheduler() from error
         return future
 
+    def wait(self, futures: Collection[Pending]) -> None:
+        while not (done := wait(futures, POLL_SECONDS, FIRST_COMPLETED).done):
+            self._look_for_workers()
+        for future in done:
+            if future.cancelled():
+                raise self._lose_scheduler()
+            if error := future.exception():  # a task's own exceptions come as its result
+                raise SystemFailure(
+                    f"the Dask cluster at {self._address} could not do a task ({one_line(error)}). "
+                    "The same command carries on."
+                ) from error
+
+    def _look_for_workers(self) -> None:
+        if self._client.status != "running":
+            raise self._lose_scheduler()
+        try:
+            idle = not self._client.nthreads(callback_timeout=ANSWER_SECONDS)
+        except (OSError, RuntimeError) as error:
+            raise self._lose_scheduler() from error
+        if idle and not self._idle:
+            log.warning(
+                "The Dask scheduler at %s has no workers left. The run waits for one; after "
+                "Ctrl-C, the same command carries on.",
+                self._address,
+            )
+        elif self._idle and not idle:
+            log.warning("A worker has joined, and the run goes on.")
+        self._idle = idle
+
+    def _lose_scheduler(self) -> SystemFailure:
+        self._lost = True
+        return SystemFailure(
+            f"the Dask scheduler at {self._address} is lost. Start it again; the same command "
+            "carries on."
+        )
+
+    def _is_worth_logging(self, record: logging.LogRecord) -> bool:
+        return not self._lost and self._client.status == "running"
+
     def close(self) -> None:
-        self._executor.shutdown(wait=False)
+        if self._lost or self._client.status != "running":
+            return
         with contextlib.suppress(OSError):
+            self._executor.shutdown(wait=False)
             self._client.run(_close_job, self._name, on_error="ignore")
 
     def disconnect(self) -> None:
-        self._client.close()
+        with contextlib.suppress(OSError):
+            self._client.close(CONNECT_SECONDS)
+        self._dask_log.removeFilter(self._is_worth_logging)
 
 
 class _Wrapped:
@@ -71,7 +130,11 @@ class _Wrapped:
 _contexts: dict[tuple[str, int], WorkerContext] = {}
 
 
-def _do_in_worker(bundle: JobBundle, task: _Wrapped) -> Outcome:
+def _do_in_worker(bundle: JobBundle, task: _Wrapped) -> Outcome | Failure:
+    return attempt(lambda: _do(bundle, task.value))
+
+
+def _do(bundle: JobBundle, task: Task) -> Outcome:
     key = bundle.name, threading.get_ident()
     if key not in _contexts:
         for old in [each for each in _contexts if each[1] == key[1]]:  # its client went away
@@ -79,7 +142,7 @@ def _do_in_worker(bundle: JobBundle, task: _Wrapped) -> Outcome:
         _contexts[key] = WorkerContext(bundle)
     context = _contexts[key]
     with context.busy:
-        return carry_out(task.value, context.job, context.hosts)
+        return carry_out(task, context.job, context.hosts)
 
 
 def _close_job(name: str) -> None:

@@ -5,27 +5,34 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import replace
+from functools import cache
 from typing import Any, Protocol, Self
 
 from threadpoolctl import threadpool_limits
 
+from arena.core.errors import SystemFailure
 from arena.hosting.hosts import Hosts
 from arena.hosting.logs import Logs
 from arena.loading.games import load_again
 from arena.loading.sources import LiveSource
+from arena.tournament.remote_errors import Failure, attempt, unwrap
 from arena.tournament.tasks import Job, Outcome, Task, carry_out
 
 RESULTS_AHEAD = 16  # for each worker, while an earlier task is still going
+Pending = Future[Outcome | Failure]
 
 
 class Pool(Protocol):
     size: int
 
     def start(self, job: Job) -> None: ...
-    def submit(self, task: Task) -> Future[Outcome]: ...
+    def submit(self, task: Task) -> Pending: ...
+    def wait(self, futures: Collection[Pending]) -> None:
+        """Until one of them is done."""
+
     def close(self) -> None: ...
 
 
@@ -50,34 +57,36 @@ class Workers:
         if self._pool and self._started:
             self._pool.close()
         if isinstance(error, BrokenExecutor):
-            raise OSError(
+            raise SystemFailure(
                 "a worker process was killed, perhaps for lack of memory. The same command carries "
                 "on from here."
             ) from error
 
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Any, Any]]:
         """Yield each task with its result. `tasks` is read only when there is room for another."""
-        pending: deque[tuple[Task, Future[Outcome]]] = deque()
+        pending: deque[tuple[Task, Pending]] = deque()
         for task in tasks:
             pending.append((task, self._submit(task)))
             size = self._pool.size if self._pool else 1
             running = [future for _, future in pending if not future.done()]
-            if len(running) > size + size // 4:
-                wait(running, return_when=FIRST_COMPLETED)
+            if self._pool and len(running) > size + size // 4:
+                self._pool.wait(running)
             while pending and (pending[0][1].done() or len(pending) > RESULTS_AHEAD * size):
                 yield self._collect(*pending.popleft())
         while pending:
             yield self._collect(*pending.popleft())
 
-    def _collect(self, task: Task, future: Future[Outcome]) -> tuple[Task, Any]:
-        result, printed = future.result()
+    def _collect(self, task: Task, future: Pending) -> tuple[Task, Any]:
+        if self._pool and self._started:
+            self._pool.wait([future])
+        result, printed = unwrap(future.result())
         self._logs.add(printed)
         return task, result
 
-    def _submit(self, task: Task) -> Future[Outcome]:
+    def _submit(self, task: Task) -> Pending:
         hosted = set(task.labels) & self._job.lineup.sources.keys()
         if not (self._pool and hosted and hosted <= self._portable.keys()):
-            future: Future[Outcome] = Future()
+            future: Pending = Future()
             future.set_result(carry_out(task, self._job, self._hosts))
             return future
         if not self._started:
@@ -101,25 +110,34 @@ class LocalPool:
             self.size, initializer=_open_job, initargs=(job, os.getpid())
         )
 
-    def submit(self, task: Task) -> Future[Outcome]:
-        future: Future[Outcome] = self._executor.submit(_do_in_worker, task)
+    def submit(self, task: Task) -> Pending:
+        future: Pending = self._executor.submit(_do_in_worker, task)
         return future
+
+    def wait(self, futures: Collection[Pending]) -> None:
+        wait(futures, return_when=FIRST_COMPLETED)
 
     def close(self) -> None:
         """What is still running is no longer wanted. This ends the workers' descendants too."""
         self._executor.shutdown(kill_workers=True)
 
 
-_opened: tuple[Job, Hosts]
+_job: Job
 
 
 def _open_job(job: Job, parent: int) -> None:
-    global _opened
+    global _job
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
     threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
     os.dup2(2, 1)
     threadpool_limits(1)
-    _opened = job, Hosts(load_again(job.game), job.lineup)
+    _job = job
+
+
+@cache
+def _hosts() -> Hosts:
+    """The first task loads the game: an initializer's exception would only end the process."""
+    return Hosts(load_again(_job.game), _job.lineup)
 
 
 def _exit_with_parent(parent: int) -> None:
@@ -128,5 +146,5 @@ def _exit_with_parent(parent: int) -> None:
     os._exit(1)
 
 
-def _do_in_worker(task: Task) -> Outcome:
-    return carry_out(task, *_opened)
+def _do_in_worker(task: Task) -> Outcome | Failure:
+    return attempt(lambda: carry_out(task, _job, _hosts()))
