@@ -75,17 +75,16 @@ def test_a_failure_is_never_taken_for_a_verdict(command, monkeypatch, error, nam
 def test_a_games_own_failure_has_its_place(command, failure):
     write(Path("g.py"), GAME.replace("self.moves += (move,)", failure))
     status, _, said = command("compare", "--game", "g.py:TwoSteps", "random", "random")
-    assert (status, "g.py:" in said, said.count("\n")) == (2, True, 1)
+    (line,) = said.strip().splitlines()  # Typer meets an EOFError with an empty line
+    assert (status, "g.py:" in line) == (2, True)
 
 
 def test_an_exception_of_the_games_own_class_comes_back_from_a_worker(command):
     failing = f"assert os.getpid() == {os.getpid()} or Odd(1, 2).throw()"
     odd = "class Odd(Exception):\n  def __init__(self, a, b): pass\n  def throw(self): raise self\n"
     text = GAME.replace("self.moves += (move,)", f"self.moves += (move,); {failing}") + odd
-    write(
-        Path("g.py"),
-        text.replace("    forgetful: bool", "    max_tree_nodes = 2\n    forgetful: bool"),
-    )
+    text = text.replace("    forgetful: bool", "    max_tree_nodes = 2\n    forgetful: bool")
+    write(Path("g.py"), text)
     write_bot(Path("bot.py"), "return 0")
     options = "--game", "g.py:TwoSteps", "--workers", "2", "--deals", "1", "--in-process"
     status, _, said = command("run", "bot.py", "random", *options)
