@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 KERNELS := $(shell find kernels -name '*.pyx' -o -name '*.pxd')
+LOWEST := build/lowest
+LOWEST_PIP := venv/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
+	--constraint constraints.txt
 CHECKED ?= tests/kernels tests/test_stored.py tests/harness/test_reference_values.py \
 	tests/plugins/test_search.py tests/plugins/test_lost_cities_agents.py
 
-.PHONY: demo test test-install lint sanitize bench setup
+.PHONY: demo test test-install test-lowest lint sanitize bench setup
 
 demo: setup
 	$(BIN)/arena run tournaments/leduc.toml
@@ -15,6 +18,19 @@ test: setup
 
 test-install: setup
 	$(BIN)/pytest tests/test_packaging.py
+
+# The build is unoptimised, so it is of a copy: a later `pip install .` would reuse its objects.
+test-lowest:
+	rm -rf $(LOWEST)
+	mkdir -p $(LOWEST)/source
+	git ls-files -z --cached --others --exclude-standard | tar --null -T - -cf - \
+		| tar -xf - -C $(LOWEST)/source
+	$(PYTHON) -m venv $(LOWEST)/venv
+	$(PYTHON) .ci/lowest/constraints.py > $(LOWEST)/constraints.txt
+	cd $(LOWEST) && $(LOWEST_PIP) Cython setuptools
+	cd $(LOWEST) && ARENA_QUICK_BUILD=1 $(LOWEST_PIP) --no-build-isolation \
+		'./source[classic,cluster,openspiel]'
+	cd $(LOWEST) && venv/bin/python source/.ci/lowest/play.py
 
 lint: setup
 	$(BIN)/ruff check .

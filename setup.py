@@ -7,8 +7,10 @@ from pathlib import Path
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
+# For the tests of installing, which take longer to compile than to play.
+LEVEL = "-O0" if os.environ.get("ARENA_QUICK_BUILD") else "-O3"
 # No fused multiply-add, so that every processor gives the same bits.
-FLAGS = [] if sys.platform == "win32" else ["-O3", "-ffp-contract=off", "-g0"]
+FLAGS = [] if sys.platform == "win32" else [LEVEL, "-ffp-contract=off", "-g0"]
 # For `make sanitize`: bounds checks and the address sanitizer.
 CHECKED = bool(os.environ.get("ARENA_CHECKED_BUILD"))
 CHECKS = ["-fsanitize=address", "-O1", "-g1"] if CHECKED else []

@@ -14,7 +14,7 @@ from helpers import ROOT
 
 
 def call(*command):
-    quick = {"CFLAGS": "-O0", "CXXFLAGS": "-O0"}
+    quick = {"ARENA_QUICK_BUILD": "1"}
     done = subprocess.run(command, env=os.environ | quick, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout

@@ -24,7 +24,7 @@ from arena_kernels.errors import ArenaError, NoTreeError
 try:
     import pyspiel
 except ImportError:
-    raise ArenaError("OpenSpiel is missing: pip install 'agent-arena[openspiel]'") from None
+    raise ArenaError("OpenSpiel is missing: pip install open_spiel") from None
 
 PREFIX = "openspiel:"
 Type = pyspiel.GameType

@@ -45,7 +45,7 @@ def test_a_checkpoints_opponent_runs_only_when_the_user_names_it():
     manifest["config"]["opponent"] = "bot.py"
     Path("saved/checkpoint.json").write_text(json.dumps(manifest))
     write(Path("bot.py"), "open('ran', 'w').close()")
-    with pytest.raises(arena.ArenaError, match="""add --set 'opponent="bot.py"'"""):
+    with pytest.raises(arena.ArenaError, match=r"""add --set 'opponent="bot\.py"'"""):
         arena.train("ppo", manifest["game"], out="saved", resume=True)
     assert not Path("ran").exists()
 
