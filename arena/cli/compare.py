@@ -21,6 +21,7 @@ def compare(
     seed: options.Seed = None,
     workers: options.Workers = None,
     out: Annotated[Path | None, typer.Option(help="A folder to keep the games in.")] = None,
+    openings: options.Openings = None,
     move_time: options.MoveTime = None,
     in_process: options.InProcess = False,
 ) -> None:
@@ -29,6 +30,7 @@ def compare(
     Exits with 0 if NEW is better, 1 if it is worse, and 3 if neither was shown.
     """
     from arena.loading.games import load_game
+    from arena.report import summary
     from arena.tournament.entries import entries_of
     from arena.tournament.options import Options
     from arena.tournament.run import run_tournament
@@ -39,16 +41,20 @@ def compare(
     for label, faults in analysis.faults.groupby("agent"):
         print(printable(f"{label} forfeited {len(faults)} games; {faults['cause'].iloc[0]}"))
     for table in record.tables:
-        lead = table.decision and table.decision.leads.get(("new", "old"))
+        lead = table.leads().get(("new", "old"))
         if record.disqualified or not lead or not table.decision:
             continue
-        doubt = f"± {lead.margin:.3g}" if table.sampled else "exactly"
+        doubt = summary.margin_text(*lead, ".3g") if table.sampled else "exactly"
         where = f" at the table {', '.join(table.seatings[0])}" if len(record.tables) > 1 else ""
         print(f"new leads by {lead.mean:+z.4g} {doubt}{where}, after {table.deals:,} deals")
-        if table.decision.made:
-            verdicts.add(("better" if lead.mean > 0 else "worse") if lead.settled else "level")
+        if table.decision.made and lead.settled:
+            verdicts.add("better" if lead.mean > 0 else "worse")
+        elif table.decision.made and lead.within(record.info.margin):
+            verdicts.add("level")
         else:
             verdicts.add("open")
+    for sentence in summary.repeats(analysis):
+        print(sentence)
     if "new" in record.disqualified or verdicts == {"worse"}:
         status, verdict = WORSE, "new is worse."
     elif record.disqualified:
@@ -59,6 +65,8 @@ def compare(
         status, verdict = NEITHER, f"They are level, to within {record.info.margin:g}."
     elif verdicts and "open" not in verdicts:
         status, verdict = NEITHER, "It depends on the table."
+    elif any(table.period for table in record.tables):
+        status, verdict = NEITHER, "Undecided: too few of the games differ."
     else:
         status, verdict = NEITHER, "Undecided. Allow more --deals, or a wider --margin."
     print(verdict)

@@ -53,6 +53,8 @@ def render_page(analysis: Analysis) -> str:
         form=f"z.{summary.places(board)}f",
         unfinished=record.unfinished,
         mixture=summary.mixture,
+        margin_text=summary.margin_text,
+        repeats=summary.repeats(analysis),
         games=sum(table.deals * len(table.seatings) for table in record.tables),
         rows=rows.to_dict("records"),
         has=board.notna().any().to_dict(),

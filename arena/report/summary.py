@@ -5,15 +5,26 @@ from collections.abc import Sequence
 import pandas as pd
 
 from arena.core.exploitability import headline
+from arena.core.seeds import BLOCK
 from arena.core.text import printable
 from arena.stats.analysis import Analysis
+from arena.stats.record import CountedTable
+from arena.stats.repeats import has_openings_file
 
 MAX_REMARKS = 3
+LOPSIDED = 1.2  # an interval that reaches this much further on one side shows both sides
 MARKS = {"sampled": "~", "lower_bound": "≥"}
 
 
 def cells(values: pd.Series, form: str) -> list[str]:
     return ["" if pd.isna(value) else form.format(value) for value in values]
+
+
+def margin_text(mean: float, low: float, high: float, form: str) -> str:
+    below, above = mean - low, high - mean
+    if max(below, above) > LOPSIDED * min(below, above):
+        return f"+{above:{form}}/-{below:{form}}"
+    return "" if pd.isna(low) else f"±{(high - low) / 2:{form}}"
 
 
 def places(board: pd.DataFrame) -> int:
@@ -42,7 +53,9 @@ def gain_cells(board: pd.DataFrame) -> list[str]:
 def short_columns(board: pd.DataFrame) -> dict[str, list[str]]:
     """Those that are not empty. A rank that is tied with a neighbour's has an equals sign."""
     tied = board["tied_with_next"] | board["tied_with_next"].shift(fill_value=False)
-    margins = cells((board["ci_high"] - board["ci_low"]) / 2, f"{{:.{places(board)}f}}")
+    ends = board[["mean_return", "ci_low", "ci_high"]].to_numpy(float).tolist()
+    form = f"z.{places(board)}f"
+    margins = [margin_text(mean, low, high, form).removeprefix("±") for mean, low, high in ends]
     columns = {
         "rank": [f"{rank}{'=' * tie}" for rank, tie in zip(board["rank"], tied, strict=True)],
         "agent": [printable(label) for label in board["agent"]],
@@ -77,6 +90,37 @@ def cycles(analysis: Analysis) -> list[str]:
     ]
 
 
+def repeats(analysis: Analysis) -> list[str]:
+    """Where the games are less evidence than their number suggests."""
+    record, errors = analysis.record, analysis.margins.errors
+    tables = [t for t in record.tables if t.period and record.disqualified.isdisjoint(t.members)]
+    sentences = [_repeat(table, has_openings_file(record.info)) for table in tables]
+    told = {label for table in tables for label in table.members}
+    labels = [k for k in record.labels if k not in told and errors[k].replayed_squares]
+    if labels:
+        sentences.append(
+            f"The results of {', '.join(labels)} recur in every block of {BLOCK} deals, so their "
+            "intervals are wider. An agent may be replaying its random draws: seed its generator "
+            "from self.rng."
+        )
+    return sentences
+
+
+def _repeat(table: CountedTable, from_file: bool) -> str:
+    who = f"{', '.join(table.members[:-1])} and {table.members[-1]}"
+    if table.period == 1:
+        what = f"played the same {len(table.seatings)} games in all {table.deals:,} deals"
+    else:
+        what = f"repeated their first {table.period:,} deals, move for move"
+    if from_file:
+        remedy = "Give --openings a file with more lines, or a number of random moves."
+    elif table.period == 1:
+        remedy = "Use --openings to vary the games."
+    else:
+        remedy = "If one draws at random, seed its generator from self.rng; if not, use --openings."
+    return f"{who} {what}. Repeats count once. {remedy}"
+
+
 def remarks(analysis: Analysis) -> list[str]:
     """What a reader of the short columns must be told."""
     board, lines = analysis.leaderboard, []
@@ -89,7 +133,8 @@ def remarks(analysis: Analysis) -> list[str]:
         lines.append("≥ a lower bound: what one response surely gained")
     if challenger := analysis.record.info.others.get("gauntlet"):
         lines.append(f"A gauntlet: only {challenger}'s tables were played, so the fields differ.")
-    for mark, sentences in (("= ", ties(board)), ("A cycle: ", cycles(analysis))):
+    kinds = {"": repeats(analysis), "= ": ties(board), "A cycle: ": cycles(analysis)}
+    for mark, sentences in kinds.items():
         lines += [mark + sentence for sentence in sentences[:MAX_REMARKS]]
         if len(sentences) > MAX_REMARKS:
             lines[-1] += f" The report has {len(sentences) - MAX_REMARKS} more."

@@ -7,8 +7,11 @@ import numpy as np
 
 from arena.core.arrays import FloatArray
 from arena.core.seeds import BLOCK
-from arena.stats.confidence_intervals import SamplingError
-from arena.store.sqlite import StoredTable
+from arena.play.blocks import Block, read_returns
+from arena.stats.confidence_intervals import Moments, SamplingError, block_sums
+from arena.stats.repeats import Repeats, has_openings_file
+from arena.stats.return_range import Exposure, ReturnRange
+from arena.store.sqlite import RunInfo, StoredTable
 
 FEWEST_BLOCKS = 5  # with fewer, a choice that an agent makes once a block passes for strength
 
@@ -17,57 +20,127 @@ class Lead(NamedTuple):
     """Half of one entrant's return less another's. In a zero-sum duel that is its return."""
 
     mean: float
-    margin: float
+    low: float
+    high: float
 
     @property
     def settled(self) -> bool:
-        return abs(self.mean) > self.margin + 1e-9
+        return self.low > 1e-9 or self.high < -1e-9
 
     def within(self, draw: float) -> bool:
-        return abs(self.mean) + self.margin <= draw
+        return -draw <= self.low and self.high <= draw
 
 
-class Decision:
-    """Takes a table's whole blocks in order, until every lead is settled or within `draw` of 0."""
+class _PowerSums:
+    """For each of several series. They are taken about its first mean, which keeps them precise."""
 
-    def __init__(self, table: StoredTable, draw: float, raw: bool) -> None:
-        self._table, self._draw, self._raw = table, draw, raw
-        self._pairs = list(combinations(table.members, 2))
-        self._sums = np.zeros((3, len(self._pairs)))  # of leads, their squares, and blocks' squares
-        self._stake = 0.0
-        self.deals = 0
-        self.made = False
-        self.leads: dict[tuple[str, str], Lead] = {}
+    def __init__(self) -> None:
+        self._origin: FloatArray | None = None
+        self._sums: FloatArray = np.zeros((4, 1))
+        self._count = 0
 
-    def add(self, returns: FloatArray, variates: FloatArray | None) -> None:
-        """Each is [seating, seat, BLOCK]."""
-        table = self._table
-        self.deals += BLOCK
-        if table.exact and not self._raw:
-            exact = self._leads(np.array(table.exact)[:, :, None])[:, 0].tolist()
-            self.leads = {
-                pair: Lead(mean, 0) for pair, mean in zip(self._pairs, exact, strict=True)
-            }
-            self.made = True
-            return
-        leads = self._leads(returns if variates is None or self._raw else returns - variates)
-        totals = leads.sum(axis=1)
-        self._sums += totals, np.square(leads).sum(axis=1), np.square(totals)
-        self._stake = max(self._stake, float(np.abs(returns).max()))
-        self.leads = dict(zip(self._pairs, map(self._lead, *self._sums.tolist()), strict=True))
-        self.made = self.deals >= FEWEST_BLOCKS * BLOCK and all(
-            lead.settled or lead.within(self._draw) for lead in self.leads.values()
+    def add(self, values: FloatArray) -> None:
+        """[series, units]."""
+        if self._origin is None:
+            self._origin = values.mean(axis=1, keepdims=True)
+        values = values - self._origin
+        squares = values * values
+        powers = np.array([values, squares, squares * values, squares * squares])
+        self._sums = self._sums + powers.sum(axis=2)
+        self._count += values.shape[1]
+
+    def moments(self, series: int) -> Moments:
+        count = self._count
+        total, squares, cubes, fourths = self._sums[:, series].tolist()
+        mean = total / count
+        return Moments(
+            count,
+            max(squares - mean * total, 0) / count**2,
+            (cubes - 3 * mean * squares + 2 * mean**2 * total) / count**3,
+            (fourths - 4 * mean * cubes + 6 * mean**2 * squares - 3 * mean**3 * total) / count**4,
         )
 
-    def _leads(self, returns: FloatArray) -> FloatArray:
+
+class Leads:
+    """Each pair's lead at one table, from the deals so far."""
+
+    def __init__(self, table: StoredTable, info: RunInfo) -> None:
+        self._table, self._info = table, info
+        self._pairs = list(combinations(table.members, 2))
+        self._deals, self._blocks, self._raw = _PowerSums(), _PowerSums(), _PowerSums()
+        self._positions = np.zeros((len(self._pairs), BLOCK))
+        self._range = ReturnRange(info)
+        self._count = 0
+        self._adjusted = self._forfeits = False
+
+    def add(self, block: Block, count: int = BLOCK) -> None:
+        """Only the block's first `count` deals are taken."""
+        returns = read_returns([block.returns], self._table.seatings)[:, :, :count]
+        leads = self._of(returns)
+        if block.variates and not self._info.raw:
+            self._raw.add(leads)
+            self._adjusted = True
+            variates = read_returns([block.variates], self._table.seatings)[:, :, :count]
+            leads = self._of(returns - variates)
+        self._deals.add(leads)
+        if count == BLOCK:
+            self._blocks.add(block_sums(leads) / BLOCK)
+        self._positions[:, :count] += leads
+        self._range.add(returns)
+        self._count += count
+        self._forfeits |= bool(block.faults)
+
+    def _of(self, returns: FloatArray) -> FloatArray:
         table = self._table
         means = {label: table.own(label, returns).mean(axis=(0, 1)) for label in table.members}
         return np.array([(means[one] - means[other]) / 2 for one, other in self._pairs])
 
-    def _lead(self, total: float, squares: float, block_squares: float) -> Lead:
-        deals, mean = self.deals, total / self.deals
-        among = (block_squares - BLOCK * total * mean) / deals**2
+    def exact(self) -> dict[tuple[str, str], Lead]:
+        means = self._of(np.array(self._table.exact)[:, :, None])[:, 0].tolist()
+        return {pair: Lead(mean, mean, mean) for pair, mean in zip(self._pairs, means, strict=True)}
+
+    def sampled(self, played: int) -> dict[tuple[str, str], Lead]:
+        return {pair: self._lead(number, played) for number, pair in enumerate(self._pairs)}
+
+    def _lead(self, number: int, played: int) -> Lead:
+        span, count = self._range, self._count
+        mean, most = float(self._positions[number].sum()) / count, (span.highest - span.lowest) / 2
+        adjusted = self._adjusted and not self._raw.moments(number).is_sparse
+        blocks = self._blocks.moments(number) if count >= BLOCK else Moments()
         error = SamplingError(
-            (squares - total * mean) / deals**2, deals, among, among / BLOCK, deals // BLOCK
+            self._deals.moments(number),
+            blocks,
+            between=blocks.squares / BLOCK,
+            positions=None if has_openings_file(self._info) else self._positions[number] / count,
+            exposure=Exposure.of(most + mean, most - mean, count, span, adjusted, self._forfeits),
         )
-        return Lead(mean, error.anytime_margin(self._stake))
+        below, above = error.anytime_margins(span.stake, played)
+        return Lead(mean, mean - below, mean + above)
+
+
+class Decision:
+    """Takes a table's whole blocks in order, until every lead is settled or near enough to 0.
+
+    It is also made once the deals repeat, since more of them would show nothing.
+    """
+
+    def __init__(self, table: StoredTable, info: RunInfo) -> None:
+        self._table, self._info = table, info
+        self._leads, self._repeats = Leads(table, info), Repeats(table, info)
+        self.deals = 0
+        self.made = False
+        self.leads: dict[tuple[str, str], Lead] = {}  # of all those deals, repeats included
+
+    def add(self, block: Block) -> None:
+        self.deals += BLOCK
+        if self._table.exact and not self._info.raw:
+            self.leads, self.made = self._leads.exact(), True
+            return
+        self._leads.add(block)
+        if not self._table.exact:
+            self._repeats.add(block)
+        self.leads = self._leads.sampled(self.deals)
+        self.made = self.deals >= FEWEST_BLOCKS * BLOCK and (
+            all(lead.settled or lead.within(self._info.margin) for lead in self.leads.values())
+            or self._repeats.period is not None
+        )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arena.stats.confidence_intervals import student_margin
+from arena.stats.confidence_intervals import Margins
 from arena.stats.paired_differences import PairedDifferences
 from arena.stats.ranks import Ranks
 from arena.stats.record import Record
@@ -49,14 +49,35 @@ def leaderboard(tally: Tally, margins: PairedDifferences, ranks: Ranks) -> pd.Da
                 **_exploitability(record, label),
                 "faults": own_faults["game_id"].nunique(),
                 "disqualified": label in record.disqualified,
-                "note": _note(tally, ranks, label, list(own_faults["cause"])),
+                "note": _note(tally, margins, ranks, label, list(own_faults["cause"])),
             }
         )
     table = pd.DataFrame(rows, columns=LEADERBOARD_COLUMNS)
     return table.astype({"rank_low": "Int64", "rank_high": "Int64"})
 
 
-def _note(tally: Tally, ranks: Ranks, label: str, causes: list[str]) -> str | None:
+def _note(
+    tally: Tally, margins: PairedDifferences, ranks: Ranks, label: str, causes: list[str]
+) -> str | None:
+    notes = [_standing_note(tally, ranks, label, causes)]
+    if label not in tally.record.disqualified:
+        notes.append(_repeats_note(tally, margins, label))
+    return "; and ".join(filter(None, notes)) or None
+
+
+def _repeats_note(tally: Tally, margins: PairedDifferences, label: str) -> str | None:
+    opponents = tally.opponents[label]
+    if count := sum(tally.meetings[label, other].repeats for other in opponents):
+        return (
+            f"games that repeat, against {count} of {len(opponents)} opponents: they count once, "
+            "and --openings can vary them"
+        )
+    if margins.errors[label].replayed_squares:
+        return "results that recur in every block of 100 deals, which widens its interval"
+    return None
+
+
+def _standing_note(tally: Tally, ranks: Ranks, label: str, causes: list[str]) -> str | None:
     record, groups = tally.record, ranks.groups
     if label in record.disqualified:
         return f"disqualified: {causes[0]}"
@@ -108,8 +129,8 @@ def head_to_head(tally: Tally, margins: PairedDifferences, order: list[str]) -> 
     return pd.DataFrame(rows, columns=HEAD_TO_HEAD_COLUMNS)
 
 
-def _interval(mean: float, margin: float) -> dict[str, float]:
-    return {"ci_low": mean - margin, "ci_high": mean + margin}
+def _interval(mean: float, margins: Margins) -> dict[str, float]:
+    return {"ci_low": mean - margins.below, "ci_high": mean + margins.above}
 
 
 def _means(tally: Tally, sums: Sums, mean: float, meetings: list[Meeting]) -> dict[str, Any]:
@@ -129,14 +150,10 @@ def _means(tally: Tally, sums: Sums, mean: float, meetings: list[Meeting]) -> di
 
 def seats(tally: Tally, margins: PairedDifferences) -> pd.DataFrame:
     """Each seat's mean return, over all the games that count."""
-    batches = margins.resampled(tally.seat_totals)
-    *totals, games = batches[:, batches[-1] > 0]
-    rows = []
-    for seat, total in enumerate(totals if len(games) else ()):
-        mean = total.sum() / games.sum()
-        squares = np.square((total - mean * games) / games.sum()).sum()
-        margin = student_margin(squares, len(games))
-        rows.append({"seat": seat, "mean_return": mean, **_interval(mean, margin)})
+    rows = [
+        {"seat": seat, "mean_return": mean, **_interval(mean, margins.errors[seat].margins())}
+        for seat, mean in enumerate(tally.seat_means().tolist() if tally.seat_weights else ())
+    ]
     return pd.DataFrame(rows, columns=["seat", "mean_return", "ci_low", "ci_high"])
 
 

@@ -8,11 +8,12 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from arena.core.arrays import FloatArray
+from arena.core.seeds import BLOCK
 from arena.stats import metagame
 from arena.stats.bradley_terry import elo_intervals, elo_ratings
-from arena.stats.confidence_intervals import ALPHA
+from arena.stats.confidence_intervals import ALPHA, FEWEST_UNITS
 from arena.stats.paired_differences import PairedDifferences
-from arena.stats.tally import Tally
+from arena.stats.tally import Pair, Tally
 
 ROUNDING = 1e-11  # means that differ only in the order of their sums stay tied
 RATING_COLUMNS = ["elo", "elo_ci_low", "elo_ci_high", "nash_average", "nash_weight", "alpha_rank"]
@@ -59,21 +60,32 @@ class Ranks:
         return rows | {label: {"rank": above + self._rank(label, self._out)} for label in self._out}
 
     def _rank_interval(self, place: int, group: list[str]) -> dict[str, Any]:
-        label = group[place]
-        gaps = np.array([self.means[other] - self.means[label] for other in group])
-        margins = np.array([self._differences.of_gap(label, other) for other in group])
-        clear = np.abs(gaps) > margins + ROUNDING
-        tied = place + 1 < len(group) and not clear[place + 1]
-        more = nan
-        if tied and -gaps[place + 1] > ROUNDING and np.isfinite(margins[place + 1]):
-            growth = (margins[place + 1] / gaps[place + 1]) ** 2 - 1
-            more = ceil(max(1, self._most_deals[label]) * growth)
+        """The rank intervals hold for the whole group at once. A tie is judged by itself."""
+        label, of_gap = group[place], self._differences.of_gap
+
+        def clear(higher: str, lower: str) -> bool:
+            gap = self.means[higher] - self.means[lower]
+            return gap > ROUNDING and gap > of_gap(higher, lower, len(group)) + ROUNDING
+
+        tied, more = False, nan
+        if place + 1 < len(group):
+            gap = self.means[label] - self.means[group[place + 1]]
+            margin = of_gap(label, group[place + 1])
+            tied = not gap > margin + ROUNDING
+            if tied and gap > ROUNDING and not {label, group[place + 1]} & self._repeating:
+                more = ceil(max(1, self._most_deals[label]) * ((margin / gap) ** 2 - 1))
         return {
-            "rank_low": 1 + int((clear & (gaps > 0)).sum()),
-            "rank_high": len(group) - int((clear & (gaps < 0)).sum()),
+            "rank_low": 1 + sum(clear(other, label) for other in group[:place]),
+            "rank_high": len(group) - sum(clear(label, other) for other in group[place + 1 :]),
             "tied_with_next": tied,
             "deals_to_separate": float(more),
         }
+
+    @cached_property
+    def _repeating(self) -> set[str]:
+        """More deals would not narrow these entrants' intervals."""
+        repeating = {pair[0] for pair, meeting in self._tally.meetings.items() if meeting.repeats}
+        return repeating | {k for k in self.means if self._differences.errors[k].replayed_squares}
 
     @cached_property
     def _most_deals(self) -> dict[str, int]:
@@ -108,8 +120,22 @@ class Ranks:
         points = np.zeros((len(group), len(group)))
         points[first, second], points[second, first] = won, played - won
         ratings = elo_ratings(points)
-        low, high = elo_intervals(ratings, pairs, self._differences.resampled(batches))
+        units = np.array([self._units(pair) for pair in found])
+        resampled = self._differences.resampled(batches)
+        low, high = elo_intervals(ratings, pairs, batches, resampled, units)
         return {"elo": ratings, "elo_ci_low": low, "elo_ci_high": high}
+
+    def _units(self, pair: Pair) -> tuple[int, bool]:
+        """A pair's independent units, and whether its batches misrepresent them."""
+        meeting = self._tally.meetings[pair]
+        if not meeting.sampled:
+            return self._most_deals[pair[0]], False
+        error = self._differences.errors[pair]
+        if error.by_life and (error.blocks.units < FEWEST_UNITS or error.blocks.is_sparse):
+            return error.blocks.units, True
+        if error.replayed_squares:
+            return BLOCK, True
+        return error.deals.units, meeting.repeats
 
     def cycles(self) -> list[tuple[str, ...]]:
         """A win counts if it is significant among all the pairings at once (Bonferroni)."""
@@ -119,6 +145,7 @@ class Ranks:
             leads = np.nan_to_num((payoffs - payoffs.T) / 2)
             alpha, beats = ALPHA / (len(group) * (len(group) - 1) / 2), leads > ROUNDING
             for i, j in np.argwhere(beats).tolist():
-                beats[i, j] = leads[i, j] > self._differences.of_pair((group[i], group[j]), alpha)
+                margins = self._differences.of_pair((group[i], group[j]), alpha)
+                beats[i, j] = leads[i, j] > margins.below + ROUNDING
             found += [tuple(group[k] for k in cycle) for cycle in metagame.cycles(leads, beats)]
         return found

@@ -8,8 +8,9 @@ import numpy as np
 
 from arena.core.arrays import BoolArray, FloatArray
 from arena.core.seeds import BLOCK
-from arena.play.blocks import FaultRecord, find_stop
-from arena.stats.confidence_sequence import Decision
+from arena.play.blocks import Block, FaultRecord, find_stop
+from arena.stats.confidence_sequence import Decision, Lead, Leads
+from arena.stats.repeats import Repeats
 from arena.store.sqlite import RunInfo, Store, StoredTable
 from arena_kernels.errors import ArenaError
 
@@ -23,23 +24,37 @@ class Games(NamedTuple):
     faulted: BoolArray  # [seating, seat, deal]
 
 
-def decision_so_far(store: Store, table: StoredTable, info: RunInfo) -> Decision | None:
+def _blocks(
+    store: Store, table: StoredTable, deals: int, faults: list[FaultRecord]
+) -> Iterator[tuple[Block, int]]:
+    """Those of the first `deals`, read one at a time, and how many of these deals each has."""
+    for number, first in enumerate(range(0, deals, BLOCK)):
+        (block,) = store.blocks(table, range(number, number + 1))
+        own = [fault for fault in faults if fault.deal // BLOCK == number]
+        yield block._replace(faults=own), min(BLOCK, deals - first)
+
+
+def decision_so_far(
+    store: Store, table: StoredTable, info: RunInfo, faults: list[FaultRecord]
+) -> Decision | None:
     if not info.until_decided:
         return None
-    decision = Decision(table, info.margin, info.raw)
-    for block in range(min(info.deals, store.deals_played(table.id)) // BLOCK):
-        if not decision.made:
-            decision.add(*store.returns(table, range(block, block + 1)))
+    decision = Decision(table, info)
+    whole = min(info.deals, store.deals_played(table.id)) // BLOCK * BLOCK
+    for block, _ in _blocks(store, table, whole, faults):
+        decision.add(block)
+        if decision.made:
+            break
     return decision
 
 
 class CountedTable:
     def __init__(self, store: Store, table: StoredTable, info: RunInfo, faults: list[FaultRecord]):
-        self._store, self._table = store, table
+        self._store, self._table, self._info = store, table, info
         self.seatings, self.members, self.own = table.seatings, table.members, table.own
         self.exact = np.array(table.exact) if table.exact else None  # [seating, seat]
         self.sampled = self.exact is None or info.raw
-        self.decision = decision_so_far(store, table, info)
+        self.decision = decision_so_far(store, table, info, faults)
         deals = self.decision.deals if self.decision and self.decision.made else info.deals
         self.stop = find_stop(table.seatings, (fault for fault in faults if fault.deal < deals))
         self.deals = self.stop.deal + 1 if self.stop else min(deals, store.deals_played(table.id))
@@ -47,6 +62,36 @@ class CountedTable:
         self.finished = self.stop is not None or self.deals == deals
         last = self.stop[:2] if self.stop else (self.deals - 1, len(table.seatings))
         self.faults = [fault for fault in faults if fault[:2] <= last]
+
+    @cached_property
+    def period(self) -> int | None:
+        """The number of deals that all the later ones repeat, if they do."""
+        if self.exact is not None or self.stop:
+            return None
+        repeats = Repeats(self._table, self._info)
+        for block, count in _blocks(self._store, self._table, self.deals, []):
+            repeats.add(block, count)
+            if not repeats.possible:
+                break
+        return repeats.period
+
+    @property
+    def distinct_deals(self) -> int:
+        """The first deals, which are the evidence. Any others repeat them."""
+        return self.period or self.deals
+
+    def leads(self) -> dict[tuple[str, str], Lead]:
+        """What `until_decided` found, with repeats counted once."""
+        if not self.period:
+            return self.decision.leads if self.decision else {}
+        leads = Leads(self._table, self._info)
+        for block, count in _blocks(self._store, self._table, self.period, self.faults):
+            leads.add(block, count)
+        return leads.sampled(self.deals)
+
+    def part(self, whose: str | int, by_seat: FloatArray) -> FloatArray:
+        """An entrant's or a seat's. [seating, seat, ...] -> [seating, copy, ...]."""
+        return self.own(whose, by_seat) if isinstance(whose, str) else by_seat[:, whose, None]
 
     def games(self, deals: range) -> Games:
         """`deals` starts at the start of a block, and is cut to the deals that count."""

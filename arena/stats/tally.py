@@ -1,6 +1,6 @@
 """Sum the games, a chunk of deals at a time, so that memory does not grow with them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import nan
@@ -11,6 +11,7 @@ import numpy as np
 from arena.core.arrays import FloatArray
 from arena.core.seeds import BLOCK
 from arena.stats.record import CountedTable, Games, Record
+from arena.stats.return_range import ReturnRange
 
 Pair = tuple[str, str]
 BATCHES = 50  # the deals are split into this many, for the bootstrap
@@ -25,7 +26,6 @@ class Sums:
     games: int = 0
     rows: int = 0
     total: float = 0
-    adjusted: float = 0
     clean_rows: int = 0  # in games without a fault
     clean_total: float = 0
     welfare: float = 0
@@ -49,6 +49,8 @@ class Meeting:
     sampled: bool = False
     adjusted: bool = False
     stake: float = 0  # the largest size of a return
+    deals: int = 0  # the most that a sampled table played
+    repeats: bool = False  # whether any table's deals do
 
     @property
     def points(self) -> float:
@@ -63,10 +65,13 @@ class Tally:
         self.table_sums: defaultdict[tuple[CountedTable, str], Sums] = defaultdict(Sums)
         self.lowest = np.inf  # of the returns in games without a fault
         self.constant_sum = record.info.constant_sum is not None  # until a game shows otherwise
-        # By batch: for each sorted pair, the first's points and their games; and each seat's total,
-        # followed by the number of games.
+        # Of the sampled tables. The last two leave out repeats: games, and adjusted returns by
+        # [seating, seat].
+        self.ranges: dict[CountedTable, ReturnRange] = {}
+        self.sample_games = Counter[CountedTable]()
+        self._sample_totals: dict[CountedTable, FloatArray] = {}
+        # By batch, for each sorted pair: the first's points and their games, without repeats.
         self.points: defaultdict[Pair, FloatArray] = defaultdict(lambda: np.zeros((2, BATCHES)))
-        self.seat_totals = np.zeros((record.info.num_players + 1, BATCHES))
         counted = [t.deals for t in record.tables if self.counts_for(None, t.members)]
         self._unit = next((n for n in RUNS if n * BATCHES >= min(counted, default=0)), BLOCK)
 
@@ -80,6 +85,13 @@ class Tally:
         for meeting in self.meetings.values():
             meeting.mean /= meeting.weight
             meeting.exact /= meeting.weight
+        sizes = {
+            table: table.deals * len(table.seatings)
+            for table in record.tables
+            if table.deals and self.counts_for(None, table.members)
+        }
+        games = sum(sizes.values())
+        self.seat_weights = {table: size / games for table, size in sizes.items()}
         self.opponents = {
             label: [
                 other
@@ -97,6 +109,20 @@ class Tally:
     def mean(self, label: str) -> float:
         means = [self.meetings[label, other].mean for other in self.opponents[label]]
         return fmean(means) if means else nan
+
+    def sample_mean(self, table: CountedTable, whose: str | int) -> float:
+        """An entrant's or a seat's, at a sampled table."""
+        totals = table.part(whose, self._sample_totals[table])
+        return float(totals.sum() / totals.shape[1] / self.sample_games[table])
+
+    def seat_means(self) -> FloatArray:
+        means = np.zeros(self.record.info.num_players)
+        for table, weight in self.seat_weights.items():
+            if table.sampled or table.exact is None:
+                means += weight * self._sample_totals[table].sum(axis=0) / self.sample_games[table]
+            else:
+                means += weight * table.exact.mean(axis=0)
+        return means
 
     def counts_for(self, label: str | None, company: tuple[str, ...] | set[str]) -> bool:
         """A disqualified entrant's tables are left out of the others' figures."""
@@ -122,12 +148,10 @@ class Tally:
             own = table.own(label, games.returns)
             copies, totals = own.shape[1], own.sum(axis=1)
             total = float(totals.sum())
-            raw = games.adjusted is games.returns
             sums = Sums(
                 count,
                 count * copies,
                 total,
-                total if raw else float(table.own(label, games.adjusted).sum()),
                 int(np.count_nonzero(clean)) * copies,
                 float((totals * clean).sum()) if table.faults else total,
                 welfare,
@@ -139,13 +163,20 @@ class Tally:
                 offended = table.own(label, games.faulted).any(axis=1) | ~games.played
                 scores[label][offended] = -np.inf
         self._add_results(table, games, scores, first)
+        if table.sampled and table.distinct_deals > first:
+            self._add_sample(table, games, table.distinct_deals - first)
+
+    def _add_sample(self, table: CountedTable, games: Games, deals: int) -> None:
+        self.ranges.setdefault(table, ReturnRange(self.record.info)).add(games.returns)
+        self.sample_games[table] += int(np.count_nonzero(games.played[:, :deals]))
+        totals = games.adjusted[:, :, :deals].sum(axis=2)
+        self._sample_totals[table] = self._sample_totals.get(table, 0) + totals
 
     def _add_results(
         self, table: CountedTable, games: Games, scores: dict[str, FloatArray], first: int
     ) -> None:
-        counts = self.counts_for(None, table.members)
-        played = self._by_batch(games.played.sum(axis=0), first)
-        stake = float(np.abs(games.returns).max()) if self.record.info.until_decided else 0
+        distinct = table.distinct_deals - first
+        counts = distinct > 0 and self.counts_for(None, table.members)
         for pair in (pair for label in table.members for pair in self.pairs_at(table, label)):
             with np.errstate(invalid="ignore"):
                 lead = scores[pair[0]] - scores[pair[1]]
@@ -154,17 +185,9 @@ class Tally:
             meeting.wins += int(np.count_nonzero(wins))
             meeting.draws += int(np.count_nonzero(draws))
             meeting.adjusted |= games.adjusted is not games.returns
-            meeting.stake = max(meeting.stake, stake)
             if counts and pair[0] < pair[1]:
-                points = self._by_batch(wins.sum(axis=0) + draws.sum(axis=0) / 2, first)
-                self.points[pair] += points, played
-        if counts:
-            self.seat_totals[-1] += played
-            if table.sampled or table.exact is None:
-                for seat, totals in enumerate(games.adjusted.sum(axis=0)):
-                    self.seat_totals[seat] += self._by_batch(totals, first)
-            else:
-                self.seat_totals[:-1] += np.outer(table.exact.mean(axis=0), played)
+                points, played = wins.sum(axis=0) + draws.sum(axis=0) / 2, games.played.sum(axis=0)
+                self.points[pair] += [self._by_batch(k[:distinct], first) for k in (points, played)]
 
     def _by_batch(self, per_deal: np.ndarray, first: int) -> FloatArray:
         units = np.add.reduceat(per_deal, np.arange(0, len(per_deal), self._unit))
@@ -176,13 +199,18 @@ class Tally:
             self.overall[label].add(sums)
         weight = weight_of(table, label)
         exact = nan if table.exact is None else float(table.own(label, table.exact).mean())
+        mean = self.sample_mean(table, label) if table.sampled else exact
         for pair in self.pairs_at(table, label):
             meeting = self.meetings[pair]
             meeting.sums.add(sums)
             meeting.weight += weight
-            meeting.mean += weight * (sums.adjusted / sums.rows if table.sampled else exact)
+            meeting.mean += weight * mean
             meeting.exact += weight * exact
-            meeting.sampled |= table.sampled
+            if table.sampled:
+                meeting.sampled = True
+                meeting.stake = max(meeting.stake, self.ranges[table].stake)
+                meeting.deals = max(meeting.deals, table.deals)
+                meeting.repeats |= table.period is not None
 
 
 def weight_of(table: CountedTable, label: str) -> int:

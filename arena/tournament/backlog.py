@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from arena.core.seeds import BLOCK
-from arena.play.blocks import Block, find_stop, read_returns
+from arena.play.blocks import Block, find_stop
 from arena.stats.confidence_sequence import Decision
 from arena.stats.record import decision_so_far
 from arena.store.sqlite import RunInfo, Store, StoredTable
@@ -30,7 +30,7 @@ class Backlog:
         for table in store.tables():
             played = store.deals_played(table.id)
             self.stored_games += min(played, deals) * len(table.seatings)
-            if decision := decision_so_far(store, table, info):
+            if decision := decision_so_far(store, table, info, self._faults[table.id]):
                 self._decisions[table.id] = decision
                 self._stopped |= {table.id} if decision.made else set()
             counted = decision.deals if decision and decision.made else deals
@@ -99,7 +99,6 @@ class Backlog:
 
     def _update_decision(self, table: StoredTable, block: Block) -> None:
         decision = self._decisions[table.id]
-        variates = read_returns([block.variates], table.seatings) if block.variates else None
-        decision.add(read_returns([block.returns], table.seatings), variates)
+        decision.add(block)
         if decision.made:
             self._stopped.add(table.id)
