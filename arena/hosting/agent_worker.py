@@ -8,11 +8,14 @@ import time
 import traceback
 from typing import Any
 
+import psutil
+
 from arena.core.errors import FOREIGN_FAILURES
 from arena.core.games import Game
 from arena.core.observation import Observation, ObservationBatch
 from arena.hosting.channel import Channel, Kind
 from arena.hosting.contract import Fault, checked_action
+from arena.hosting.descendants import reap_zombies
 from arena.hosting.in_process import InProcessAgent, InProcessHost
 from arena.hosting.wire import unpack
 from arena_kernels.errors import ArenaError
@@ -26,11 +29,35 @@ def over_memory(limit: int) -> Fault:
     return Fault("crash", f"used more than its {limit:,} MB of memory")
 
 
+def peak_memory() -> int:
+    """In MB."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // PEAK_UNITS_IN_A_MB
+
+
+def build_tree(game: Game) -> int:
+    """Returns the MB that it took. Whatever is wrong with the game, the referee reports."""
+    process = psutil.Process()
+    resident, peak = process.memory_info().rss, peak_memory()
+    with contextlib.suppress(Exception):
+        game.exact_backend()
+    # An earlier peak can hide the growth, and a new interpreter starts with its parent's peak.
+    return max(peak_memory() - peak, (process.memory_info().rss - resident) >> 20)
+
+
+def send_fault(channel: Channel, fault: Fault, error: BaseException | None) -> None:
+    """The traceback goes with it, where no amount of printing can crowd it out."""
+    lines = traceback.format_exception(error) if error else []
+    text = f"{fault.status} {fault.cause}\n{''.join(lines)}"
+    channel.send(Kind.FAULT, text.encode(errors="backslashreplace"))
+
+
 class AgentWorker:
+    """`memory` is the entrant's limit, and `uncharged` the MB that the game's tree adds to it."""
+
     _agent: InProcessAgent
 
-    def __init__(self, host: InProcessHost, game: Game, memory: int) -> None:
-        self._host, self._game, self._memory = host, game, memory
+    def __init__(self, host: InProcessHost, game: Game, memory: int, uncharged: int) -> None:
+        self._host, self._game, self._memory, self._uncharged = host, game, memory, uncharged
         self._check_at = 0.0
         if torch := sys.modules.get("torch"):  # it would wait for threads that the fork left behind
             torch.set_num_threads(1)
@@ -46,12 +73,7 @@ class AgentWorker:
                 except ArenaError as error:  # the game's failure, and not the entrant's
                     channel.send(Kind.MISTAKE, str(error).encode(errors="replace"))
                 except Fault as fault:
-                    if fault.__cause__:
-                        with contextlib.suppress(Exception):  # it may have closed standard error
-                            traceback.print_exception(fault.__cause__)
-                    channel.send(
-                        Kind.FAULT, f"{fault.status} {fault.cause}".encode(errors="replace")
-                    )
+                    send_fault(channel, fault, fault.__cause__)
                 else:
                     channel.send(Kind.DONE, reply)
 
@@ -76,7 +98,7 @@ class AgentWorker:
 
     def _check_memory(self) -> None:
         self._check_at = time.monotonic() + CHECK_SECONDS
-        if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > self._memory * PEAK_UNITS_IN_A_MB:
+        if peak_memory() > self._memory + self._uncharged:
             raise over_memory(self._memory)
 
     def _answer(self, kind: int, request: Any) -> bytes:
@@ -96,6 +118,7 @@ class AgentWorker:
         elif kind == Kind.RESET:
             self._agent.reset(request)
         elif kind == Kind.START:
+            reap_zombies()
             self._agent = self._host.spawn(*request)
             return bytes([self._agent.resets, self._agent.finishes])
         elif kind == Kind.PROBE:
@@ -104,8 +127,15 @@ class AgentWorker:
                 raise Fault("startup", self._host.failure) from self._host.error
             return bytes([is_policy])
         elif kind == Kind.ASK:
-            batch = ObservationBatch.of([unpack(self._game, packed) for packed in request])
+            seed, rows = request
+            if seed is not None:
+                reap_zombies()
+                self._host.seed_policy(seed)
+            batch = ObservationBatch.of([unpack(self._game, packed) for packed in rows])
             return self._host.ask(batch).tobytes()
+        elif kind == Kind.TREE:
+            self._uncharged += build_tree(self._game)
+            return str(self._uncharged).encode()
         elif kind == Kind.STRATEGY:
             return self._host.strategy(self._game.exact_backend()).tobytes()
         return b""

@@ -15,8 +15,8 @@ MAX_FILES = 3
 
 
 class Kind:
-    FORK, END, START, PROBE, RESET, ACT, FINISH, ASK, STRATEGY = range(9)  # requests
-    DONE, FAULT, MISTAKE = range(9, 12)  # replies
+    FORK, END, START, PROBE, RESET, ACT, FINISH, ASK, STRATEGY, TREE = range(10)  # requests
+    DONE, FAULT, MISTAKE = range(10, 13)  # replies
 
 
 Wait = Callable[[], None]  # returns when a descriptor that does not block is worth trying again
@@ -61,6 +61,6 @@ class Channel:
         return *self.receive(), files
 
     def close(self) -> None:
-        for descriptor in {self.reader, self.writer}:
+        for descriptor in {self.reader, self.writer} - {-1}:
             os.close(descriptor)
         self.reader = self.writer = -1  # or a later use could reach whatever gets their numbers

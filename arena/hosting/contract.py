@@ -15,6 +15,7 @@ from arena.core.errors import one_line
 from arena.core.exact_backend import ExactBackend
 from arena.core.observation import Observation, ObservationBatch
 from arena.core.settings import Settings
+from arena.core.text import printable
 from arena_kernels.errors import ArenaError
 
 STATUSES = ("illegal", "error", "crash", "timeout", "startup")
@@ -35,6 +36,7 @@ class Fault(Exception):
     seat = 0  # set by the match engine
 
     def __init__(self, status: str, cause: str) -> None:
+        cause = printable(cause)  # it is the entrant's text, and will be stored and printed
         super().__init__(status, cause)
         self.status, self.cause = status, cause
 

@@ -7,7 +7,8 @@ import contextlib
 import ctypes
 import os
 import sys
-from pathlib import Path
+
+from arena.hosting.descendants import children_of, threads_of
 
 if sys.platform == "linux":
     _ALLOWED = os.sched_getaffinity(0)
@@ -23,9 +24,12 @@ def share_core(pid: int) -> None:
 
 
 def release_core(pid: int) -> None:
-    """For this thread, and for all of the entrant's."""
+    """For this thread, and for those of the entrant and its descendants, which inherit it."""
     if sys.platform == "linux":
-        with contextlib.suppress(OSError):
-            os.sched_setaffinity(0, _ALLOWED)
-            for thread in Path(f"/proc/{pid}/task").iterdir():
-                os.sched_setaffinity(int(thread.name), _ALLOWED)
+        processes, threads = [pid], [0]
+        for process in processes:
+            processes += children_of(process)
+            threads += threads_of(process)
+        for thread in threads:
+            with contextlib.suppress(OSError):
+                os.sched_setaffinity(thread, _ALLOWED)

@@ -2,17 +2,20 @@
 
 The first is a fresh interpreter with the game loaded. It forks a second fork server for each
 entrant, which imports that entrant's code and forks an agent worker for each connection. Each
-process leads a process group of its own, and ends its children when its channel closes.
+process leads a process group of its own, adopts its descendants' orphans, and ends its children
+when its channel closes. Code whose import cannot be forked is imported by each worker instead.
 """
 
 import contextlib
-import ctypes
+import faulthandler
 import gc
 import marshal
 import os
 import pickle
 import signal
+import stat
 import sys
+import threading
 import time
 import traceback
 from collections.abc import Callable
@@ -23,27 +26,28 @@ import psutil
 
 from arena.core.errors import one_line
 from arena.core.games import Game
-from arena.hosting.agent_worker import AgentWorker
+from arena.hosting.agent_worker import AgentWorker, build_tree, send_fault
 from arena.hosting.channel import Channel, Kind
+from arena.hosting.contract import Fault
+from arena.hosting.descendants import adopt_orphans, children_of, end_orphans
 from arena.hosting.in_process import InProcessHost
+from arena.hosting.processes import STACK_SIGNAL
+from arena.hosting.seeding import borrowing_generators
 from arena.loading.games import load_again
+from arena.loading.importing import share_neighbours
 from arena.loading.sources import CodeSource
-from arena.loading.user_code import share_neighbours
 from arena_kernels.errors import ArenaError
 
-PR_SET_CHILD_SUBREAPER = 36
 GRACE_SECONDS = 0.5
 
 
-def main(
-    descriptor: int,
-) -> None:
-    if sys.platform == "linux":  # then even a process that leaves its group stays our descendant
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+def main(descriptor: int) -> None:
+    adopt_orphans()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # the referee may be ignoring it
     channel = Channel(descriptor, descriptor)
     game = load_again(pickle.load(sys.stdin.buffer))
     gc.freeze()  # or collections would make each fork copy all its pages
-    _serve_forks(channel, partial(_serve_entrant, game))
+    _serve_forks(channel, game, partial(_serve_entrant, game))
     # The entrants' fork servers have lost their channels too, and are ending their workers.
     deadline = time.monotonic() + GRACE_SECONDS
     with contextlib.suppress(ChildProcessError):
@@ -56,28 +60,49 @@ def main(
     os._exit(0)
 
 
-def _serve_entrant(game: Game, channel: Channel, pickled: bytes) -> None:
-    source = pickle.loads(pickled)
-    try:
-        host = InProcessHost(source, game)
-    except ArenaError as error:
-        channel.send(Kind.MISTAKE, one_line(error).encode(errors="replace"))
-        return
-    if host.error:
-        traceback.print_exception(host.error)
-        channel.send(Kind.FAULT, f"startup {host.failure}".encode(errors="replace"))
-        return
-    if isinstance(source, CodeSource) and source.location.path:
-        share_neighbours(source.location.path)
-    gc.freeze()
-    workers = _serve_forks(channel, lambda own, memory: AgentWorker(host, game, memory).serve(own))
-    for pid in workers:
-        _end(pid)
+def _serve_entrant(game: Game, channel: Channel, pickled: bytes, limits: Any) -> None:
+    """Import an entrant's code, and fork its workers. With `limits`, be its worker instead."""
+    source, before = pickle.loads(pickled), _unforkable()
+    with borrowing_generators():
+        try:
+            host = InProcessHost(source, game)
+        except ArenaError as error:
+            channel.send(Kind.MISTAKE, one_line(error).encode(errors="replace"))
+            return
+        if host.error:
+            send_fault(channel, Fault("startup", host.failure), host.error)
+            return
+        if isinstance(source, CodeSource) and source.location.path:
+            share_neighbours(source.location.path)
+        gc.freeze()
+
+        def work(own: Channel, memory: int, uncharged: int) -> None:
+            AgentWorker(host, game, memory, uncharged).serve(own)
+
+        if limits:
+            channel.send(Kind.DONE)
+            work(channel, *limits)
+        elif _unforkable() - before:
+            channel.send(Kind.DONE, b"unforkable")
+        else:
+            for pid in _serve_forks(channel, game, work):
+                _end(pid)
 
 
-def _serve_forks(channel: Channel, serve: Callable[[Channel, Any], None]) -> set[int]:
+def _unforkable() -> set[object]:
+    """Threads, which a fork would lose, and pipes and sockets, which all forks would share."""
+    found: set[object] = set(threading.enumerate())
+    for name in os.listdir("/dev/fd"):  # noqa: PTH208
+        with contextlib.suppress(OSError):
+            status = os.fstat(int(name))
+            if stat.S_ISFIFO(status.st_mode) or stat.S_ISSOCK(status.st_mode):
+                found.add(status.st_ino)
+    return found
+
+
+def _serve_forks(channel: Channel, game: Game, serve: Callable[..., None]) -> set[int]:
     """Report ready, then fork and end children until the channel closes. Returns those left."""
-    children = set()
+    children, from_the_import = set[int](), set(children_of(os.getpid()))
     with contextlib.suppress(EOFError, ConnectionError):
         channel.send(Kind.DONE)
         while True:
@@ -85,32 +110,47 @@ def _serve_forks(channel: Channel, serve: Callable[[Channel, Any], None]) -> set
             if kind == Kind.FORK:
                 answer = _fork(channel, files, serve, marshal.loads(payload))
                 children.add(answer)
+            elif kind == Kind.TREE:
+                answer = build_tree(game)
+                gc.freeze()
             else:
                 children.remove(pid := marshal.loads(payload))
                 answer = _end(pid)
+                end_orphans(children | from_the_import)
             channel.send(Kind.DONE, str(answer).encode())
-    return children
+    return {pid for pid in children if pid > 0}
 
 
-def _fork(
-    parents: Channel, files: list[int], serve: Callable[[Channel, Any], None], argument: Any
-) -> int:
-    """`files` are the two ends of the child's channel, and a pipe for all that it prints."""
+def _fork(parents: Channel, files: list[int], serve: Callable[..., None], arguments: Any) -> int:
+    """`files` are the two ends of the child's channel, and a pipe for all that it prints.
+
+    Returns the child's id, or minus the number of the system's error.
+    """
     reader, writer, log = files
-    pid = os.fork()
+    try:
+        pid = os.fork()
+    except OSError as error:
+        pid = -(error.errno or 1)
     if pid:
-        with contextlib.suppress(OSError):  # it has done so itself, or died
-            os.setpgid(pid, pid)
+        if pid > 0:
+            with contextlib.suppress(OSError):  # it has done so itself, or died
+                os.setpgid(pid, pid)
         for file in files:
             os.close(file)
         return pid
     try:
         os.setpgid(0, 0)
+        adopt_orphans()
         parents.close()
         os.dup2(log, 1)
         os.dup2(log, 2)
         os.close(log)
-        serve(Channel(reader, writer), argument)
+        faulthandler.enable(2)
+        faulthandler.register(STACK_SIGNAL, 2, chain=True)
+        channel = Channel(reader, writer)
+        # A pool's processes must not hold it open, or this one's death would go unnoticed.
+        os.register_at_fork(after_in_child=channel.close)
+        serve(channel, *arguments)
     except BaseException:
         traceback.print_exc()
     finally:

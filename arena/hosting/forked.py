@@ -2,6 +2,7 @@
 
 import contextlib
 import pickle
+import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +11,16 @@ import numpy as np
 from arena.core.arrays import BoolArray, FloatArray
 from arena.core.exact_backend import ExactBackend
 from arena.core.observation import Observation, ObservationBatch
+from arena.core.seeds import stream
 from arena.hosting.channel import Kind
-from arena.hosting.contract import Connection, Fault, Host, HostedAgent
-from arena.hosting.processes import ForkServer, Log, Process, garbled
+from arena.hosting.contract import A_DAY, Connection, Fault, Host, HostedAgent
+from arena.hosting.first_server import ForkServer
+from arena.hosting.logs import Log
+from arena.hosting.processes import Process, garbled
+from arena.hosting.system_limits import naming_the_limit
 from arena.hosting.wire import pack
 from arena.loading.sources import Source
+from arena_kernels.errors import ArenaError
 from arena_kernels.sampling.distributions import legal_probabilities
 
 if TYPE_CHECKING:
@@ -42,28 +48,60 @@ class ForkedHost(Host):
         self._server: Process | None = None
         self._log: Log | None = None
         self._printed = bytearray()
+        self._forkable = True  # whether its import leaves nothing that a fork would break
+        self.tree_memory: int | None = None  # MB, if its workers are born with the game's tree
         with contextlib.suppress(Fault):
-            self.load()
+            self._load()
 
-    def load(self) -> Process:
-        """The entrant's own fork server, with its code imported."""
-        if not self.failure and not (self._server and self._server.alive):
-            self._log = self._log or Log(self._printed)
-            source, memory = pickle.dumps(self._source), self.limits.memory
-            self._server = Process(self._game_server, source, self._log, memory)
+    def _load(self) -> None:
+        """Start the entrant's own fork server, with its code imported."""
+        if not self.failure and self._forkable and not (self._server and self._server.alive):
             try:
-                self._server.call(None, None, self.limits.startup_time)
+                self._server = self._imported(forks=True)
             except Fault as fault:
-                self.failure = fault.cause + " to import" * (fault.status == "timeout")
+                self.failure = fault.cause
                 self.close()
-        if self.failure or self._server is None:
+        if self.failure:
             raise Fault("startup", self.failure)
-        return self._server
+
+    def _imported(self, *, forks: bool) -> Process:
+        """A new process that has imported the entrant's code."""
+        with naming_the_limit():
+            log = self._log = self._log or Log(self._printed)
+            self.tree_memory = self._game_server.prepare()
+        memory, uncharged = self.limits.memory, self.tree_memory or 0
+        arguments = pickle.dumps(self._source), None if forks else (memory, uncharged)
+        process = Process(self._game_server, arguments, log, memory, forks)
+        process.uncharged = uncharged
+        try:
+            if process.call(None, None, self.limits.startup_time):
+                self._forkable = False
+                process.end()
+        except (Fault, ArenaError) as error:
+            process.end()
+            if isinstance(error, Fault) and error.status == "timeout":
+                raise Fault("startup", f"{error.cause} to import") from None
+            raise
+        return process
 
     def new_worker(self) -> Process:
-        server, memory = self.load(), self.limits.memory
+        try:
+            return self._new_worker()
+        except Fault as fault:
+            if not fault.fatal:
+                raise
+        return self._new_worker()  # its fork server may have been killed while it was idle
+
+    def _new_worker(self) -> Process:
+        self._load()
+        if not self._forkable:
+            return self._imported(forks=False)
+        assert self._server is not None
         assert self._log is not None
-        return Process(server, memory, self._log, memory)
+        memory, uncharged = self.limits.memory, self._server.uncharged
+        worker = Process(self._server, (memory, uncharged), self._log, memory)
+        worker.uncharged = uncharged
+        return worker
 
     def is_policy(self) -> bool:
         if self._is_policy is None:
@@ -72,11 +110,13 @@ class ForkedHost(Host):
                     self._is_policy = connection.probe()
                 except Fault as fault:
                     self._is_policy, self.failure = False, fault.cause
+            self._game_server.wants_tree |= self._is_policy
         return self._is_policy
 
     def strategy(self, backend: ExactBackend) -> FloatArray:
         seconds = self.limits.startup_time + self.limits.move_time
         with contextlib.closing(self.connect()) as connection:
+            connection.build_tree()
             reply = connection.call(Kind.STRATEGY, None, seconds)
         strategy = np.frombuffer(reply) if len(reply) == 8 * backend.num_slots else None
         if strategy is None or not backend.is_strategy(strategy):
@@ -108,11 +148,31 @@ class ForkedConnection(Connection):
         self._host = host
         self._process: Process | None = None
         self._probed = False
+        self._seed = 0
+        self._seeded: Process | None = None  # the process that has been sent a policy's seed
 
-    def call(self, kind: int, request: Any, seconds: float) -> bytes:
+    def _worker(self) -> Process:
         if not (self._process and self._process.alive):
             self._process = self._host.new_worker()
-        return self._process.call(kind, request, seconds)
+        return self._process
+
+    def call(self, kind: int, request: Any, seconds: float) -> bytes:
+        return self._worker().call(kind, request, seconds)
+
+    def _drop_a_dead_worker(self) -> None:
+        """Between lives. One that was killed while it was idle has lost no game."""
+        if self._process and self._process.alive and self._process.has_exited():
+            self._process.end()
+
+    def build_tree(self) -> None:
+        """Under none of the entrant's limits, unless the worker was born with it."""
+        worker = self._worker()
+        if self._host.tree_memory is None:
+            worker.uncharged = sys.maxsize
+            reply = worker.call(Kind.TREE, None, A_DAY)
+            if not reply.isdigit():
+                raise garbled()
+            worker.uncharged = int(reply)
 
     def probe(self) -> bool:
         with _starting():
@@ -120,19 +180,29 @@ class ForkedConnection(Connection):
         return self._probed
 
     def spawn(self, seat: int, seed: int) -> HostedAgent:
+        self._drop_a_dead_worker()
         with _starting():
-            flags = self.call(Kind.START, (seat, seed), self._host.limits.startup_time)
+            worker = self._worker()
+            worker.release_core()  # a constructor may count the cores, or start a pool
+            flags = worker.call(Kind.START, (seat, seed), self._host.limits.startup_time)
             if len(flags) != 2:
                 raise garbled()
-        assert self._process is not None
-        self._process.share_core()
-        return ForkedAgent(self._process, self._host.limits.move_time, *map(bool, flags))
+        worker.share_core()
+        return ForkedAgent(worker, self._host.limits.move_time, *map(bool, flags))
+
+    def seed_policy(self, seed: int) -> None:
+        self._drop_a_dead_worker()
+        self._seed, self._seeded = seed, None
 
     def ask(self, batch: ObservationBatch) -> FloatArray:
         """A batch has the time of one move. The referee asks one by one if that is too little."""
         if not (self._probed and self._process and self._process.alive):
             self.probe()
-        reply = self.call(Kind.ASK, list(map(pack, batch)), self._host.limits.move_time)
+        seed = None
+        if self._seeded is not self._process:
+            seed, self._seeded = self._seed, self._process
+            self._seed = stream("restart", seed)  # for the next process, if this one dies
+        reply = self.call(Kind.ASK, (seed, list(map(pack, batch))), self._host.limits.move_time)
         return _probabilities(reply, batch.legal)
 
     def close(self) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import singledispatch
+from functools import cached_property, singledispatch
 from pathlib import Path
 from typing import Any, Self
 
@@ -70,9 +70,16 @@ class Hosts:
             self._hosts[label] = make_host(self.lineup.sources[label], label, self)
         if self.isolates(label):
             self._recent[label] = self._recent.pop(label, self._hosts[label])
-            if len(self._recent) > MAX_LOADED:
+            if len(self._recent) > self._capacity:
                 self._recent.pop(next(iter(self._recent))).close()
         return self._hosts[label]
+
+    @cached_property
+    def _capacity(self) -> int:
+        """Never less than a table, whose entrants are all in use at once."""
+        from arena.hosting.system_limits import room_for_entrants  # it needs POSIX
+
+        return max(min(MAX_LOADED, room_for_entrants()), self.game.num_players)
 
     def examine(self, label: str) -> bool:
         """Start an entrant once, note what that showed, and return whether it is a policy."""

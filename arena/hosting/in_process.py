@@ -1,12 +1,10 @@
 """An entrant in this process."""
 
 import contextlib
-import random
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
-
-import numpy as np
 
 from arena.core.agents import Agent, Policy, ask
 from arena.core.arrays import FloatArray
@@ -14,24 +12,27 @@ from arena.core.errors import FOREIGN_FAILURES, one_line
 from arena.core.exact_backend import ExactBackend
 from arena.core.games import Game
 from arena.core.observation import Observation, ObservationBatch
-from arena.core.seeds import GameGenerators, keeping_global_states
+from arena.core.seeds import GameGenerators, keeping_global_states, stream
+from arena.core.text import printable
 from arena.hosting.contract import Connection, Fault, Host, HostedAgent
-from arena.loading.sources import RegisteredSource, Source, start_agent
+from arena.hosting.global_generators import seed_twisters
+from arena.hosting.seeding import Seeder, borrowing_generators
+from arena.loading.sources import RegisteredSource, SavedSource, Source, start_agent
 from arena_kernels.errors import ArenaError
 
 
 @contextlib.contextmanager
 def contained_side_effects() -> Iterator[None]:
-    """Keep entrants' prints off standard output, and restore the global generators afterwards."""
-    with keeping_global_states(), contextlib.redirect_stdout(sys.stderr):
+    """Keep entrants' prints off standard output, and restore the caller's generators afterwards."""
+    with keeping_global_states(), borrowing_generators(), contextlib.redirect_stdout(sys.stderr):
         yield
 
 
 class InProcessAgent(HostedAgent):
     def __init__(self, factory: Callable[[], Any], game: Game, seat: int, seed: int) -> None:
-        self._generators = GameGenerators(seed)
+        self.generators = GameGenerators(seed)
         try:
-            self.agent = start_agent(factory, game, seat, self._generators)
+            self.agent = start_agent(factory, game, seat, self.generators)
         except FOREIGN_FAILURES as error:
             raise Fault("startup", one_line(error)) from error
         self.act = self.agent.act
@@ -39,7 +40,7 @@ class InProcessAgent(HostedAgent):
         self.finishes = type(self.agent).finish is not Agent.finish
 
     def reset(self, game: int) -> None:
-        self._generators.begin(game)
+        self.generators.begin(game)
         try:
             if self.resets:
                 self.agent.reset()
@@ -64,40 +65,58 @@ class InProcessHost(Host, Connection):
         self._built_in = isinstance(source, RegisteredSource) and not source.foreign
         self._policy: Policy | None = None
         self._probed = False
+        self._seeder: Seeder | None = None  # our own agents draw from `rng` alone
         self.error: BaseException | None = None
         try:
-            self._factory = source.factory(game)
+            if self._built_in or isinstance(source, SavedSource):
+                self._factory = source.factory(game)
+            else:
+                self._seeder = Seeder(source, partial(source.factory, game))
+                self._factory = self._seeder.factory
         except FOREIGN_FAILURES as error:
             if isinstance(error, ArenaError) and not source.lenient:
                 raise
-            self.failure, self.error = one_line(error), error
+            self.failure, self.error = printable(one_line(error)), error
 
     def is_policy(self) -> bool:
         if not self._probed:
             self._probed = True
             try:
-                agent = self.spawn(0, 0).agent
+                with self._seeder.first_start() if self._seeder else contextlib.nullcontext():
+                    first = self._start(0, 0)
             except Fault as fault:
                 self.failure, self.error = fault.cause, fault.__cause__
             else:
-                self._policy = agent if isinstance(agent, Policy) else None
+                self._policy = first.agent if isinstance(first.agent, Policy) else None
+                self._generators = first.generators
             if self._built_in and isinstance(self.error, ArenaError):
                 self.refusal = self.error
         return self._policy is not None
 
     def strategy(self, backend: ExactBackend) -> FloatArray:
+        self.seed_policy(stream("strategy"))
         return self._with_policy(backend.strategy)
 
     def connect(self) -> Connection:
         return self
 
     def spawn(self, seat: int, seed: int) -> InProcessAgent:
+        if self._seeder is None:
+            seed_twisters(seed)
+            return self._start(seat, seed)
+        with self._seeder.constructing(seed):
+            hosted = self._start(seat, seed)
+        self._seeder.begin_play(hosted.agent, hosted.generators, seed)
+        return hosted
+
+    def _start(self, seat: int, seed: int) -> InProcessAgent:
         if self.failure:
             raise Fault("startup", self.failure) from self.error
-        # Agents that draw from the global generators then repeat too.
-        random.seed(seed)
-        np.random.seed(seed >> 32)  # noqa: NPY002
         return InProcessAgent(self._factory, self._game, seat, seed)
+
+    def seed_policy(self, seed: int) -> None:
+        if self._seeder and self.is_policy() and self._policy is not None:
+            self._seeder.begin_policy(self._policy, self._generators, seed)
 
     def ask(self, batch: ObservationBatch) -> FloatArray:
         return self._with_policy(lambda policy: ask(policy, batch))

@@ -1,84 +1,70 @@
 """Start, call and end the processes of `fork_server.py`, under limits on time and memory."""
 
 import contextlib
-import json
 import marshal
 import os
-import pickle
 import select
 import signal
 import socket
-import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import psutil
 
-from arena.core.games import Origin
+from arena.core.text import printable
 from arena.hosting import cpu_affinity
 from arena.hosting.agent_worker import over_memory
-from arena.hosting.channel import CHUNK, Channel, Kind
+from arena.hosting.channel import Channel, Kind
 from arena.hosting.contract import STATUSES, Fault
+from arena.hosting.logs import Log
+from arena.hosting.system_limits import LIMITS, naming_the_limit
 from arena.hosting.wire import pack
 from arena_kernels.errors import ArenaError
 from arena_kernels.exchange import Asker
 
-LOG_BYTES = 1_000_000
 CHECK_SECONDS = 0.05  # how often the memory of a process that is slow to answer is looked at
 SERVICE_SECONDS = 60  # for a fork or a kill, which run none of an entrant's code
-BOOTSTRAP = (
-    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
-    "from arena.hosting.fork_server import main; main(int(sys.argv[2]))"
-)
+STACK_SECONDS = 1  # for a process that is out of time to print where it is
+STACK_SIGNAL = signal.SIGUSR2  # makes it do so, and then ends it
 
 
-class Log:
-    """What one entrant prints. Past the cap it is still read, so that printing never blocks."""
-
-    def __init__(self, text: bytearray) -> None:
-        self.reader, self.writer = os.pipe()
-        os.set_blocking(self.reader, False)
-        self.text, self._room = text, LOG_BYTES
-
-    def drain(self) -> None:
-        with contextlib.suppress(BlockingIOError):
-            data = os.read(self.reader, CHUNK)[: self._room]
-            self.text += data
-            self._room -= len(data)
-
-    def close(self) -> None:
-        self.drain()
-        os.close(self.reader)
-        os.close(self.writer)
+class Parent(Protocol):
+    def fork(self, arguments: tuple[Any, ...], files: Sequence[int]) -> int: ...
+    def end_child(self, pid: int) -> int | None:
+        """Returns how it ended, or None if this parent no longer has it."""
 
 
 class Process:
     """One of an entrant's processes. A call that breaches a limit ends it, and is a fatal Fault.
 
-    It is the entrant's fork server if its parent is the `ForkServer`, and else an agent worker.
+    It is the entrant's fork server if it `forks`, and else an agent worker.
     """
 
+    uncharged = 0  # the MB of the game's tree, which do not count towards `memory`
+
     def __init__(
-        self, parent: "Process | ForkServer", argument: Any, log: Log, memory: int
+        self, parent: Parent, arguments: tuple[Any, ...], log: Log, memory: int, forks: bool = False
     ) -> None:
-        if isinstance(parent, ForkServer):
-            near, far = (end.detach() for end in socket.socketpair())
-            self._channel, theirs = Channel(near, near), Channel(far, far)
-        else:
-            requests, replies = os.pipe(), os.pipe()
-            self._channel = Channel(replies[0], requests[1])
-            theirs = Channel(requests[0], replies[1])
-        with contextlib.closing(theirs):
-            try:
-                files = [theirs.reader, theirs.writer, log.writer]
-                self._pid = parent.service(Kind.FORK, argument, files)
-            except BaseException:
-                self._channel.close()
-                raise
+        with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs, naming_the_limit():
+            if forks:
+                near, far = (end.detach() for end in socket.socketpair())
+                ours.callback(os.close, near)
+                theirs.callback(os.close, far)
+                self._channel, files = Channel(near, near), [far, far]
+            else:
+                requests = os.pipe()
+                ours.callback(os.close, requests[1])
+                theirs.callback(os.close, requests[0])
+                replies = os.pipe()
+                ours.callback(os.close, replies[0])
+                theirs.callback(os.close, replies[1])
+                self._channel, files = Channel(replies[0], requests[1]), [requests[0], replies[1]]
+            self._pid = parent.fork(arguments, [*files, log.writer])
+            if self._pid < 0:
+                raise OSError(-self._pid, os.strerror(-self._pid))
+            ours.pop_all()
         os.set_blocking(self._channel.reader, False)
         os.set_blocking(self._channel.writer, False)
         self._parent, self._log, self._memory = parent, log, memory
@@ -105,38 +91,63 @@ class Process:
                 outcome, reply = channel.receive(
                     start, partial(wait, channel.reader, select.POLLIN)
                 )
-            except (EOFError, OSError):
+            except (EOFError, OSError) as error:
+                if getattr(error, "errno", None) in LIMITS:
+                    raise
                 raise Fault("crash", _ending(self.end())) from None
             if outcome == Kind.DONE:
                 return reply
-            text = reply.decode(errors="replace")[:1_000]
             if outcome == Kind.MISTAKE:
-                raise ArenaError(text)
-            status, _, cause = text.partition(" ")
+                raise ArenaError(
+                    printable(" ".join(reply.decode(errors="replace")[:1_000].split()))
+                )
+            line, _, traceback = reply.partition(b"\n")
+            self._log.add_traceback(traceback)
+            status, _, cause = line.decode(errors="replace")[:1_000].partition(" ")
             raise Fault(status, cause) if status in STATUSES else garbled()
         except Fault as fault:
+            if fault.status == "timeout":
+                self._ask_for_stacks()
             if fault.fatal:
                 self.end()
+                if kind not in (Kind.FORK, Kind.END):
+                    self._log.add_ending(fault.cause)
             raise
+
+    def _ask_for_stacks(self) -> None:
+        with contextlib.suppress(OSError, Fault):
+            os.kill(self._pid, STACK_SIGNAL)
+            self._wait(time.monotonic(), STACK_SECONDS, self._channel.reader, select.POLLIN)
 
     def asker(self, seconds: float) -> Asker:
         """A quicker `call` for moves. It must not be used once the process has ended."""
 
         def slowly(request: Any, start: bytes) -> bytes:
-            self._release_core()
+            self.release_core()
             return self.call(None if request is None else Kind.ACT, request, seconds, (), start)
 
         return Asker(self._channel.reader, self._channel.writer, Kind.ACT, Kind.DONE, pack, slowly)
 
-    def service(self, kind: int, request: Any, files: Sequence[int] = ()) -> int:
-        return int(self.call(kind, request, SERVICE_SECONDS, files))
+    def fork(self, arguments: tuple[Any, ...], files: Sequence[int]) -> int:
+        return int(self.call(Kind.FORK, arguments, SERVICE_SECONDS, files))
+
+    def end_child(self, pid: int) -> int | None:
+        with contextlib.suppress(Fault):
+            if self.alive:
+                return int(self.call(Kind.END, pid, SERVICE_SECONDS))
+        return None
+
+    def has_exited(self) -> bool:
+        poll = select.poll()
+        poll.register(self._channel.reader, select.POLLHUP)
+        return bool(poll.poll(0))
 
     def share_core(self) -> None:
         """Share a core until a reply is slow, so that sharing never costs an entrant its time."""
         self._sharing = True
         cpu_affinity.share_core(self._pid)
 
-    def _release_core(self) -> None:
+    def release_core(self) -> None:
         if self._sharing:
             self._sharing = False
             cpu_affinity.release_core(self._pid)
@@ -146,7 +157,7 @@ class Process:
         poll.register(descriptor, event)
         if poll.poll(1):
             return
-        self._release_core()
+        self.release_core()
         poll.register(self._log.reader, select.POLLIN)
         deadline, check_at = since + seconds, time.monotonic() + CHECK_SECONDS
         while True:
@@ -161,7 +172,10 @@ class Process:
             if now >= check_at:
                 check_at = now + CHECK_SECONDS
                 with contextlib.suppress(psutil.Error):
-                    if psutil.Process(self._pid).memory_info().rss > self._memory * 2**20:
+                    if (
+                        psutil.Process(self._pid).memory_info().rss >> 20
+                        > self._memory + self.uncharged
+                    ):
                         raise over_memory(self._memory)
 
     def end(self) -> int:
@@ -169,11 +183,10 @@ class Process:
         if not self.alive:
             return 0
         self.alive = False
-        self._release_core()
+        self.release_core()
         try:
-            with contextlib.suppress(Fault):
-                if self._parent.alive:
-                    return self._parent.service(Kind.END, self._pid)
+            if (code := self._parent.end_child(self._pid)) is not None:
+                return code
             with contextlib.suppress(OSError):
                 os.killpg(self._pid, signal.SIGKILL)
             return 0
@@ -189,51 +202,3 @@ def _ending(code: int) -> str:
     if code < 0:
         return f"its process was ended by a signal: {signal.strsignal(-code)}"
     return f"its process exited with status {code}"
-
-
-class ForkServer:
-    """The first fork server, which all entrants' processes come from. It starts on first use."""
-
-    def __init__(self, origin: Origin, folder: Path | None) -> None:
-        self._origin, self._folder = origin, folder
-        self._process: subprocess.Popen[bytes] | None = None
-
-    @property
-    def alive(self) -> bool:
-        return self._process is not None
-
-    def service(self, kind: int, request: Any, files: Sequence[int] = ()) -> int:
-        try:
-            if self._process is None:
-                self._start()
-            self._channel.send_with_files(kind, marshal.dumps(request), files)
-            return int(self._channel.receive()[1])
-        except (EOFError, ConnectionError):
-            self.close()
-            raise OSError("the process that starts entrants has died") from None
-
-    def _start(self) -> None:
-        ours, theirs = socket.socketpair()
-        path = json.dumps([str(Path(entry).absolute()) for entry in sys.path])
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-u", "-c", BOOTSTRAP, path, str(theirs.fileno())],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                cwd=self._folder,
-                env={"OMP_NUM_THREADS": "1", **os.environ},
-                start_new_session=True,
-            )
-        near = ours.detach()
-        self._channel = Channel(near, near)
-        assert self._process.stdin is not None
-        with self._process.stdin as stdin:
-            pickle.dump(self._origin, stdin)
-        self._channel.receive()
-
-    def close(self) -> None:
-        if self._process:
-            self._channel.close()
-            self._process.wait()
-            self._process = None

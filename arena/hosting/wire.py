@@ -10,7 +10,7 @@ import numpy as np
 
 from arena.core.errors import one_line
 from arena.core.observation import Observation, Snapshot
-from arena.loading.user_code import find_module
+from arena.loading.importing import find_module
 from arena_kernels.errors import ArenaError
 
 PLAIN = frozenset([type(None), bool, int, float, complex, str, bytes])

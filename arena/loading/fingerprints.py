@@ -52,9 +52,3 @@ def files_in(path: Path) -> list[Path]:
     found = sorted(path.rglob("*")) if path.is_dir() else [path]
     kept = (each for each in found if each.suffix != ".log" and "__pycache__" not in each.parts)
     return [each for each in kept if stamp_of(each)]
-
-
-def mentioned_files(source: Path, folder: Path) -> Iterable[Path]:
-    from arena.loading.named_files import named_files, names_in
-
-    return named_files(names_in(source), folder)

@@ -12,12 +12,7 @@ from typing import Any
 
 from arena.core.errors import did_you_mean
 from arena.loading.distributions import hash_installed
-from arena.loading.importing import (
-    find_module as find_module,
-    import_file,
-    import_tracked,
-    share_neighbours as share_neighbours,
-)
+from arena.loading.importing import import_file, import_tracked
 from arena.loading.snapshots import Snapshot, snapshot_of
 from arena.loading.specs import exists
 from arena_kernels.errors import ArenaError

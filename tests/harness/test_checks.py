@@ -1,3 +1,4 @@
+import itertools
 import random
 import subprocess
 import sys
@@ -107,11 +108,11 @@ def test_a_sound_agent_passes(agent):
     assert {"legal", "repeatable", "speed"} <= set(check_agent(agent, "leduc_poker", games=10))
 
 
-class IsolatedRng(arena.Agent):
-    dice = random.Random(0)
+class KeepsCount(arena.Agent):
+    moves = itertools.count()  # of all its lives
 
     def act(self, obs):
-        return self.dice.choice(obs.legal_actions)
+        return int(next(self.moves) == 0)
 
 
 class Herd(arena.Policy):
@@ -123,7 +124,7 @@ class Herd(arena.Policy):
     ("agent", "check", "advice"),
     [
         (NthAgent(5), "legal", "IndexError"),
-        (IsolatedRng, "repeatable", "self.rng"),
+        (KeepsCount, "repeatable", "self.rng"),
         (Herd, "batches", "eval mode"),
     ],
 )
