@@ -71,6 +71,12 @@ class OutsideGame(Game):
                 raise ArenaError(f"{name} must be a number, not {value!r}")
         vars(self).update({k: v if v is None else float(v) for k, v in stated.items()})
         self.bounds_are_estimates = "min_return" not in stated
+        self._stated = dict(stated)
+
+    @property
+    def _declared(self) -> tuple[float, float, float | None]:
+        get = self._stated.get
+        return get("min_return", -np.inf), get("max_return", np.inf), get("constant_sum")
 
     @cached_property
     def _estimate(self) -> Estimate:

@@ -103,7 +103,8 @@ class SeatEnv(gymnasium.Env[Any, np.integer]):
             self._seen, self._over = self._rollout.observation(self._seat), True
         earned = self._rollout.earned()[self._seat] if legal else self.game.min_return
         reward, self._paid = earned - self._paid, earned
-        cut_off = not isinstance(self.game, TreeGame) and self._rollout.state().truncated
+        ended = legal and self._over and not isinstance(self.game, TreeGame)
+        cut_off = ended and self._rollout.state().truncated[self._seat]
         info = self._info() | {"illegal": not legal}
         return self._seen.features, reward, self._over and not cut_off, cut_off, info
 

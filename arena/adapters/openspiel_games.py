@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
-from collections.abc import Mapping, Sequence
+import dataclasses
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from importlib import import_module
 from importlib.metadata import version
 from math import isfinite
@@ -13,12 +17,15 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from arena.adapters.estimated_bounds import OutsideGame
-from arena.core.errors import did_you_mean
+from arena.adapters.gambit_files import with_distinct_labels
+from arena.adapters.registered_by_user import address_of, importable_as, stays_in_process
+from arena.core.errors import did_you_mean, one_line
 from arena.core.games import Game, Origin, TreeGame
-from arena.core.progress import log
+from arena.core.notices import notice
 from arena.core.states import CHANCE, TERMINAL, State
 from arena.core.text import call_text
 from arena.core.tree import Tree
+from arena.loading.user_code import CodeLocation, find_path, locate
 from arena_kernels.errors import ArenaError, NoTreeError
 
 try:
@@ -31,6 +38,8 @@ Type = pyspiel.GameType
 
 
 class OpenSpielGame(OutsideGame, TreeGame):
+    _watches_states = False  # its type says whether it draws chance
+
     def __init__(self, inner: Any) -> None:
         self.inner, self.type = inner, inner.get_type()
         vars(self)["name"] = PREFIX + self.type.short_name
@@ -59,8 +68,35 @@ class OpenSpielGame(OutsideGame, TreeGame):
     def hides_chance(self) -> bool:
         return bool(self.type.chance_mode == Type.ChanceMode.SAMPLED_STOCHASTIC)
 
+    @cached_property
+    def max_length(self) -> int:  # type: ignore[override]
+        """Some games understate their length, so that never lowers the usual limit."""
+        turns = self.num_players if self.type.dynamics == Type.Dynamics.SIMULTANEOUS else 1
+        return max(TreeGame.max_length, min(2 * turns * self.inner.max_game_length(), 10**9))
+
     def initial_state(self) -> OpenSpielState:
-        return OpenSpielState(self)
+        return OpenSpielState(self, self.inner)
+
+    def seeded_state(self, seed: int, *, rendered: bool = False) -> OpenSpielState:
+        """A game that draws its own chance is loaded again, with the deal's seed."""
+        if not self._takes_seed:
+            return self.initial_state()
+        parameters = _seeded(self._parameters, seed % 2**30)
+        return OpenSpielState(self, pyspiel.load_game(self.type.short_name, parameters))
+
+    @cached_property
+    def _parameters(self) -> dict[str, Any]:
+        return dict(self.inner.get_parameters())
+
+    @cached_property
+    def _takes_seed(self) -> bool:
+        return self.hides_chance and _seeded(self._parameters, 0) != _seeded(self._parameters, 1)
+
+    def _does_not_repeat(self) -> None:
+        if self._takes_seed:
+            notice(f"{self.spec} ignores its seed: its deals are not duplicated or repeatable.")
+        elif not self.hides_chance:
+            super()._does_not_repeat()
 
     def tree(self) -> Tree:
         if self.hides_chance:
@@ -75,9 +111,10 @@ class OpenSpielState(State):
 
     game: OpenSpielGame
 
-    def __init__(self, game: OpenSpielGame) -> None:
+    def __init__(self, game: OpenSpielGame, loaded: Any) -> None:
         super().__init__(game)
-        self.inner = game.inner.new_initial_state()
+        self._loaded = loaded  # a game that is written in Python must outlive its states
+        self.inner = loaded.new_initial_state()
         self._pending: tuple[int, ...] = ()
         self._settle()
 
@@ -110,11 +147,16 @@ class OpenSpielState(State):
         return outcomes
 
     def apply(self, move: int) -> None:
-        if self.inner.is_simultaneous_node():
-            self._pending += (move,)
-        else:
-            self.inner.apply_action(move)
-        self._settle()
+        try:
+            if self.inner.is_simultaneous_node():
+                self._pending += (move,)
+            else:
+                self.inner.apply_action(move)
+            self._settle()
+        except pyspiel.SpielError as error:
+            raise ArenaError(
+                f"{self.game.spec} failed at move {move}: {one_line(error)}"
+            ) from error
 
     def returns(self) -> Sequence[float]:
         returns: list[float] = self.inner.returns()
@@ -148,7 +190,12 @@ class OpenSpielState(State):
 
 
 def load(target: str, options: Mapping[str, Any], folder: Path) -> tuple[Game, Origin]:
-    name = target.casefold()
+    if location := locate(target, folder):
+        if not location.attribute:
+            raise ArenaError(f"name the game that it registers, as {PREFIX}{target}:NAME")
+        dataclasses.replace(location, attribute="__name__").load(Game)
+        target = location.attribute
+    name = target if target in pyspiel.registered_names() else target.casefold()
     if name not in pyspiel.registered_names():
         import_module("open_spiel.python.games")  # registers those that are written in Python
     defaults = {
@@ -163,12 +210,61 @@ def load(target: str, options: Mapping[str, Any], folder: Path) -> tuple[Game, O
         else value
         for key, value in fitted.items()
     }
-    game = OpenSpielGame(pyspiel.load_game(name, parameters))
-    if game.hides_chance:
-        log.warning("%s draws its own chance: its deals are not duplicated or repeatable.", name)
-    spec = call_text(game.name, fitted)
-    game.openspiel_twin, release = spec, version("open_spiel")
-    return game, Origin(spec, spec, f" {release}", None, {"open_spiel": release})
+    absolute = dict(fitted)
+    if name in ("efg_game", "nfg_game"):
+        file = find_path(parameters.get("filename", ""), folder).resolve()
+        if not file.is_file():
+            raise ArenaError(f"{PREFIX}{name} needs a filename, and {file} is no file")
+        absolute["filename"] = parameters["filename"] = str(file)
+    if name == "efg_game":
+        text = Path(parameters["filename"]).read_text("utf-8-sig", errors="replace")
+        game = OpenSpielGame(pyspiel.load_efg_game(with_distinct_labels(text)))
+    else:
+        game = OpenSpielGame(pyspiel.load_game(name, parameters))
+    if game.hides_chance and not game._takes_seed:
+        notice(f"{name} draws chance with no rng_seed: its deals are not duplicated or repeatable.")
+    spec, release = call_text(game.name, fitted), version("open_spiel")
+    game.openspiel_twin, libraries = spec, {"open_spiel": release}
+    users = [inner for inner in _with_nested(game.inner, parameters) if _is_the_users(inner)]
+    if not users:
+        code = f" {release}" + " seeded" * game._takes_seed
+        return game, Origin(spec, call_text(game.name, absolute), code, None, libraries)
+    location = location or (_registered_by(users[0], name) if len(users) == 1 else None)
+    if location is None:
+        stays_in_process(game.name, "Register it in the module that defines it, not in a script.")
+        return game, Origin(spec, libraries=libraries)
+    game.openspiel_twin = address = call_text(PREFIX + address_of(location), absolute)
+    code = f"{location.fingerprint()} {release}"
+    return game, Origin(spec, address, code, location.path, libraries)
+
+
+def _with_nested(inner: Any, parameters: Mapping[str, Any]) -> Iterator[Any]:
+    yield inner
+    for value in parameters.values():
+        if isinstance(value, dict) and "name" in value:
+            own = {key: each for key, each in value.items() if key != "name"}
+            yield from _with_nested(pyspiel.load_game(value["name"], own), own)
+
+
+def _is_the_users(inner: Any) -> bool:
+    return type(inner).__module__.partition(".")[0] not in ("pyspiel", "open_spiel")
+
+
+def _registered_by(inner: Any, name: str) -> CodeLocation | None:
+    """The module of its class, if importing that registers it."""
+    module = importable_as(type(inner).__module__)
+    with contextlib.suppress(OSError, TypeError):
+        if module and "register_game" in Path(inspect.getfile(type(inner))).read_text("latin-1"):
+            return locate(f"{module}:{name}", Path())
+    return None
+
+
+def _seeded(parameters: Mapping[str, Any], seed: int) -> dict[str, Any]:
+    """A wrapper's own `seed` is part of its rules, so only the game inside it takes the deal's."""
+    nested = {k: _seeded(v, seed) for k, v in parameters.items() if isinstance(v, dict)}
+    names = [key for key in ("rng_seed", "seed") if type(parameters.get(key)) is int]
+    own: dict[str, Any] = dict.fromkeys(names[:1], seed)
+    return {**parameters, **(nested or own)}
 
 
 def _fitted(name: str, options: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:

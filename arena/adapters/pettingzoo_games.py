@@ -11,17 +11,42 @@ from typing import Any
 
 import pettingzoo
 from pettingzoo.env_registry.exceptions import FailedToImport, PettingZooRegistryError
-from pettingzoo.utils.conversions import parallel_to_aec
+from pettingzoo.utils.conversions import aec_to_parallel_wrapper, parallel_to_aec_wrapper
+from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from arena.adapters.estimated_bounds import OPTIONS, OutsideGame
+from arena.adapters.registered_by_user import address_of, importable_as, stays_in_process
 from arena.core.errors import did_you_mean, one_line
 from arena.core.games import Game, Origin
 from arena.core.text import call_text
 from arena.loading.fingerprints import combined
+from arena.loading.specs import parse_spec
 from arena.loading.user_code import locate
 from arena_kernels.errors import ArenaError, whole_number
 
 PREFIX = "pettingzoo:"
+
+
+class _InTurns(parallel_to_aec_wrapper):  # type: ignore[misc]
+    """A Parallel environment may leave agents out of its dicts, or end by having none left."""
+
+    def reset(self, seed: int | None = None, options: Any = None) -> None:
+        super().reset(seed=seed, options=options)
+        self.possible_agents = getattr(self.env, "possible_agents", [])
+
+    def last(self, observe: bool = True) -> Any:
+        name = self.agent_selection
+        self.rewards.setdefault(name, 0)
+        truncated = self.truncations.setdefault(name, False)
+        if not (self.terminations.setdefault(name, False) or truncated or name in self.env.agents):
+            self.terminations[name] = True
+        return (
+            self.observe(name) if observe else None,
+            self._cumulative_rewards.setdefault(name, 0),
+            self.terminations[name],
+            truncated,
+            self.infos.setdefault(name, {}),
+        )
 
 
 class PettingZooGame(OutsideGame):
@@ -32,7 +57,7 @@ class PettingZooGame(OutsideGame):
         vars(self).update(name=name, version=version, max_steps=steps)
         seats = self._environments.seats
         self.num_players = len(seats)
-        together = getattr(self._environments.idle[0], "metadata", {}).get("is_parallelizable")
+        together = self._environments.metadata.get("is_parallelizable")
         self._is_a_duel_in_turns = len(seats) == 2 and not together
         self.num_actions = max(len(seat.actions) for seat in seats)
         self.num_features = max(seat.num_features for seat in seats)
@@ -40,9 +65,11 @@ class PettingZooGame(OutsideGame):
     def env(self, render_mode: str | None = None) -> Any:
         with contextlib.redirect_stdout(sys.stderr):  # pygame greets on import
             env = self._make(render_mode=render_mode) if render_mode else self._make()
+        if isinstance(env, aec_to_parallel_wrapper):
+            return env.aec_env
         if isinstance(env, pettingzoo.ParallelEnv):
             env.metadata = getattr(env, "metadata", {})
-            return parallel_to_aec(env)
+            return OrderEnforcingWrapper(_InTurns(env))
         if not isinstance(env, pettingzoo.AECEnv):
             raise ArenaError(f"it gave {env!r}, which is no PettingZoo environment")
         return env
@@ -57,20 +84,56 @@ def load(target: str, options: Mapping[str, Any], folder: Path) -> tuple[Game, O
             raise ArenaError(f"{target} is a module. Name a function in it, such as env.")
         module = location.name if location.path else location.module
         name, number = f"{PREFIX}{module}:{location.attribute}", 1
-        address = f"{PREFIX}{location.path or location.module}:{location.attribute}"
-        code, path = location.fingerprint(), location.path
+        address: str | None = call_text(PREFIX + address_of(location), options)
     else:
         kind, found = _look_up(target)
-        make, code, path = partial(_make, kind, found), "", None
-        name = address = PREFIX + found.id
-        number = found.version or 0
+        make, name, number = partial(_make, kind, found), PREFIX + found.id, found.version or 0
+        address = call_text(name, options)
+        if not _is_pettingzoos(found):
+            address = _direct_address(found, options)
+            location = (
+                locate(parse_spec(address).target[len(PREFIX) :], folder) if address else None
+            )
     try:
         game = PettingZooGame(name, number, make, **options)
     except ArenaError as error:
-        raise ArenaError(f"{name}: {error}") from error
-    spec, address = call_text(name, options), call_text(address, options)
-    release = version("pettingzoo")
-    return game, Origin(spec, address, combined(code, release), path, {"pettingzoo": release})
+        raise ArenaError(str(error) if name in str(error) else f"{name}: {error}") from error
+    spec, release = call_text(name, options), version("pettingzoo")
+    libraries = {"pettingzoo": release}
+    if address is None:
+        stays_in_process(name, "Register a module's own function or class, with literal kwargs.")
+        return game, Origin(spec, libraries=libraries)
+    code, path = (location.fingerprint(), location.path) if location else ("", None)
+    if location and address != call_text(PREFIX + address_of(location), options):
+        code = combined(code, repr(sorted(parse_spec(address).arguments.items())))  # its kwargs
+    return game, Origin(spec, address, combined(code, release), path, libraries)
+
+
+def _is_pettingzoos(found: Any) -> bool:
+    """Whether every process finds it in the registry."""
+    home = f"pettingzoo.{found.namespace}."
+    entry = found.entry_point if isinstance(found.entry_point, str) else ""
+    return entry.startswith(home) and f".{found.name}" in entry and not found.kwargs
+
+
+def _direct_address(found: Any, options: Mapping[str, Any]) -> str | None:
+    """A spec that names a registered environment's factory, if it has a name and literal kwargs."""
+    make, arguments = found.entry_point, dict(found.kwargs)
+    if isinstance(make, partial) and not make.args:
+        arguments, make = make.keywords | arguments, make.func
+    if not isinstance(make, str):
+        module, name = getattr(make, "__module__", ""), getattr(make, "__qualname__", "")
+        if not importable_as(module) or getattr(sys.modules.get(module), name, None) is not make:
+            return None
+        make = f"{importable_as(module)}:{name}"
+    arguments |= {key: value for key, value in options.items() if key != "max_cycles"}
+    if (cycles := options.get("max_cycles", found.max_cycles)) not in (None, -1):
+        arguments.setdefault("max_cycles", cycles)
+    address = call_text(PREFIX + make, arguments)
+    with contextlib.suppress(ValueError):
+        if parse_spec(address).arguments == arguments and not set(OPTIONS) & set(found.kwargs):
+            return None if "max_steps" in found.kwargs else address
+    return None
 
 
 def _look_up(typed: str) -> tuple[str, Any]:

@@ -1,6 +1,5 @@
 """Put the registered games into PettingZoo's own registry."""
 
-from functools import partial
 from typing import Any
 
 import pettingzoo
@@ -22,10 +21,11 @@ def register_envs() -> None:
             continue
         name = f"arena/{entry.name}-v{getattr(factory, 'version', 1)}"
         if name not in pettingzoo.aec_registry:
-            pettingzoo.register("aec", name, partial(_make, entry.name, "env"))
+            pettingzoo.register("aec", name, _make, kwargs={"_game": entry.name, "_method": "env"})
             if hasattr(factory, "parallel_env"):
-                pettingzoo.register("parallel", name, partial(_make, entry.name, "parallel_env"))
+                kwargs = {"_game": entry.name, "_method": "parallel_env"}
+                pettingzoo.register("parallel", name, _make, kwargs=kwargs)
 
 
-def _make(name: str, method: str, render_mode: str | None = None, **parameters: Any) -> Any:
-    return getattr(load_game(call_text(name, parameters)), method)(render_mode=render_mode)
+def _make(_game: str, _method: str, render_mode: str | None = None, **parameters: Any) -> Any:
+    return getattr(load_game(call_text(_game, parameters)), _method)(render_mode=render_mode)

@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from arena.core.exact_backend import ExactBackend
+from arena.core.hidden_chance import WatchedState, refusal, repeats
 from arena.core.observation import Observation
+from arena.core.rng_isolation import draws_globally
 from arena.core.states import State
 from arena.core.text import call_text
 from arena.core.tree import Tree
@@ -22,7 +24,8 @@ from arena_kernels.games.states import States, refuse_shared_parts
 if TYPE_CHECKING:
     from pettingzoo import AECEnv
 
-    from arena.core.black_box import Environments, Episode
+    from arena.core.black_box import Environments
+    from arena.core.episode import Episode
 
 LIVE = "live"  # the fingerprint of what cannot be hashed: its stored games are never reused
 
@@ -66,6 +69,13 @@ class Game(ABC):
     @abstractmethod
     def env(self, render_mode: str | None = None) -> AECEnv:
         """A new PettingZoo environment for this game."""
+
+    @property
+    def _declared(self) -> tuple[float, float, float | None]:
+        """The bounds and the sum that play is held to. One that is only estimated is left open."""
+        if self.bounds_are_estimates:
+            return -np.inf, np.inf, self.constant_sum
+        return self.min_return, self.max_return, self.constant_sum
 
     @property
     def parameters(self) -> Mapping[str, Any]:
@@ -123,6 +133,7 @@ class Game(ABC):
 
     def states(self, *, keys: bool = True) -> States:
         """A pool of this game's states for the compiled loops. `keys=False` may skip the keys."""
+        self._environments.tried()
         return States(self.seeded_state, self.num_players, self.num_actions, self.num_features)
 
     @cached_property
@@ -138,6 +149,7 @@ class TreeGame(Game):
     max_tree_nodes: ClassVar[int] = 2_000_000
     max_length = 100_000  # moves, chance's too; a game that goes on longer is refused
     _probed = False
+    _watches_states = True  # for use of the global generators, unless a tree has shown all moves
 
     @abstractmethod
     def initial_state(self) -> State: ...
@@ -153,11 +165,18 @@ class TreeGame(Game):
     def states(self, *, keys: bool = True) -> States:
         if not self._probed:
             refuse_shared_parts(self._pool(self.seeded_state))
+            if not repeats(self._pool(self.seeded_state), self.num_players):
+                self._does_not_repeat()
             vars(self)["_probed"] = True
+        if self._watches_states:
+            return self._pool(lambda seed: WatchedState(self.seeded_state(seed)))
         return self._pool(self.seeded_state)
 
-    def _pool(self, start: Callable[[int], State]) -> States:
+    def _pool(self, start: Callable[[int], Any]) -> States:
         return States(start, self.num_players, self.num_actions, self.num_features, self.max_length)
+
+    def _does_not_repeat(self) -> None:
+        raise refusal(self)
 
     def sample_state(self, obs: Observation, rng: np.random.Generator) -> State:
         """A state that `obs` may have come from, made from `obs` alone. Search needs this.
@@ -178,9 +197,21 @@ class TreeGame(Game):
     @cached_property
     def _compiled(self) -> Tree | NoTreeError:
         """The tree, or why there is none, so that a refusal is cached too."""
+        trees, watches = list[Tree](), self._watches_states
+
+        def compile_tree(game: TreeGame) -> None:
+            trees.append(Tree(game))
+
+        vars(self)["_watches_states"] = False
         try:
-            return Tree(self)
+            # Draws that change nothing may have been another thread's.
+            if draws_globally(compile_tree, self):
+                first, second = trees[0].flat.arrays, Tree(self).flat.arrays
+                if not all(np.array_equal(first[name], second[name]) for name in first):
+                    raise refusal(self)
+            return trees[0]
         except NoTreeError as error:
+            vars(self)["_watches_states"] = watches
             reason = f"{self.spec} cannot be compiled for exact figures or tabular CFR: {error}"
             return type(error)(reason)
 

@@ -1,36 +1,52 @@
-"""RNG isolation: an environment that uses the global generators gets its own copy of them."""
+"""RNG isolation: a game that uses the global generators gets its own copy of them."""
 
+import _random
+import ctypes
 import random
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
-from pettingzoo.utils.wrappers import BaseWrapper
 
-from arena.core.seeds import global_states, keeping_global_states, set_global_states
+T = TypeVar("T")
+
+# `getstate` takes as long as a move of a small game, so the generators' memory is read in place.
+_PYTHON_RNG = vars(random)["_inst"]
+_NUMPY_RNG: Any = vars(np.random.mtrand)["_rand"]._bit_generator
+if not isinstance(_NUMPY_RNG, np.random.MT19937):  # the size of another's state is unknown
+    _NUMPY_RNG = np.random.MT19937()
+_PYTHON = (ctypes.c_char * (_random.Random.__basicsize__ - object.__basicsize__)).from_address(
+    id(_PYTHON_RNG) + object.__basicsize__
+)
+_NUMPY = (ctypes.c_char * (4 * (624 + 1))).from_address(_NUMPY_RNG.ctypes.state_address)
 
 
-class IsolatedRng(BaseWrapper):  # type: ignore[misc]
+def draws_globally(call: Callable[[T], object], argument: T) -> bool:
+    """Make the call, and say whether it used or seeded a global generator. That is undone."""
+    python, numpy = _PYTHON.raw, _NUMPY.raw
+    call(argument)
+    if _PYTHON.raw == python and _NUMPY.raw == numpy:
+        return False
+    _PYTHON.raw, _NUMPY.raw = python, numpy
+    return True
+
+
+class IsolatedRng:
     """Without this, a deal would depend on the agents and the other games in its process."""
 
-    def _isolated(self, call: Any, *arguments: Any) -> Any:
-        with keeping_global_states():
-            set_global_states(self._states)
-            result = call(*arguments)
-            self._states: tuple[Any, Any] = global_states()
-        return result
+    def __init__(self, seed: int) -> None:
+        self.states: Any = random.Random(seed).getstate(), np.random.RandomState(seed).get_state()
 
-    def reset(self, seed: int, options: None = None) -> None:
-        self._states = random.Random(seed).getstate(), np.random.RandomState(seed).get_state()
-        self._isolated(lambda: self.env.reset(seed=seed))
-
-    def step(self, action: Any) -> None:
-        self._isolated(self.env.step, action)
-
-    def observe(self, agent: Any) -> Any:
-        return self._isolated(self.env.observe, agent)
+    def run(self, call: Callable[..., T], *arguments: Any) -> T:
+        others = _swap(self.states)
+        try:
+            return call(*arguments)
+        finally:
+            self.states = _swap(others)
 
 
-def next_global_draws() -> tuple[float, float]:
-    """They change whenever either generator is used or seeded."""
-    with keeping_global_states():
-        return random.random(), np.random.random()  # noqa: NPY002
+def _swap(states: Any) -> Any:
+    before = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.setstate(states[0])
+    np.random.set_state(states[1])  # noqa: NPY002
+    return before

@@ -51,10 +51,11 @@ class Tree(ExactBackend):
     def _check_returns(self) -> None:
         """Forfeits and exploitability assume the declared bounds and sum, so check them."""
         game, low, high = self.game, self.payoffs.min(), self.payoffs.max()
-        if low < game.min_return - 1e-9 or high > game.max_return + 1e-9:
+        min_return, max_return, _ = game._declared
+        if low < min_return - 1e-9 or high > max_return + 1e-9:
             raise ArenaError(
                 f"{game.spec} pays from {low:g} to {high:g}, outside its min_return and "
-                f"max_return of {game.min_return:g} and {game.max_return:g}"
+                f"max_return of {min_return:g} and {max_return:g}"
             )
         if game.constant_sum is not None:
             sums = np.einsum("ts->t", self.payoffs)

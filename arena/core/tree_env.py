@@ -37,6 +37,7 @@ class TreeEnv(AECEnv):  # type: ignore[misc]
             agent: _observation_space(game) for agent in self.possible_agents
         }
         self._rng = np.random.default_rng()
+        self._deal = int(self._rng.integers(2**31))  # for a game that draws its own chance
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
@@ -47,7 +48,8 @@ class TreeEnv(AECEnv):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         if seed is not None:
             self._rng = np.random.default_rng(seed)
-        self._state = self.game.initial_state()
+        self._deal = self._deal + 1 if seed is None else seed
+        self._state = self.game.seeded_state(self._deal)
         self._paid = np.zeros(self.game.num_players)
         self._skip_agent_selection = None
         self.agents = list(self.possible_agents)

@@ -9,24 +9,25 @@ from arena_kernels.errors import ArenaError
 
 def require_declared_returns(game: Game, returns: FloatArray) -> None:
     """`returns` is [game, seat], of games that nobody forfeited. Estimates are not enforced."""
-    if not len(returns) or game.bounds_are_estimates:
+    if not len(returns):
         return
+    min_return, max_return, constant_sum = game._declared
     low, high = returns.min(), returns.max()
-    if low < game.min_return - 1e-9:
+    if low < min_return - 1e-9:
         raise ArenaError(
-            f"{game.spec} paid {low:g}, below its min_return of {game.min_return:g}, so a "
+            f"{game.spec} paid {low:g}, below its min_return of {min_return:g}, so a "
             "forfeit could pay better than playing on"
         )
-    if high > game.max_return + 1e-9:
+    if high > max_return + 1e-9:
         raise ArenaError(
-            f"{game.spec} paid {high:g}, above its max_return of {game.max_return:g}, which "
+            f"{game.spec} paid {high:g}, above its max_return of {max_return:g}, which "
             "intervals rely on"
         )
-    if game.constant_sum is not None:
+    if constant_sum is not None:
         sums = np.einsum("gs->g", returns)
-        worst = sums[np.abs(sums - game.constant_sum).argmax()]
-        if abs(worst - game.constant_sum) > 1e-6 * max(1, high, -low):
+        worst = sums[np.abs(sums - constant_sum).argmax()]
+        if abs(worst - constant_sum) > 1e-6 * max(1, high, -low):
             raise ArenaError(
-                f"{game.spec} has constant_sum = {game.constant_sum:g}, but one game's returns "
+                f"{game.spec} has constant_sum = {constant_sum:g}, but one game's returns "
                 f"add up to {worst:g}"
             )

@@ -1,8 +1,10 @@
 """Check a game's rules against what it declares, on seeded random games."""
 
+import dataclasses
 import random
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections import deque
+from collections.abc import Iterator, Mapping, Set as AbstractSet
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +17,6 @@ from arena_kernels.errors import InconsistentKeysError, NoTreeError, whole_numbe
 from arena_kernels.sampling.rollouts import SingleRollout
 
 MAX_MOVES = 5_000  # in all; the game that passes this is finished
-LONGEST_GAME = 100_000
 
 
 class _Turn(NamedTuple):
@@ -23,6 +24,7 @@ class _Turn(NamedTuple):
     key: str
     features: bytes
     legal: tuple[int, ...]
+    view: object
     action: int
 
 
@@ -46,6 +48,8 @@ def check_game(game: Game | str, *, games: int = 200) -> dict[str, str]:
     checks = {"bounds": _bounds, "sums": _sums, "seeding": _seeding}
     if isinstance(game, TreeGame):
         checks |= {"keys": _keys, "perfect recall": _recall}
+    else:
+        checks |= {"environment": _environment}
     for name, check in checks.items():
         with findings.checking(name) as saw:
             saw(check(game, played))
@@ -63,15 +67,41 @@ def _random_games(game: Game, games: int) -> Iterator[_Game]:
             seen = rollout.observation(seat)
             if not isinstance(seen.key, str) or not np.isfinite(features).all():
                 raise Problem(f"at {seen.key!r}: a key must be text, and features finite")
-            turns.append(_Turn(seat, seen.key, features.tobytes(), legal, rng.choice(legal)))
+            view = _comparable(seen.view)
+            turns.append(_Turn(seat, seen.key, features.tobytes(), legal, view, rng.choice(legal)))
             rollout.move(turns[-1].action)
-            if len(turns) > LONGEST_GAME:
-                raise Problem(f"a game passed {LONGEST_GAME:,} moves. Give it a limit on turns.")
         for seat in range(game.num_players):  # agents are shown the end too
             rollout.observation(seat).features  # noqa: B018
         yield _Game(turns, rollout.earned())
         if (moves := moves + len(turns)) > MAX_MOVES:
             return
+
+
+def _comparable(view: Any, depth: int = 20) -> object:
+    """Equal for views with equal contents, whether or not their classes define equality."""
+    if isinstance(view, str | bytes | int | None):
+        return view
+    if not depth or callable(view) or isinstance(view, Game):
+        return None
+    if isinstance(view, np.ndarray):
+        return _comparable(view.tolist(), depth) if view.dtype.hasobject else hash(view.tobytes())
+    if isinstance(view, Mapping):
+        return frozenset(_comparable(item, depth - 1) for item in view.items())
+    if isinstance(view, AbstractSet):
+        return frozenset(_comparable(part, depth - 1) for part in view)
+    if isinstance(view, list | tuple | deque):
+        return tuple(_comparable(part, depth - 1) for part in view)
+    if dataclasses.is_dataclass(view):
+        return _comparable([getattr(view, f.name) for f in dataclasses.fields(view)], depth - 1)
+    if any("__repr__" in vars(kind) for kind in type(view).__mro__[:-1]):
+        return repr(view)
+    return _comparable(view.__getstate__(), depth - 1)
+
+
+def _environment(game: Game, played: list[_Game]) -> str:
+    if flaws := game._environments.flaws:
+        raise Problem(" ".join(flaws))
+    return "reset() clears its state, and last() pays its rewards"
 
 
 def _bounds(game: Game, played: list[_Game]) -> str:
@@ -115,13 +145,14 @@ def _keys(game: Game, played: list[_Game]) -> str:
     known: dict[tuple[int, str], _Turn] = {}
     for turn in (turn for each in played for turn in each.turns):
         first = known.setdefault(turn[:2], turn)
-        if first[:4] != turn[:4]:
-            what = "features" if first.legal == turn.legal else "legal actions"
+        if first[:5] != turn[:5]:
+            what = "views" if first.features == turn.features else "features"
+            what = what if first.legal == turn.legal else "legal actions"
             raise Problem(
                 f"seat {turn.seat}'s key {turn.key!r} comes with different {what}. Either they "
                 "give away something hidden, or the key leaves out something that the seat sees."
             )
-    return "features and legal actions depend on the key alone"
+    return "features, views and legal actions depend on the key alone"
 
 
 def _recall(game: Game, played: list[_Game]) -> str:

@@ -71,7 +71,8 @@ def returns_of(results, label):
 
 @pytest.mark.parametrize("name", CLASSICS)
 def test_returns_equal_a_hand_written_loops_on_the_same_moves(name):
-    game, episodes = arena.load_game(f"pettingzoo:{name}(min_return=-99, constant_sum=0)"), []
+    stated = "min_return=-99, max_return=99, constant_sum=0"  # so that no games estimate them
+    game, episodes = arena.load_game(f"pettingzoo:{name}({stated})"), []
     game._environments.start(0)
     game._environments.idle[:] = [env] = [game.env()]
     reset, step = env.reset, env.step
@@ -240,3 +241,28 @@ def test_a_gym_episode_that_is_cut_off_is_truncated(max_steps, ending):
     while not any(ends):
         ends = env.step(env.action_masks().argmax())[2:4]
     assert ends == ending
+
+
+@pytest.mark.parametrize("kind", [Nth, NthAgent])
+@pytest.mark.parametrize(
+    ("stated", "message"),
+    [
+        ("max_return=10", "paid 11, above its max_return"),
+        ("min_return=1", "paid 0, below its min_return"),
+        ("constant_sum=10", "constant_sum = 10"),
+    ],
+)
+def test_a_stated_bound_is_enforced_while_the_others_are_estimated(stated, message, kind, bids):
+    with pytest.raises(arena.ArenaError, match=message):
+        arena.round_robin(f"{bids}({stated})", {"low": kind(0), "high": kind(-1)}, deals=1)
+
+
+@pytest.mark.parametrize(
+    ("stated", "estimated"),
+    [("min_return=0", "max_return"), ("min_return=0", "constant_sum"), ("steps=3", "min_return")],
+)
+def test_an_estimate_is_never_enforced(stated, estimated, bids):
+    game = arena.load_game(f"{bids}({stated})")
+    vars(game)[estimated] = 5.0  # as if random play had shown nothing else
+    results = arena.round_robin(game, {"low": NthAgent(0), "high": NthAgent(-1)}, deals=1)
+    assert returns_of(results, "high") == [11, 6]

@@ -69,8 +69,9 @@ class Unseeded(Boxed):
         (only_chance({0: 1}), "rules", "must be pairs"),
         (only_chance([(0, 1)]), "rules", "100,000 times in a row"),
         (flawed(features=lambda self, seat: [sum(self.moves), 0, 0]), "keys", "something hidden"),
+        (flawed(view=lambda self, seat: {"all": self.moves}), "keys", "different views"),
         (TwoSteps(forgetful=True), "perfect recall", "after different pasts"),
-        (Unseeded(), "seeding", "the seed given to reset"),
+        (Unseeded(), "environment", "the seed given to reset"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
