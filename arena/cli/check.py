@@ -1,10 +1,12 @@
 """`arena check`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from arena.cli import options
 from arena.core.text import printable
 from arena_kernels.errors import ArenaError
 
@@ -14,12 +16,20 @@ def check(
         list[str], typer.Argument(metavar="SPEC...", help="Games, or with --game, agents.")
     ],
     game: Annotated[str | None, typer.Option(help="The game to check agents on.")] = None,
+    move_time: options.MoveTime = None,
+    startup_time: options.StartupTime = None,
+    memory: options.Memory = None,
 ) -> None:
     """Check agents or games, and say what to fix. Exits with 1 if any has a problem."""
+    from arena.evaluation.measure import given_limits
     from arena.loading.folders import find_entrants
     from arena.loading.games import load_game
     from arena.testing import CheckError, check_agent, check_game
 
+    given_limits(move_time, startup_time, memory)  # a bad one is the user's mistake, not an agent's
+    check_limited = partial(
+        check_agent, move_time=move_time, startup_time=startup_time, memory=memory
+    )
     failed, chosen = False, None if game is None else load_game(game)
     for spec in specs:
         found = None if chosen is None else find_entrants(spec, Path())
@@ -28,7 +38,7 @@ def check(
             passed: dict[str, str] = {}
             problems: dict[str, str] = {}
             try:
-                passed = check_game(spec) if chosen is None else check_agent(thing, chosen)
+                passed = check_game(spec) if chosen is None else check_limited(thing, chosen)
             except CheckError as error:
                 passed, problems = error.passed, error.problems
             except ArenaError as error:

@@ -35,7 +35,7 @@ class ExactBackend(ABC):
 
     @abstractmethod
     def strategy(self, policy: Policy) -> FloatArray:
-        """Ask a policy what it does everywhere."""
+        """Ask a policy what it does everywhere, passing each batch to `consistent_answers`."""
 
     @abstractmethod
     def policy(self, strategy: FloatArray) -> Policy:

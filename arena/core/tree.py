@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import copy
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from arena.core.agents import Policy, ask
+from arena.core.agents import Policy, WrongShapeError, ask
 from arena.core.arrays import BoolArray, Features, FloatArray, IntArray
+from arena.core.consistency import InconsistentPolicyError, consistent_answers
 from arena.core.exact_backend import ExactBackend
 from arena.core.kernel_set import KernelSet
 from arena.core.observation import ObservationBatch
@@ -91,7 +92,14 @@ class Tree(ExactBackend):
     def strategy(self, policy: Policy) -> FloatArray:
         if isinstance(policy, _TabularPolicy) and policy.tree is self and policy.is_exact:
             return policy.strategy.copy()
-        return np.concatenate(([1.0], ask(policy, self.batch())))
+        try:
+            answers = consistent_answers(partial(ask, policy), self.batch)
+        except InconsistentPolicyError as error:
+            cause = error.__cause__
+            if not (isinstance(cause, WrongShapeError) and cause.shape == self.legal.shape):
+                raise
+            answers = ask(policy, self.batch())  # it is one table in this tree's order
+        return np.concatenate(([1.0], answers))
 
     def policy(self, strategy: FloatArray) -> Policy:
         if np.shape(strategy) != (self.num_slots,):

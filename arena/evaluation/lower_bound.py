@@ -14,6 +14,7 @@ from arena.hosting.contract import Fault
 from arena.hosting.hosts import Hosts
 from arena.loading.recipes import make_recipe, trainer_class
 from arena.loading.sources import LiveSource, RegisteredSource, Source
+from arena.play.batching import batch_flaw
 from arena.play.blocks import read_returns
 from arena.play.opponent import Opponent, OutOfTime
 from arena.play.referee import Referee
@@ -80,6 +81,8 @@ def lower_bound(hosts: Hosts, label: str, minutes: float, seed: int) -> Measurem
         field.examine(TARGET)
         if field[TARGET].failure:
             raise Fault("startup", field[TARGET].failure)
+        if field[TARGET].is_policy() and batch_flaw(field[TARGET], field.game):
+            field.lineup.unbatched.add(TARGET)
         show(0, "trying the registered agents")
         names = [each.name for each in registered if _can_play(field, each.name)]
         deals = stream("choosing", seed)

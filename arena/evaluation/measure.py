@@ -1,7 +1,8 @@
 """Exploitability for any entrant, by the best method that applies."""
 
+from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,14 @@ from arena.core.exact_backend import ExactBackend
 from arena.core.exploitability import Exploitability, Measurement
 from arena.core.games import Game, backend_or_none
 from arena.core.kernel_set import DEFAULT_KERNELS, load_kernels
-from arena.core.seeds import MAX_SEED, stream
+from arena.core.progress import progress_bar
+from arena.core.seeds import BLOCK, MAX_SEED, stream
+from arena.core.settings import validate
 from arena.core.tree import Tree
 from arena.evaluation.leaks import find_leaks
-from arena.evaluation.policy_estimation import PolicyEstimator
-from arena.evaluation.sampled import sampled_figures
+from arena.evaluation.pace import Pace
+from arena.evaluation.policy_estimation import FEWEST_LIVES, PolicyEstimator
+from arena.evaluation.sequences import Sequences
 from arena.hosting.contract import Fault, Host, Limits
 from arena.hosting.hosts import Hosts
 from arena.hosting.in_process import contained_side_effects
@@ -25,6 +29,7 @@ from arena_kernels.errors import ArenaError, NoTreeError, positive_number, whole
 
 DEFAULT_QUESTIONS = 500_000
 MAX_QUESTIONS = 10**9
+WIDEST = 0.75  # an interval that spans more of all that NashConv could be gives no figure
 
 
 def exploitability(
@@ -36,17 +41,28 @@ def exploitability(
     seed: int = 0,
     in_process: bool = False,
     kernels: str = DEFAULT_KERNELS,
+    move_time: float | None = None,
+    startup_time: float | None = None,
+    memory: int | None = None,
 ) -> Exploitability:
     """What best responses gain against `agent`, which is any spec, class or object.
 
-    A `Policy` gets an exact figure. An `Agent` is asked what it would do, about `questions` times
-    if it plays at random, and gets a sampled one. Where no tree fits, a response is sought for
-    `minutes`, and what it gains is a lower bound.
+    A `Policy` gets an exact figure. An `Agent` is asked what it would do, at most `questions`
+    times, and gets a sampled one. Where no tree fits, a response is sought for `minutes`, and what
+    it gains is a lower bound. The last three options are a tournament's limits.
     """
     budget = Budget(questions, minutes, seed, kernels)
-    figures = measure(load_game(game), agent, budget, in_process).figures
+    limits = given_limits(move_time, startup_time, memory)
+    figures = measure(load_game(game), agent, budget, None if in_process else limits).figures
     assert figures is not None
     return figures
+
+
+def given_limits(move_time: float | None, startup_time: float | None, memory: int | None) -> Limits:
+    """None stands for the default."""
+    values = {"move_time": move_time, "startup_time": startup_time, "memory": memory}
+    given = {name: value for name, value in values.items() if value is not None}
+    return validate(Limits, given, "the limits") if given else Limits()
 
 
 @dataclass(frozen=True)
@@ -58,13 +74,16 @@ class Budget:
     seed: int
     kernels: str
     explain: bool = False
+    # Ends the notice that an agent's questions will take long. Without it, there is no notice.
+    advice: str = "A lower --questions is quicker, and gives a wider interval."
 
     def amount_for(self, game: Game) -> float:
         """The part that applies to an entrant that gets no exact figure."""
         return self.questions if backend_or_none(game) else self.minutes or 0
 
 
-def measure(game: Game, agent: Any, budget: Budget, in_process: bool) -> Measurement:
+def measure(game: Game, agent: Any, budget: Budget, limits: Limits | None) -> Measurement:
+    """Without `limits`, the entrant stays in this process. Where there is no figure, it raises."""
     whole_number("questions", budget.questions, 1, MAX_QUESTIONS)
     whole_number("seed", budget.seed, 0, MAX_SEED)
     if budget.minutes is not None:
@@ -76,14 +95,20 @@ def measure(game: Game, agent: Any, budget: Budget, in_process: bool) -> Measure
             raise
         if budget.minutes is None:
             raise NoTreeError(f"{error}. With --minutes M, it gets a lower bound.") from None
-    label, hosts = host_entrant(agent, game, None if in_process else Limits(), budget.kernels)
+    label, hosts = host_entrant(agent, game, limits, budget.kernels)
     try:
         with hosts, contained_side_effects():
             if (backend := backend_or_none(game)) and hosts[label].is_policy():
                 return measure_exactly(backend, hosts[label].strategy(backend), budget)
-            return estimate(hosts, label, budget)
+            if not (backend and backend.histories):
+                return estimate(hosts, label, budget)
+            with progress_bar("Asking", 1) as show:
+                found = estimate(hosts, label, budget, show)
     except Fault as fault:
         raise ArenaError(f"{label}: {fault.cause}") from fault.__cause__
+    if found.failure:
+        raise ArenaError(f"{label}: {found.failure}")
+    return found
 
 
 def measure_exactly(backend: ExactBackend, strategy: FloatArray, budget: Budget) -> Measurement:
@@ -92,22 +117,41 @@ def measure_exactly(backend: ExactBackend, strategy: FloatArray, budget: Budget)
     return Measurement(backend.exploitability(strategy, kernels), leaks)
 
 
-def estimate(hosts: Hosts, label: str, budget: Budget) -> Measurement:
-    """Raises the entrant's first `Fault`."""
+def estimate(
+    hosts: Hosts, label: str, budget: Budget, show: Callable[[float, str], None] | None = None
+) -> Measurement:
+    """Raises the entrant's first `Fault`. `show` is told what share of the questions is done."""
     if (backend := backend_or_none(hosts.game)) and backend.histories:
-        return _sample(backend.histories, hosts[label], budget)
+        return _sample(backend.histories, hosts[label], budget, Pace(label, budget.advice, show))
 
     from arena.evaluation.lower_bound import lower_bound  # it imports scipy
 
     return lower_bound(hosts, label, budget.amount_for(hosts.game), budget.seed)
 
 
-def _sample(tree: Tree, host: Host, budget: Budget) -> Measurement:
-    kernels = load_kernels(budget.kernels)
-    with closing(PolicyEstimator(tree, host, budget.seed)) as estimator:
-        counts = estimator.counts(budget.questions)
+def _sample(tree: Tree, host: Host, budget: Budget, pace: Pace) -> Measurement:
+    from arena.evaluation.sampled import largest_nash_conv, sampled_figures  # it imports scipy
+
+    kernels, sequences, questions = load_kernels(budget.kernels), Sequences(tree), budget.questions
+    with closing(PolicyEstimator(sequences, host, budget.seed, questions, pace)) as estimator:
+        answers = estimator.answers()
+
+    def too_few(reason: str) -> Measurement:
+        failure = f"{questions:,} questions are too few {reason}. Raise --questions."
+        return Measurement(failure=failure, budget=questions)
+
+    if answers is None:
+        return too_few(
+            f"for a figure, which takes up to {FEWEST_LIVES} lives of {BLOCK} games in each seat"
+        )
     rng = np.random.default_rng(stream("splits", budget.seed))
-    figures = sampled_figures(tree, counts, estimator.varied, kernels, rng)
-    strategy = tree.normalised(counts.sum(axis=0).astype(float))
+    figures = sampled_figures(sequences, answers, kernels, rng)
+    largest = largest_nash_conv(sequences)
+    assert figures.ci_low is not None
+    assert figures.ci_high is not None
+    high = max(min(figures.ci_high, largest), figures.nash_conv)
+    if high - figures.ci_low > WIDEST * largest + 1e-9:
+        return too_few(f"to say more than that NashConv is from {figures.ci_low:.3g} to {high:.3g}")
+    strategy = tree.normalised(answers.counts.sum(axis=0).astype(float))
     leaks = find_leaks(tree, strategy, kernels) if budget.explain else ()
-    return Measurement(figures, leaks, budget=budget.questions)
+    return Measurement(replace(figures, ci_high=high), leaks, budget=questions)

@@ -1,9 +1,8 @@
-"""Policy estimation: replay an agent's own observations to it, and count its answers."""
+"""Policy estimation: play an agent through its own information sets, and count its answers."""
 
 import copy
 import random
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,135 +11,136 @@ from arena.core.arrays import IntArray
 from arena.core.observation import Observation
 from arena.core.seeds import BLOCK, stream
 from arena.core.states import TERMINAL
-from arena.core.tree import Tree
+from arena.evaluation.questions import Questions
+from arena.evaluation.sequences import Sequences
 from arena.evaluation.terminal_histories import TerminalHistories
 from arena.hosting.contract import Host
 from arena.play.match import Match
 from arena.play.positions import Position
 
-PROBES = 2_000  # questions that look for randomness anywhere, and
-REPEATS = 8  # questions that look for it at each information set
 GROUPS = 32
+FEWEST_LIVES = 5  # whole ones in each seat, for a figure of an agent that varies
+# Short lives in each seat look for a choice that is made once in a life.
+SHORT_LIVES, FEWEST_SHORT_LIVES, SHORT_LIFE = 64, 16, 2
+# An agent that never varies is asked at least this often, and for this share of the budget.
+PROBES, PROBE_SHARE = 2_000, 0.02
+STEERED_SHARE = 0.5  # of the games, at most
 
 
-@dataclass
-class _Life:
-    match: Match
-    number: int
-    games: int = 0
+@dataclass(frozen=True)
+class Answers:
+    counts: IntArray  # [groups, slots]; all the answers of one life are in one group
+    games: int  # that were counted, in each seat
+    varied: bool  # whether it ever gave two answers at one information set
+
+
+class _OutOfQuestions(Exception):
+    pass
 
 
 class PolicyEstimator(Position):
-    """A game is a path through one seat's information sets. No agent lives for over a block."""
+    """Asks at most `budget` questions, and tells `report` how many it has asked and may ask.
 
-    def __init__(self, tree: Tree, host: Host, seed: int) -> None:
-        self._game, self._seed, self._rng = tree.game, seed, random.Random(stream("order", seed))
-        self._connections = [host.connect() for _ in range(tree.game.num_players)]
+    Every answer follows a past that the agent chose itself, which is what its strategy means if it
+    has memory. Only whole lives count for an agent that varies, so that each game of a block has
+    the weight that it has in a tournament.
+    """
+
+    def __init__(
+        self,
+        sequences: Sequences,
+        host: Host,
+        seed: int,
+        budget: int,
+        report: Callable[[int, int], None],
+    ) -> None:
+        tree = self._tree = sequences.tree
+        self._seed, self._rng = seed, random.Random(stream("order", seed))
+        self._budget, self._report, self._depth = budget, report, sequences.depth
+        self._probes = min(budget, max(PROBES, int(PROBE_SHARE * budget)))
+        self._connections = {seat: host.connect() for seat in np.unique(tree.seats).tolist()}
         self._batch, self._terminals = tree.batch(), TerminalHistories(tree)
+        self._questions = Questions(sequences, self._rng)
         self._starts: list[int] = tree.starts.tolist()
-        self._seats: list[int] = tree.seats.tolist()
-        self._parents: list[int] = tree.parents.tolist()
-        self._owners: list[int] = [-1, *np.repeat(range(len(tree.seats)), np.diff(tree.starts))]
-        self._children: list[list[int]] = [[] for _ in range(tree.num_slots)]
-        for infoset, parent in enumerate(self._parents):
-            self._children[parent].append(infoset)
-        self._counts = [0] * tree.num_slots
-        self._grouped: Counter[tuple[int, int]] = Counter()
-        self._asked = [0] * len(self._seats)
-        self._lives: dict[int, _Life] = {}
-        self._questions = 0
-        self.varied = False  # whether it ever gave two answers at one information set
+        self._first_answers: dict[int, int] = {}
+        self._spent = self._lives = 0
+        self._varied = False
 
-    def counts(self, budget: int) -> IntArray:
-        """How often each group of agents chose each slot. One that never varies is asked less."""
-        if self._children[0]:
-            self._explore(min(budget, PROBES))
-            self._cover(REPEATS, until_varied=True)
-            self._play_whole_lives()
-        if self.varied:
-            self._explore(budget)
-            self._cover(2)
-        groups = max((group for group, _ in self._grouped), default=0) + 1
-        counts = np.zeros((groups, len(self._counts)), np.int32)
-        for place, count in self._grouped.items():
-            counts[place] = count
-        return counts
-
-    def _explore(self, budget: int) -> None:
-        """Follow the agent's own choices, drawing the observation that comes next.
-
-        Every answer is thus given after a past that the agent chose itself, which is what its
-        strategy means if it has memory.
-        """
-        while self._questions < budget:
-            self._play(self._rng.choice(self._children[0]))
-
-    def _cover(self, least: int, *, until_varied: bool = False) -> None:
-        """Ask `least` times wherever the agent's answers so far can lead."""
-        for infoset, parent in enumerate(self._parents):
-            while (parent == 0 or self._counts[parent]) and self._asked[infoset] < least:
-                if until_varied and self.varied:
-                    return
-                self._play(infoset)
-
-    def _play_whole_lives(self) -> None:
-        """An agent may change its play late in a block, so one in each seat plays a whole one."""
-        for seat, life in self._lives.items():
-            roots = [infoset for infoset in self._children[0] if self._seats[infoset] == seat]
-            while life.games < BLOCK and not self.varied:
-                self._play(self._rng.choice(roots), life)
-
-    def _play(self, infoset: int, life: _Life | None = None) -> None:
-        """Lead the agent to `infoset`, whatever it answers, and count its answers from there."""
-        self._seat, self._infoset, self._lead_in = (
-            self._seats[infoset],
-            infoset,
-            self._path(infoset),
-        )
-        self._life = life = life or self._next_life(self._seat)
-        for _ in life.match.play(life.games):
+    def answers(self) -> Answers | None:
+        """None if the budget does not reach enough lives."""
+        tree = self._tree
+        counts = np.zeros((GROUPS, tree.num_slots), np.int32)
+        steering, shortfall = np.zeros((2, tree.game.num_players))
+        if not self._connections:
+            return Answers(counts[:1], self._budget, varied=False)
+        lives, due, early = 0, 2.0, []
+        try:
+            early = self._short_lives()
+            while self._varied or lives < FEWEST_LIVES or self._unsure(shortfall):
+                before = self._spent
+                np.add.at(counts[lives % GROUPS], self._play_lives(BLOCK, steering), 1)
+                lives += 1
+                if self._spent - before > self._budget - self._spent and self._varied:
+                    break  # the next lives would be cut short
+                if lives >= due:
+                    due, shortfall = lives * 1.1, self._questions.steer_by(counts.sum(axis=0))
+                    steering = (shortfall if self._varied else shortfall > 0).clip(0, STEERED_SHARE)
+        except _OutOfQuestions:
             pass
-        life.games += 1
+        if lives < (FEWEST_LIVES if self._varied else 1):
+            return None
+        if not self._varied:
+            np.add.at(counts[0], early, 1)
+        return Answers(counts[:lives], lives * BLOCK, self._varied)
 
-    def _path(self, infoset: int) -> list[int]:
-        slot = self._parents[infoset]
-        return [*self._path(self._owners[slot]), slot] if slot else []
+    def _unsure(self, shortfall: np.ndarray) -> bool:
+        """Whether an agent that has not varied must be asked more."""
+        return self._spent < self._probes or bool(shortfall.any())
 
-    def _next_life(self, seat: int) -> _Life:
-        life = self._lives.get(seat)
-        # The first agents play few games, so that even a small budget meets many of them.
-        if life is None or life.games >= min(BLOCK, 4 + life.number):
-            number = life.number + 1 if life else 0
-            seeds = {seat: stream("interview", self._seed, number, seat)}
-            match = Match(self._game, self, {seat: self._connections[seat]}, seeds)
-            life = self._lives[seat] = _Life(match, number)
-        return life
+    def _short_lives(self) -> list[int]:
+        slots: list[int] = []
+        for number in range(SHORT_LIVES):
+            if self._varied or (number >= FEWEST_SHORT_LIVES and self._spent > self._budget / 4):
+                break
+            slots += self._play_lives(SHORT_LIFE, np.zeros(self._tree.game.num_players))
+        return slots
+
+    def _play_lives(self, games: int, steering: np.ndarray) -> list[int]:
+        """The slots that a new agent in each seat chose. `steering` is the steered share."""
+        self._chosen: list[int] = []
+        self._lives += 1
+        for seat, connection in self._connections.items():
+            seeds = {seat: stream("interview", self._seed, self._lives, seat)}
+            match, share = Match(self._tree.game, self, {seat: connection}, seeds), steering[seat]
+            for number in range(games):
+                if self._spent + self._depth > self._budget:
+                    raise _OutOfQuestions
+                self._seat, self._steered = seat, self._rng.random() < share
+                self._infoset = self._questions.after(0, seat, self._steered)
+                self._spent += self._infoset < 0  # so that games without a turn are not endless
+                for _ in match.play(number):
+                    pass
+                self._report(self._spent, self._budget if self._varied else self._probes)
+        return self._chosen
 
     def current_player(self) -> int:
         return TERMINAL if self._infoset < 0 else self._seat
 
     def observation(self, seat: int) -> Observation:
         if self._infoset < 0:
-            return copy.copy(self._terminals.after(self._slot, seat)[0])
-        return self._batch[self._owners[self._lead_in[0]] if self._lead_in else self._infoset]
+            return copy.copy(self._terminals.ending(~self._infoset, seat)[0])
+        return self._batch[self._infoset]
 
     def move(self, action: int) -> None:
-        self._questions += 1
-        choice, infoset = self.legal_actions().index(action), self._infoset
-        if self._lead_in:
-            wanted = self._lead_in.pop(0)
-            self.varied |= self._starts[self._owners[wanted]] + choice != wanted
-            return
-        slot = self._slot = self._starts[infoset] + choice
-        self.varied |= self._counts[slot] != self._asked[infoset]
-        self._counts[slot] += 1
-        self._asked[infoset] += 1
-        self._grouped[self._life.number % GROUPS, slot] += 1
-        self._infoset = self._rng.choice(self._children[slot]) if self._children[slot] else -1
+        self._spent += 1
+        slot = self._starts[self._infoset] + self.legal_actions().index(action)
+        self._varied |= self._first_answers.setdefault(self._infoset, slot) != slot
+        self._chosen.append(slot)
+        self._infoset = self._questions.after(slot, self._seat, self._steered)
 
     def earned(self) -> Sequence[float]:
-        return self._terminals.after(self._slot, self._seat)[1]
+        return self._terminals.ending(~self._infoset, self._seat)[1]
 
     def close(self) -> None:
-        for connection in self._connections:
+        for connection in self._connections.values():
             connection.close()

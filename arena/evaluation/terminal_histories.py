@@ -1,6 +1,6 @@
-"""A terminal history for each of a seat's last moves, so that policy estimation can call finish."""
+"""A tree's terminal histories as an agent sees them, so that policy estimation can call finish."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -9,29 +9,26 @@ from arena.core.observation import Observation
 from arena.core.states import CHANCE, TERMINAL
 from arena.core.tree import Tree
 
+CACHED = 20_000
+
 
 class TerminalHistories:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._nodes = tree.flat.arrays["nodes"]  # player, count, first child, index
-        self._known: dict[int, tuple[Observation, tuple[float, ...]]] = {}
+        self.ending = lru_cache(CACHED)(self._ending)
 
-    def after(self, slot: int, seat: int) -> tuple[Observation, tuple[float, ...]]:
-        """The last observation and the returns of one game in which `slot` is the seat's last."""
-        if slot not in self._known:
-            state = self._tree.game.initial_state()
-            for move in self._moves_to(self._last_nodes[slot]):
-                state.apply(move)
-            self._known[slot] = state.observe(seat), tuple(map(float, state.returns()))
-        return self._known[slot]
+    def _ending(self, terminal: int, seat: int) -> tuple[Observation, tuple[float, ...]]:
+        """The seat's last observation, and the returns."""
+        state = self._tree.game.initial_state()
+        for move in self._moves_to(self._terminal_nodes[terminal]):
+            state.apply(move)
+        return state.observe(seat), tuple(map(float, state.returns()))
 
     @cached_property
-    def _last_nodes(self) -> IntArray:
-        terminals = np.flatnonzero(self._nodes[:, 0] == TERMINAL)
-        nodes = np.zeros(self._tree.num_slots, np.intp)
-        for slots in self._tree.terminal_slots[self._nodes[terminals, 3]].T:
-            nodes[slots] = terminals
-        return nodes
+    def _terminal_nodes(self) -> IntArray:
+        nodes = np.flatnonzero(self._nodes[:, 0] == TERMINAL)
+        return nodes[np.argsort(self._nodes[nodes, 3])]
 
     @cached_property
     def _parents(self) -> IntArray:

@@ -26,6 +26,7 @@ class Lineup:
     sources: dict[str, Source] = field(default_factory=dict)
     # What starting each one showed: whether it is a policy, and why it cannot start.
     findings: dict[str, tuple[bool, str]] = field(default_factory=dict)
+    unbatched: set[str] = field(default_factory=set)  # policies that are asked one game at a time
 
 
 @singledispatch

@@ -4,12 +4,14 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from arena.core.games import Game
 from arena.core.seeds import BLOCK, stream
 from arena.hosting.contract import Connection, Host
+from arena.play.batching import batch_flaw
 from arena.play.match import Match
 from arena.play.policy_batches import policy_actions
 from arena.play.positions import RolloutPosition
@@ -37,19 +39,24 @@ class Opponent:
             else self._act(games, seats, seed)
         )
 
+    @cached_property
+    def _batch_size(self) -> int:
+        return 1 if batch_flaw(self._host, self._game) else BLOCK
+
     def _check_deadline(self) -> None:
         if time.monotonic() > self._deadline:
             raise OutOfTime
 
     def _ask(self, games: Rollouts, seats: Sequence[int], seed: int) -> Iterator[None]:
+        size = self._batch_size if len(games.players) > 1 else 1
         for seat in seats:
             self._connections[0, seat].seed_policy(stream("opponent", seed, 0, seat))
         while True:
             for seat in seats:
                 waiting = np.flatnonzero(games.players == seat)
-                for first in range(0, len(waiting), BLOCK):
+                for first in range(0, len(waiting), size):
                     self._check_deadline()
-                    some = waiting[first : first + BLOCK]
+                    some = waiting[first : first + size]
                     games.step(some, policy_actions(self._connections[0, seat].ask, games, some))
             yield
 

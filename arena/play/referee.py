@@ -124,6 +124,8 @@ class Referee:
         """Step all the games at once, if only policies play. After a fault, they go one by one."""
         if any(label in self._strategies or self._is_agent(label) for label in seating):
             return None
+        if self._hosts.lineup.unbatched.intersection(seating):
+            return None
         policies = [connection.ask for connection in self._connections_of(seating).values()]
         try:
             self._seed_policies(seating, deals)

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from arena.core.text import printable
-from arena.report.summary import gain_column
+from arena.report.summary import gain_column, shown_gains
 from arena.training.curve import STYLES, plain_ticks
 
 MAX_NAMED = 8
@@ -50,7 +50,7 @@ def _short(label: str) -> str:
 def strength_plot(board: pd.DataFrame) -> str:
     """`board` has the entrants with both figures."""
     name, share = gain_column(board)
-    gains = board["nash_conv"] * share
+    gains = shown_gains(board)
     with _drawing() as axes:
         axes.hlines(
             board["mean_return"],

@@ -42,10 +42,14 @@ def gain_column(board: pd.DataFrame) -> tuple[str, float]:
     return headline(halved=bool(board["exploitability"].notna().any()))
 
 
-def gain_cells(board: pd.DataFrame) -> list[str]:
+def shown_gains(board: pd.DataFrame) -> pd.Series:
+    """A lower bound is shown as the low end of its interval."""
     bound = board["exploitability_method"] == "lower_bound"
-    totals = board["nash_conv"].mask(bound, board["nash_conv_ci_low"])
-    figures = cells(totals * gain_column(board)[1], "{:.4f}" if places(board) > 1 else "{:.1f}")
+    return board["nash_conv"].mask(bound, board["nash_conv_ci_low"]) * gain_column(board)[1]
+
+
+def gain_cells(board: pd.DataFrame) -> list[str]:
+    figures = cells(shown_gains(board), "{:.4f}" if places(board) > 1 else "{:.1f}")
     marks = (MARKS.get(method, "") for method in board["exploitability_method"])
     return [mark + figure for mark, figure in zip(marks, figures, strict=True)]
 

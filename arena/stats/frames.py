@@ -94,7 +94,9 @@ def _standing_note(tally: Tally, ranks: Ranks, label: str, causes: list[str]) ->
             "give the game's spec a min_return"
         )
     measured = record.measurements.get(label)
-    return f"no exploitability: {measured.failure}" if measured and measured.failure else None
+    if not (measured and measured.failure):
+        return None
+    return f"no {'exact figures' if measured.figures else 'exploitability'}: {measured.failure}"
 
 
 def _exploitability(record: Record, label: str) -> dict[str, Any]:

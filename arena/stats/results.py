@@ -39,7 +39,10 @@ class Results:
     def __repr__(self) -> str:
         info, board = self._analysis.record.info, self._analysis.leaderboard
         columns = ["rank", "agent", "mean_return", "ci_low", "ci_high"]
-        shown = board[[*columns, "nash_conv", "exploitability", "exploitability_method"]]
+        shown = board[[*columns, "nash_conv", "exploitability", "exploitability_method"]].copy()
+        bound, low = board["exploitability_method"] == "lower_bound", board["nash_conv_ci_low"]
+        shown.loc[bound, "nash_conv"] = low
+        shown.loc[bound & board["exploitability"].notna(), "exploitability"] = low / 2
         return (
             f"{info.game}, {info.deals:,} deals, seed {info.seed}\n{shown.to_string(index=False)}"
         )

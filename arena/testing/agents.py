@@ -8,13 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from arena.core.games import Game
-from arena.core.observation import Observation, ObservationBatch
+from arena.core.consistency import INCONSISTENT
+from arena.core.games import Game, backend_or_none
+from arena.core.observation import Observation
 from arena.core.seeds import BLOCK, fixed_streams, stream
-from arena.hosting.contract import Fault, Host, Limits
+from arena.evaluation.measure import given_limits
+from arena.hosting.contract import Fault, Host
 from arena.hosting.in_process import contained_side_effects
 from arena.hosting.logs import Logs
 from arena.loading.games import load_game
+from arena.play.batching import batch_flaw
 from arena.play.match import Match
 from arena.play.positions import Actor, Reply, RolloutPosition
 from arena.testing.findings import Findings, Problem
@@ -26,7 +29,7 @@ ADVICE = {
     "illegal": "Answer with one of obs.legal_actions, or give illegal actions no probability.",
     "error": "A tournament would count that as a forfeit.",
     "crash": "A tournament would count that as a forfeit.",
-    "timeout": "Make it quicker, or run tournaments with a larger --move-time.",
+    "timeout": "Make it quicker, or give a larger --move-time, here and in tournaments.",
     "startup": "It must import, and be constructed with the arguments of its spec alone.",
 }
 MAX_MOVES = 2_000  # for each seat; the game that passes this is finished
@@ -53,13 +56,23 @@ class _Trial(RolloutPosition):
         super().move(action)
 
 
-def check_agent(agent: Any, game: Game | str, *, games: int = BLOCK) -> dict[str, str]:
+def check_agent(
+    agent: Any,
+    game: Game | str,
+    *,
+    games: int = BLOCK,
+    move_time: float | None = None,
+    startup_time: float | None = None,
+    memory: int | None = None,
+) -> dict[str, str]:
     """Play up to `games` games in each seat, twice. Returns what each check saw.
 
-    `agent` is a spec, a class or an object. Raises `CheckError` with all that is wrong.
+    `agent` is a spec, a class or an object, and the last three options are a tournament's limits.
+    Raises `CheckError` with all that is wrong.
     """
     game, games = load_game(game), whole_number("games", games, 1, BLOCK)
-    (label, hosts), findings = host_entrant(agent, game, Limits()), Findings()
+    limits = given_limits(move_time, startup_time, memory)
+    (label, hosts), findings = host_entrant(agent, game, limits), Findings()
     with hosts, contained_side_effects():
         host = hosts[label]
         with findings.checking("legal") as saw:
@@ -79,8 +92,8 @@ def check_agent(agent: Any, game: Game | str, *, games: int = BLOCK) -> dict[str
             saw("the same seed gave the same moves")
         if host.is_policy():
             with findings.checking("batches") as saw:
-                _check_batches(host, first.seen[:BLOCK])
-                saw("its answers do not depend on the batch")
+                _check_batches(host, game)
+                saw("it answers alike twice, and alone as in a batch")
     typical, slowest = np.median(first.seconds) * 1e3, max(first.seconds) * 1e3
     findings.passed["speed"] = f"{typical:.3g} ms a move, and {slowest:.3g} ms at the slowest"
     return findings.verdict()
@@ -109,12 +122,14 @@ def _play(host: Host, game: Game, games: int) -> _Trial:
     return trial
 
 
-def _check_batches(host: Host, seen: list[Observation]) -> None:
-    with closing(host.connect()) as connection:
-        together = connection.ask(ObservationBatch.of(seen))
-        alone = np.concatenate([connection.ask(ObservationBatch.of([each])) for each in seen])
-    if not np.allclose(together, alone, atol=1e-4):
-        raise Problem(
-            "an observation gets other probabilities alone than in a batch. Each row must depend "
-            "on its own observation only: put networks in eval mode, or write an arena.Agent."
-        )
+def _check_batches(host: Host, game: Game) -> None:
+    """The check that a tournament makes: on every information set, or else on a sample."""
+    if backend := backend_or_none(game):
+        try:
+            host.strategy(backend)
+        except Fault as fault:
+            raise Problem(fault.cause) from fault.__cause__
+    elif (flaw := batch_flaw(host, game)).startswith(INCONSISTENT):
+        raise Problem(flaw)
+    elif flaw:
+        raise Problem(f"asked about many games at once: {flaw}")

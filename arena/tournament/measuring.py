@@ -1,16 +1,25 @@
 """Give each entrant of a run its exploitability, unless the store has it already."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from arena.core.arrays import FloatArray
+from arena.core.consistency import INCONSISTENT
 from arena.core.exploitability import Measurement
 from arena.core.games import Game, backend_or_none
-from arena.core.progress import progress_bar
+from arena.core.progress import log, progress_bar
+from arena.core.tree import Tree
 from arena.evaluation.measure import Budget, measure_exactly
+from arena.evaluation.pace import LONG_SECONDS, duration
+from arena.evaluation.questions import decisions_a_game
 from arena.stats.record import Record
 from arena.store.sqlite import Store
 from arena.tournament.tasks import Measure
 from arena.tournament.workers import Workers
+
+REVISION = 1  # a sampled figure that was stored with a lower one may be wrong
+FAR_LONGER = 3  # times the games' time
+ADVICE = "A lower --questions is quicker, and --questions 0 skips them. The games are kept."
 
 
 def measure_entrants(
@@ -22,21 +31,56 @@ def measure_entrants(
     workers: Workers,
     play_seconds: float,
 ) -> None:
-    """`flaws` says why some policies gave no strategy."""
+    """`flaws` says why some policies gave no strategy. An inconsistent one is sampled instead."""
     backend, amount = backend_or_none(game), budget.amount_for(game)
+    tree = backend.histories if backend else None
     known, unknown = store.measurements(), {}
-    disqualified = Record(store).disqualified if amount else set()
+    record = Record(store) if amount else None
     for entrant in store.entrants():
         label, stored = entrant.label, known.get(entrant.label, Measurement())
+        flaw, wanted = flaws.get(label, ""), record and label not in record.disqualified
         if backend and label in strategies:
-            if stored.figures is None:
+            if stored.figures is None or stored.figures.method != "exact":
                 store.add_measurement(entrant, measure_exactly(backend, strategies[label], budget))
-        elif label in flaws:
-            store.add_measurement(entrant, Measurement(failure=flaws[label]))
-        elif amount and stored.budget != amount and label not in disqualified:
+            continue
+        if wanted and (not flaw or flaw.startswith(INCONSISTENT)):
+            if stored.budget == amount and (stored.revision == REVISION or not tree):
+                continue
             unknown[label] = entrant
+        if flaw and (label in unknown or stored.revision < REVISION):
+            store.add_measurement(entrant, Measurement(failure=flaw))
+    if not unknown:
+        return
+    budget = replace(budget, advice=ADVICE)
+    if tree and record and _warn_if_long(tree, record, set(unknown), budget, play_seconds):
+        budget = replace(budget, advice="")
     with progress_bar("Measuring exploitability", len(unknown)) as show:
         tasks = (Measure(label, budget) for label in unknown)
         for done, (task, found) in enumerate(workers.run(tasks), 1):
+            failure = flaws.get(task.label, found.failure)
+            found = replace(found, failure=failure, revision=REVISION)
             store.add_measurement(unknown[task.label], found)
             show(done, "")
+
+
+def _warn_if_long(
+    tree: Tree, record: Record, labels: set[str], budget: Budget, play_seconds: float
+) -> bool:
+    """Takes a question to last as long as a move did. Returns whether it gave the notice.
+
+    Games that an earlier run played make the estimate too low, and then `Pace` gives the notice.
+    """
+    seats = sum(
+        table.deals * sum(label in labels for seating in table.seatings for label in seating)
+        for table in record.tables
+    )
+    questions = budget.questions * len(labels)
+    seconds = play_seconds * questions / max(seats * decisions_a_game(tree), 1)
+    if seconds < max(LONG_SECONDS, FAR_LONGER * play_seconds):
+        return False
+    log.warning(
+        "The games took %s. At their pace, the %s questions for sampled exploitability may take "
+        "%s. %s",
+        *(duration(play_seconds), f"{questions:,}", duration(seconds), budget.advice),
+    )
+    return True

@@ -19,7 +19,7 @@ from arena.tournament.entries import Entry
 
 FILE_FORMAT = 1
 MAX_DEALS = 10**9
-QUESTIONS_A_DEAL = 50
+QUESTIONS_A_DEAL, FEWEST_QUESTIONS = 50, 3_000  # by default
 
 
 class Rules(Limits):
@@ -64,7 +64,8 @@ class Options(Rules):
     def budget(self) -> Budget:
         questions = self.questions
         if questions is None:
-            questions = min(QUESTIONS_A_DEAL * self.most_deals, DEFAULT_QUESTIONS)
+            questions = max(QUESTIONS_A_DEAL * self.most_deals, FEWEST_QUESTIONS)
+            questions = min(questions, DEFAULT_QUESTIONS)
         explain = self.out is not None  # only the report shows the leaks
         return Budget(questions, self.exploit_minutes, self.seed, self.kernels, explain)
 

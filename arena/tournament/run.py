@@ -9,6 +9,7 @@ from importlib.metadata import version
 from threadpoolctl import threadpool_limits
 
 from arena.core.arrays import FloatArray
+from arena.core.consistency import INCONSISTENT
 from arena.core.errors import did_you_mean
 from arena.core.files import claim_folder
 from arena.core.games import LIVE, Game
@@ -22,6 +23,7 @@ from arena.hosting.logs import Logs
 from arena.loading.entrants import Candidate
 from arena.loading.fingerprints import combined
 from arena.loading.sources import Source
+from arena.play.batching import batch_flaw
 from arena.play.openings import read_openings
 from arena.play.table import Table
 from arena.report.attachments import store_attachments
@@ -132,6 +134,7 @@ class _Tournament:
             self.logs.restart(changed)
         with contained_side_effects():
             self._tabulate()
+            self._check_batches()
         self.logs.add(self.hosts.take_printed())
         self.versions.save(sources)
         info = self._info()
@@ -214,6 +217,19 @@ class _Tournament:
                     self.strategies[label] = self.hosts[label].strategy(backend)
                 except Fault as fault:
                     self.flaws[label] = fault.cause
+
+    def _check_batches(self) -> None:
+        """Find the policies whose answer for one game would depend on the games beside it."""
+        for label in self.lineup.sources:
+            if label in self.strategies or not self.hosts.examine(label):
+                continue
+            flaw = self.flaws.get(label, "")
+            if not flaw.startswith(INCONSISTENT):
+                flaw = batch_flaw(self.hosts[label], self.game)
+            if flaw:
+                self.lineup.unbatched.add(label)
+            if flaw.startswith(INCONSISTENT):
+                log.warning("%r is asked one game at a time, as %s", label, flaw)
 
     def _exact_returns(self, table: Table) -> list[list[float]] | None:
         if self.openings or not all(label in self.strategies for label in table.members):

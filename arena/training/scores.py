@@ -8,11 +8,13 @@ from statistics import fmean
 import numpy as np
 
 from arena.core.agents import Agent, Policy, ask
+from arena.core.consistency import InconsistentPolicyError
 from arena.core.games import Game, backend_or_none
 from arena.core.seeds import fixed_streams
 from arena.core.trainer import Trainer
 from arena.loading.sources import start_agent
 from arena.play.policy_batches import play_policies
+from arena_kernels.errors import ArenaError
 
 DEALS = range(100)
 LoadAgent = Callable[[str, Game], Agent]
@@ -23,7 +25,13 @@ def score(learner: Trainer, policy: Policy, load_agent: LoadAgent) -> dict[str, 
     game = learner.game
     start_agent(lambda: policy, game)
     if backend := backend_or_none(game):
-        figures = backend.exploitability(backend.strategy(policy), learner.kernels)
+        try:
+            strategy = backend.strategy(policy)
+        except InconsistentPolicyError as error:
+            raise ArenaError(
+                f"{type(learner).__name__}'s policy gets no learning curve, as {error}"
+            ) from error
+        figures = backend.exploitability(strategy, learner.kernels)
         if figures.exploitability is not None:
             return {"exploitability": figures.exploitability, "nash_conv": figures.nash_conv}
         return {"nash_conv": figures.nash_conv, "welfare": sum(figures.returns)}

@@ -1,6 +1,5 @@
 """Entrants in real processes of their own."""
 
-import json
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -229,7 +228,8 @@ def test_a_policy_is_asked_in_batches():
         """,
     )
     play("bot.py", "random", game="lost_cities(max_turns=9)", deals=100)
-    assert set(map(json.loads, Path("sizes").read_text().split())) == {100}
+    # The check of its batches comes first. The 9 turns have 2 moves each, and the last has 1.
+    assert Path("sizes").read_text().split()[-17:] == ["100"] * 17
 
 
 class Suit(Enum):
