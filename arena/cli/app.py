@@ -5,7 +5,7 @@ import os
 import sqlite3
 import sys
 import traceback
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from importlib.metadata import version
 from typing import Annotated
 
@@ -29,7 +29,7 @@ from arena.core.errors import (
     place_in_users_code,
     placed_line,
 )
-from arena.core.progress import log
+from arena.core.progress import heartbeat, log
 from arena.core.registry import DISTRIBUTION
 from arena.core.text import printable, printable_lines, shortened
 from arena_kernels.errors import ArenaError
@@ -77,12 +77,14 @@ def main() -> None:
     log.addHandler(_Notices())
     log.setLevel(logging.INFO)
     log.propagate = False
+    command = next((word for word in sys.argv[1:] if word != "--"), "")
     try:
-        status = app(prog_name="arena", standalone_mode=False)
+        with nullcontext() if command == "play" else heartbeat(f"arena {command}"):
+            status = app(prog_name="arena", standalone_mode=False)
         sys.stdout.flush()
     except FOREIGN_FAILURES as error:
         status, message = _explain(error)
-        if status == FAILED and next((a for a in sys.argv[1:] if a != "--"), "") in GIVE_VERDICTS:
+        if status == FAILED and command in GIVE_VERDICTS:
             status = NO_VERDICT
         with suppress(OSError):  # standard error may be on the disk that is full
             if sys.flags.dev_mode:

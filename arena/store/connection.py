@@ -9,11 +9,12 @@ import struct
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from arena.core.errors import SystemFailure, one_line, refuse_a_newer_format
 from arena.core.files import is_link, refuse_links, write_atomically
+from arena.core.progress import waiting
 from arena.store.integrity import DamageError, require
 from arena.store.schema import FORMAT, empty_store, migrate
 from arena_kernels.errors import ArenaError
@@ -80,7 +81,7 @@ class Database:
 
     def upgrade(self) -> None:
         """Format 1 may have been left with a write-ahead log."""
-        with self._reporting():
+        with self._reporting(), _waiting_for(self.path):
             self.db.execute("PRAGMA journal_mode = DELETE")
             migrate(self.db)
 
@@ -90,7 +91,8 @@ class Database:
         with self._lock, self._reporting():
             db = self.db
             if not db.in_transaction:
-                db.execute("BEGIN IMMEDIATE")
+                with _waiting_for(self.path):
+                    db.execute("BEGIN IMMEDIATE")
             db.execute("SAVEPOINT step")
             try:
                 yield
@@ -111,7 +113,7 @@ class Database:
             if self._timer:
                 self._timer.cancel()
                 self._timer = None
-            with self._reporting():
+            with self._reporting(), _waiting_for(self.path):
                 self.db.commit()
                 self._committed = self.db.total_changes
 
@@ -167,6 +169,10 @@ def refusing_damage(path: Path) -> Iterator[None]:
         ) from error
 
 
+def _waiting_for(path: Path | None) -> AbstractContextManager[None]:
+    return waiting(f"{path}, which another program may have locked") if path else nullcontext()
+
+
 def _code(error: Exception | None) -> int:
     """SQLite's primary result code."""
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
@@ -185,7 +191,8 @@ def _connect(path: Path) -> sqlite3.Connection:
         address, LOCK_SECONDS, uri=True, isolation_level=None, check_same_thread=False
     )
     try:
-        db.execute(f"PRAGMA cache_size = -{CACHE_KB}")  # this also reads the file's schema
+        with _waiting_for(path):
+            db.execute(f"PRAGMA cache_size = -{CACHE_KB}")  # this also reads the file's schema
     except sqlite3.Error:
         db.close()
         raise

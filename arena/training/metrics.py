@@ -76,11 +76,17 @@ def read_metrics(folder: Path) -> pd.DataFrame:
         table = pd.read_csv(path).dropna(how="all").dropna(how="all", axis="columns")
         if table.empty:
             return pd.DataFrame()
+        table = table.rename(columns=_column_name)
+        if not table.columns.is_unique:
+            raise ArenaError("two of its columns have the same name")
         if "iteration" not in table:
-            raise ArenaError('it has no column "iteration", or is not separated by commas')
+            raise ArenaError('its first line has no "iteration", or is not separated by commas')
         for name in table.columns:
             if name in ("iteration", "seconds") or name.startswith(SCORES) or "_vs_" in name:
-                table[name] = pd.to_numeric(table[name])
+                values = pd.to_numeric(table[name], errors="coerce")
+                for text in table[name][values.isna()].dropna():
+                    raise ArenaError(f'"{text}" in the column "{name}" is not a number')
+                table[name] = values
         numbers = table["iteration"]
         if not (numbers.is_unique and ((numbers >= 1) & (numbers % 1 == 0)).all()):
             raise ArenaError("its iterations are not distinct whole numbers")
@@ -92,6 +98,12 @@ def read_metrics(folder: Path) -> pd.DataFrame:
             "on without its rows."
         ) from None
     return table.astype({"iteration": int}).set_index("iteration").sort_index()
+
+
+def _column_name(heading: str) -> str:
+    """A trainer's own columns keep their case."""
+    name = heading.strip()
+    return name.casefold() if name.casefold() in ("iteration", "seconds", *SCORES) else name
 
 
 def summary(folder: Path) -> str:

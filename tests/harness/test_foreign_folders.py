@@ -112,6 +112,13 @@ def test_metrics_with_a_spreadsheets_marks_keep_their_rows():
     assert (iterations[:2], iterations[-1]) == ([1, 2], more)
 
 
+def test_metrics_with_retyped_headings_keep_their_columns():
+    resume_after(lambda text: text.replace(",", ", ").title())
+    table = pd.read_csv("saved/metrics.csv")
+    assert list(table) == ["iteration", "seconds", "exploitability", "nash_conv"]
+    assert table.notna().all(axis=None)
+
+
 @pytest.mark.parametrize(
     "edit", [lambda text: text.replace(",", ";").replace(".", ","), lambda text: text + "sum,1,2\n"]
 )

@@ -4,8 +4,10 @@ import errno
 import io
 import logging
 import os
+import sqlite3
 import sys
-from contextlib import ExitStack
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from importlib import import_module
 from pathlib import Path
 
@@ -120,6 +122,32 @@ def test_redirected_progress_is_silent_when_quick_and_speaks_during_a_long_step(
     assert "\x1b" not in said.getvalue()
 
 
+def test_a_command_says_that_it_is_working_unless_a_progress_bar_does(command, monkeypatch):
+    def slow(*arguments):
+        wait_until(lambda: "arena exploit: still working after" in said.getvalue())
+        with progress.progress_bar("Slow", 1):
+            wait_until(lambda: said.getvalue().count("Slow") >= 4)
+            raise arena.ArenaError("done")
+
+    monkeypatch.setattr("arena.loading.games.parse_spec", slow)
+    for name in ("FIRST_LINE_SECONDS", "FIRST_HEARTBEAT_SECONDS", "MOST_SECONDS_BETWEEN_LINES"):
+        monkeypatch.setattr(progress, name, 0.02)
+    monkeypatch.setattr(sys, "stderr", said := io.StringIO())
+    assert command("exploit", "random", "--game", "kuhn_poker")[0] == 2
+    assert "still working" not in "".join(said.getvalue().split("Slow")[2:-1])
+
+
+def test_a_wait_for_a_locked_store_names_it(monkeypatch):
+    arena.round_robin("kuhn_poker", ["a=random", "b=random"], deals=1, workers=1, out="run")
+    monkeypatch.setattr(progress, "FIRST_LINE_SECONDS", 0.01)
+    monkeypatch.setattr(sys, "stderr", said := io.StringIO())
+    with ThreadPoolExecutor(1) as thread, closing(sqlite3.connect("run/results.sqlite")) as db:
+        db.execute("BEGIN EXCLUSIVE")
+        reading = thread.submit(arena.load_results, "run")
+        wait_until(lambda: "results.sqlite, which another program" in said.getvalue())
+    assert len(reading.result().leaderboard()) == 2
+
+
 def test_a_games_words_reach_the_terminal_spelt_out(command, monkeypatch):
     words = (
         "TwoSteps.action_name = lambda self, action: f'\\x1b[2J{action}'\n"
@@ -136,8 +164,6 @@ def test_a_games_words_reach_the_terminal_spelt_out(command, monkeypatch):
 
 
 def test_a_cluster_says_when_it_has_no_workers_and_when_it_is_lost(monkeypatch, caplog, games):
-    from concurrent.futures import Future, ThreadPoolExecutor
-
     from distributed import LocalCluster
 
     from arena.tournament import cluster
