@@ -13,9 +13,7 @@ import marshal
 import os
 import pickle
 import signal
-import stat
 import sys
-import threading
 import time
 import traceback
 from collections.abc import Callable
@@ -31,6 +29,7 @@ from arena.hosting.channel import Channel, Kind
 from arena.hosting.contract import Fault
 from arena.hosting.descendants import adopt_orphans, children_of, end_orphans
 from arena.hosting.in_process import InProcessHost
+from arena.hosting.inheritance import files_being_read, unforkable, unshare_offsets
 from arena.hosting.processes import STACK_SIGNAL
 from arena.hosting.seeding import borrowing_generators
 from arena.loading.games import load_again
@@ -62,7 +61,7 @@ def main(descriptor: int) -> None:
 
 def _serve_entrant(game: Game, channel: Channel, pickled: bytes, limits: Any) -> None:
     """Import an entrant's code, and fork its workers. With `limits`, be its worker instead."""
-    source, before = pickle.loads(pickled), _unforkable()
+    source, before = pickle.loads(pickled), unforkable()
     with borrowing_generators():
         try:
             host = InProcessHost(source, game)
@@ -75,29 +74,20 @@ def _serve_entrant(game: Game, channel: Channel, pickled: bytes, limits: Any) ->
         if isinstance(source, CodeSource) and source.location.path:
             share_neighbours(source.location.path)
         gc.freeze()
+        files = files_being_read()
 
         def work(own: Channel, memory: int, uncharged: int) -> None:
+            unshare_offsets(files)
             AgentWorker(host, game, memory, uncharged).serve(own)
 
         if limits:
             channel.send(Kind.DONE)
             work(channel, *limits)
-        elif _unforkable() - before:
+        elif unforkable() - before:
             channel.send(Kind.DONE, b"unforkable")
         else:
             for pid in _serve_forks(channel, game, work):
                 _end(pid)
-
-
-def _unforkable() -> set[object]:
-    """Threads, which a fork would lose, and pipes and sockets, which all forks would share."""
-    found: set[object] = set(threading.enumerate())
-    for name in os.listdir("/dev/fd"):  # noqa: PTH208
-        with contextlib.suppress(OSError):
-            status = os.fstat(int(name))
-            if stat.S_ISFIFO(status.st_mode) or stat.S_ISSOCK(status.st_mode):
-                found.add(status.st_ino)
-    return found
 
 
 def _serve_forks(channel: Channel, game: Game, serve: Callable[..., None]) -> set[int]:

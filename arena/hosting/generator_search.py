@@ -24,11 +24,14 @@ from arena.loading.file_tracking import MARK
 from arena.loading.snapshots import Snapshot
 
 MAX_ITEMS = 1_000  # that are looked at in one container
+FEW_ITEMS = 32  # what has more parts is likely data, and is looked at last
+MAX_HOLDERS = 100  # small objects from the import that are looked at again for each life
 MAX_SHARED = 50_000  # objects that are looked at once,
 MAX_OWN = 2_000  # and for each life; the nearest come first
 ATOMS = frozenset([type(None), bool, int, float, complex, str, bytes, CodeType, FrameType])
 NOT_THE_ENTRANTS = (Game, ExactBackend, Observation, GameGenerators, Snapshot, logging.Logger)
 CONTAINERS = (dict, list, tuple, set, frozenset, deque)
+FIXED = (tuple, frozenset, FunctionType, ModuleType, type)  # or watched by their names
 OUR_PACKAGES = ("arena", "arena_kernels", "arena_plugins", "builtins")
 
 
@@ -41,6 +44,7 @@ class GeneratorSearch:
     def __init__(self, factory: object) -> None:
         self._variables: dict[tuple[int, str], tuple[Any, str]] = {}  # a namespace and a name
         self._classes: dict[int, type] = {}
+        self._holders: list[object] = []  # such as a cache that `setup` fills
         # The global generators are seeded as such. Holding the objects keeps their ids unique.
         the_globals = vars(random)["_inst"], vars(np.random.mtrand)["_rand"]
         self._seen: dict[int, object] = {id(each): each for each in the_globals}
@@ -49,24 +53,32 @@ class GeneratorSearch:
         self._lasting = False
 
     def made_for(self, agent: object) -> list[Any]:
-        """The others: those that the agent holds, or has put in a global or a class attribute."""
+        """The others: those that the agent holds, or has put in something that it shares."""
         roots = [agent, *(space.get(name) for space, name in self._variables.values())]
         for cls in self._classes.values():
             roots += vars(cls).values()
+        for holder in self._holders:
+            roots += islice(self._parts(holder), FEW_ITEMS)
         return self._walk([each for each in roots if id(each) not in self._seen], {}, MAX_OWN)
 
     def _walk(self, roots: list[Any], seen: dict[int, object], most: int) -> list[Any]:
-        found, queue = [], deque(roots)
-        while queue and len(seen) < most:
-            thing = queue.popleft()
+        found, queue, data = [], deque(roots), deque[Any]()
+        while (queue or data) and len(seen) < most:
+            thing = (queue or data).popleft()
             kind = type(thing)
             if kind in ATOMS or id(thing) in seen or id(thing) in self._seen:
                 continue
             seen[id(thing)] = thing
-            if _is_generator(kind):
+            if is_generator(kind):
                 found.append(thing)
-            else:
-                queue += [each for each in self._parts(thing) if type(each) not in ATOMS]
+                continue
+            parts = [each for each in self._parts(thing) if type(each) not in ATOMS]
+            if len(parts) > FEW_ITEMS:
+                data += parts
+                continue
+            queue += parts
+            if self._lasting and len(self._holders) < MAX_HOLDERS and not issubclass(kind, FIXED):
+                self._holders.append(thing)
         return found
 
     def _parts(self, thing: Any) -> Iterable[Any]:
@@ -118,7 +130,7 @@ def _class_in(module: str, name: str) -> Any:
     return getattr(sys.modules.get(module), name, ())
 
 
-def _is_generator(kind: type) -> bool:
+def is_generator(kind: type) -> bool:
     """A NumPy `Generator` is not one: its state is in its bit generator."""
     kinds = random.Random, np.random.RandomState, np.random.BitGenerator
     is_one = issubclass(kind, (*kinds, _class_in("torch", "Generator")))

@@ -4,7 +4,10 @@ Otherwise every fork, and every copy of an agent, would replay the generators th
 """
 
 import contextlib
+import gc
+import os
 import random
+import secrets
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -14,7 +17,7 @@ import numpy as np
 
 from arena.core.agents import Agent
 from arena.core.seeds import GameGenerators, stream
-from arena.hosting.generator_search import GeneratorSearch
+from arena.hosting.generator_search import GeneratorSearch, is_generator
 from arena.hosting.global_generators import (
     keeping_torch_and_c,
     seed_torch_and_c,
@@ -28,6 +31,7 @@ from arena.loading.sources import LiveSource, Source
 _borrowed: list[dict[int, Callable[[], None]]] = []
 # The state in which an import left torch's generator. A second import of a file does not run it.
 _imported_states: dict[Path, Any] = {}
+_importing: list[None] = []  # an item for each entrant's import that is under way
 
 
 @contextlib.contextmanager
@@ -76,6 +80,29 @@ def _seed(generator: Any, seed: int) -> None:
         generator.manual_seed(seed)
 
 
+@contextlib.contextmanager
+def _children_drawing_afresh() -> Iterator[None]:
+    """A pool that an import forks is out of reach later, and would replay the import's seeds."""
+    _importing.append(None)
+    try:
+        yield
+    finally:
+        _importing.pop()
+
+
+def _seed_a_child() -> None:
+    if _importing:
+        seed_twisters(secrets.randbits(64))
+        seed_torch_and_c(secrets.randbits(64))
+        for each in gc.get_objects():
+            if is_generator(type(each)):
+                _seed(each, secrets.randbits(64))
+
+
+if os.name == "posix":
+    os.register_at_fork(after_in_child=_seed_a_child)
+
+
 class Seeder:
     """For an entrant that is not built in. It imports the entrant's code, with fixed seeds, so that
     every process builds the same things."""
@@ -86,7 +113,8 @@ class Seeder:
             seed_twisters(stream("import"))
             seed_torch_and_c(stream("import", "torch and C"))
         before = _torch_state()
-        self.factory = load()
+        with _children_drawing_afresh():
+            self.factory = load()
         self._torch_state = _torch_state()
         if seeded and source.files and self._torch_state is not None:
             version = source.files.snapshot.folder
@@ -116,9 +144,9 @@ class Seeder:
     def begin_play(self, agent: Agent, generators: GameGenerators, seed: int) -> None:
         """After `setup`, since what that built from a fixed seed must stay as it was meant."""
         self._seed_shared(stream("play", seed))
-        for number, generator in enumerate(self._search.made_for(agent)):
-            if not generators.gave(generator):
-                _seed(generator, stream("own generator", seed, number))
+        own = [each for each in self._search.made_for(agent) if not generators.gave(each)]
+        for number, generator in enumerate(own):
+            _seed(generator, stream("own generator", seed, number))
 
     def begin_policy(self, policy: Agent, generators: GameGenerators, seed: int) -> None:
         if _borrowed:

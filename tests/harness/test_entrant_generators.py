@@ -38,6 +38,10 @@ def closure(source=random.Random(1)):
 CLOSED = closure()
 def by_default(source=random.Random(1)):
     return source.random()
+REGISTRY, LATE_BOX = {}, Slotted()
+@functools.cache
+def cached():
+    return random.Random(1)
 class Draws:
     of_class = np.random.default_rng(1)
     def __init__(self):
@@ -46,10 +50,14 @@ class Draws:
         self.built = self.own.random(), random.random(), np.random.random()
     def setup(self, game):
         global LATE
-        LATE = random.Random(1)
+        LATE, REGISTRY["a"], LATE_BOX.source = (random.Random(1) for _ in range(3))
+        cached()
+        self.tables = [{key: [0.0] for key in range(1_000)} for _ in range(3)]
+        self.deep = [[[[np.random.default_rng(1)]]]]
     def note(self):
         sources = FIXED, UNSEEDED, LEGACY, NESTED["a"][0][0], BOX.source, helper.OWN, SHARED, LATE
         sources += self.of_class, self.of_class.spawn(1)[0], self.own, self.rng, random, np.random
+        sources += REGISTRY["a"], LATE_BOX.source, cached(), self.deep[0][0][0][0]
         draws = [each.random() for each in sources] + [BOUND(), PARTIAL(), CLOSED(), by_default()]
         print(*self.built, *draws, ctypes.CDLL(None).rand(), file=open("draws", "a"))
 class AsAgent(Draws, arena.Agent):
@@ -189,3 +197,22 @@ def test_a_policy_that_is_restarted_does_not_replay_its_draws():
             with pytest.raises(Fault, match="exited"):
                 connection.ask(ObservationBatch.of([FIRST]))
     assert len(set(np.loadtxt("draws"))) == 3
+
+
+def test_a_pool_that_the_import_forks_does_not_replay_its_draws():
+    write(
+        Path("bot.py"),
+        """
+        import arena, multiprocessing, random, numpy as np
+        SOURCES = np.random, np.random.default_rng(1), random.Random(1)
+        def draw():
+            return [each.random() for each in SOURCES]
+        POOL = multiprocessing.get_context("fork").Pool(1)
+        class Bot(arena.Agent):
+            def act(self, obs):
+                print(*POOL.apply(draw), file=open("draws", "a"))
+                return 0
+        """,
+    )
+    live("bot.py", [1, 2], Limits())
+    assert len(set(np.loadtxt("draws").flat)) == 6

@@ -4,6 +4,7 @@ import errno
 import os
 import resource
 import signal
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -67,6 +68,15 @@ def test_pools_work_wherever_they_are_made_and_however_few_entrants_stay_loaded(
     act = "with multiprocessing.get_context('fork').Pool(1) as pool: return pool.apply(abs, [-1])"
     write_bot(Path("bots/late.py"), act, head)
     assert play("bots/").faults().empty
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can open a descriptor again")
+def test_each_fork_reads_on_from_where_the_import_left_a_file():
+    Path("moves.txt").write_text("910")
+    write_bot(Path("bot.py"), "return int(F.read(1))", "F = open('moves.txt', 'rb', 0); F.read(1)")
+    label, hosts = host_entrant("bot.py", GAME, Limits())
+    with hosts, closing(hosts[label].connect()) as one, closing(hosts[label].connect()) as other:
+        assert [move(each) for each in (one, other, one, other)] == [1, 1, 0, 0]
 
 
 def test_a_log_has_tracebacks_and_stacks_however_much_was_printed():
