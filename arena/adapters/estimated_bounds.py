@@ -70,7 +70,7 @@ class OutsideGame(Game):
             if not (is_number or (name == "constant_sum" and value is None)):
                 raise ArenaError(f"{name} must be a number, not {value!r}")
         vars(self).update({k: v if v is None else float(v) for k, v in stated.items()})
-        self.bounds_are_estimates = "min_return" not in stated
+        self.bounds_are_estimates = not {"min_return", "max_return"} <= stated.keys()
         self._stated = dict(stated)
 
     @property

@@ -13,6 +13,7 @@ from arena.core.seeds import BLOCK, MAX_SEED, keeping_global_states
 from arena.core.tree_env import feature_box
 from arena.hosting.contract import Fault
 from arena.loading.games import load_game
+from arena.play.declared_returns import require_declared_returns
 from arena.play.match import Match
 from arena.training.entrants import host_entrant
 from arena_kernels.errors import ArenaError, whole_number
@@ -90,6 +91,8 @@ class SeatEnv(gymnasium.Env[Any, np.integer]):
         except Fault as fault:
             label, _ = self._hosts[self._others.index(fault.seat)]
             raise ArenaError(f"the opponent {label}: {fault.cause}") from fault.__cause__
+        if self._over:
+            require_declared_returns(self.game, np.array([self._rollout.earned()]))
         self._seen = self._rollout.observation(self._seat)
 
     def step(self, action: np.integer) -> tuple[Features, float, bool, bool, dict[str, Any]]:

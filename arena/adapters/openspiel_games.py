@@ -21,6 +21,7 @@ from arena.adapters.gambit_files import with_distinct_labels
 from arena.adapters.registered_by_user import address_of, importable_as, stays_in_process
 from arena.core.errors import did_you_mean, one_line
 from arena.core.games import Game, Origin, TreeGame
+from arena.core.hidden_chance import repeats
 from arena.core.notices import notice
 from arena.core.states import CHANCE, TERMINAL, State
 from arena.core.text import call_text
@@ -92,11 +93,14 @@ class OpenSpielGame(OutsideGame, TreeGame):
     def _takes_seed(self) -> bool:
         return self.hides_chance and _seeded(self._parameters, 0) != _seeded(self._parameters, 1)
 
-    def _does_not_repeat(self) -> None:
-        if self._takes_seed:
+    def _probe(self) -> None:
+        """Only the user's games are doubted: some of OpenSpiel's take a second for each probe."""
+        if not _is_the_users(self.inner):
+            return
+        if not self.hides_chance:
+            super()._probe()
+        elif self._takes_seed and not repeats(self._pool(self.seeded_state), self.num_players):
             notice(f"{self.spec} ignores its seed: its deals are not duplicated or repeatable.")
-        elif not self.hides_chance:
-            super()._does_not_repeat()
 
     def tree(self) -> Tree:
         if self.hides_chance:

@@ -11,8 +11,8 @@ from typing import Any
 
 import pettingzoo
 from pettingzoo.env_registry.exceptions import FailedToImport, PettingZooRegistryError
-from pettingzoo.utils.conversions import aec_to_parallel_wrapper, parallel_to_aec_wrapper
-from pettingzoo.utils.wrappers import OrderEnforcingWrapper
+from pettingzoo.utils.conversions import aec_to_parallel_wrapper, parallel_to_aec
+from pettingzoo.utils.wrappers import BaseParallelWrapper
 
 from arena.adapters.estimated_bounds import OPTIONS, OutsideGame
 from arena.adapters.registered_by_user import address_of, importable_as, stays_in_process
@@ -27,26 +27,27 @@ from arena_kernels.errors import ArenaError, whole_number
 PREFIX = "pettingzoo:"
 
 
-class _InTurns(parallel_to_aec_wrapper):  # type: ignore[misc]
+class _Completed(BaseParallelWrapper):  # type: ignore[misc]
     """A Parallel environment may leave agents out of its dicts, or end by having none left."""
 
-    def reset(self, seed: int | None = None, options: Any = None) -> None:
-        super().reset(seed=seed, options=options)
-        self.possible_agents = getattr(self.env, "possible_agents", [])
+    def reset(self, seed: int | None = None, options: Any = None) -> Any:
+        self._seen, infos = self.env.reset(seed=seed, options=options)
+        infos = infos or {}
+        shared = {} if infos.keys() & set(self.env.agents) else infos  # one info for all agents
+        return self._seen, {name: infos.get(name, shared) for name in self.env.agents}
 
-    def last(self, observe: bool = True) -> Any:
-        name = self.agent_selection
-        self.rewards.setdefault(name, 0)
-        truncated = self.truncations.setdefault(name, False)
-        if not (self.terminations.setdefault(name, False) or truncated or name in self.env.agents):
-            self.terminations[name] = True
-        return (
-            self.observe(name) if observe else None,
-            self._cumulative_rewards.setdefault(name, 0),
-            self.terminations[name],
-            truncated,
-            self.infos.setdefault(name, {}),
-        )
+    def step(self, actions: Any) -> Any:
+        seen, rewards, terminated, truncated, infos = self.env.step(actions)
+        live = self.env.agents
+        names = [*actions, *live, *seen]
+        self._seen = {name: seen.get(name, self._seen.get(name)) for name in names}
+        truncated = {name: truncated.get(name, False) for name in names}
+        terminated = {
+            name: terminated.get(name, False) or not (name in live or truncated[name])
+            for name in names
+        }
+        infos = {name: (infos or {}).get(name, {}) for name in names}
+        return self._seen, dict.fromkeys(names, 0) | rewards, terminated, truncated, infos
 
 
 class PettingZooGame(OutsideGame):
@@ -69,7 +70,7 @@ class PettingZooGame(OutsideGame):
             return env.aec_env
         if isinstance(env, pettingzoo.ParallelEnv):
             env.metadata = getattr(env, "metadata", {})
-            return OrderEnforcingWrapper(_InTurns(env))
+            return parallel_to_aec(_Completed(env))
         if not isinstance(env, pettingzoo.AECEnv):
             raise ArenaError(f"it gave {env!r}, which is no PettingZoo environment")
         return env

@@ -11,8 +11,9 @@ from arena.core.environment_seats import seats_of
 from arena.core.environment_trial import Trial
 from arena.core.episode import Episode
 from arena.core.errors import FOREIGN_FAILURES, one_line, place_in_users_code
+from arena.core.leftover_state import NewState
 from arena.core.notices import notice
-from arena.core.own_generators import Path, reseed
+from arena.core.own_generators import Path, reseed, shared_generators
 from arena.core.progress import log
 from arena.core.rng_isolation import IsolatedRng
 from arena_kernels.errors import ArenaError
@@ -35,13 +36,16 @@ class Environments:
     def __init__(self, game: Game, render_mode: str | None = None) -> None:
         self.game, self._render_mode = game, render_mode
         self.reuses = True  # unless `reset` leaves state behind
-        self.isolates = False  # until one is seen to use the global generators
+        self.new_state = NewState()
         self.unseeded: list[Path] = []  # its own generators that `reset` does not seed
         self.flaws: list[str] = []
         self.idle: list[Any] = []
         self._trial: Trial | None = None
         self._started, self._next_audit = 0, FIRST_AUDIT
+        self.shared: list[Any] = []  # generators that all its environments draw from
         env = self.make(0)
+        self.shared = shared_generators(env)
+        self.isolates = bool(self.shared)  # or once one is seen to use the global generators
         self.metadata = getattr(env, "metadata", {})
         try:
             IsolatedRng(0).run(lambda: env.reset(seed=0))  # some have no spaces before
@@ -87,7 +91,7 @@ class Environments:
         """The seed is for a constructor that uses the global generators."""
         modes = [self._render_mode] if self._render_mode else []
         try:
-            env = IsolatedRng(seed + 2**31).run(self.game.env, *modes)
+            env = IsolatedRng(seed + 2**31, self.shared).run(self.game.env, *modes)
         except FOREIGN_FAILURES as error:
             raise self.failure("its construction", error) from error
         while type(env) in GUARDS:

@@ -11,6 +11,7 @@ from gymnasium import spaces
 
 from arena.core.arrays import Features
 from arena.core.errors import one_line
+from arena.core.games import Game
 from arena_kernels.errors import ArenaError
 
 
@@ -87,12 +88,12 @@ def unread_mask(env: Any, raw: Any, info: Any) -> str:
 class RawSource(NamedTuple):
     raw: Any
     seat: Seat
-    size: int
+    game: Game
     errors: list[ArenaError]  # its episode's: an agent that reads the features is not to blame
 
     def features(self) -> Features:
         """Seats with smaller observations than others are padded with zeros."""
-        row, raw, space = np.zeros(self.size, np.float32), self.raw, self.seat.space
+        row, raw, space = np.zeros(self.game.num_features, np.float32), self.raw, self.seat.space
         if space is None or raw is None:
             return row
         if isinstance(raw, dict) and not isinstance(space, spaces.Dict):
@@ -103,8 +104,8 @@ class RawSource(NamedTuple):
         except Exception as error:
             self.errors.append(
                 ArenaError(
-                    f"{self.seat.name}'s observation {raw!r:.100} does not fit its "
-                    f"observation_space, {space!s:.100} ({one_line(error)})"
+                    f"{self.game.spec}: {self.seat.name}'s observation {raw!r:.100} does not fit "
+                    f"its observation_space, {space!s:.100} ({one_line(error)})"
                 )
             )
             raise self.errors[-1] from error

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import pickle
 import random
 from typing import TYPE_CHECKING, Any
 
 from arena.core.environment_seats import unread_mask
 from arena.core.episode import Episode
-from arena.core.own_generators import generators_in, reseed, state_of
+from arena.core.own_generators import generators_in, get_state, reseed
 from arena.core.states import TERMINAL
 from arena_kernels.errors import ArenaError
 
@@ -33,7 +34,6 @@ class Trial:
         start = self._play(pool.make(0), 0, SHORT_GAME)
         repeats = start == self._first[: len(start)]
         if repeats and self._resets(used):
-            pool.idle.append(used)
             return
         pool.reuses = False
         if not repeats or self._play(pool.make(0), 0) != self._first:
@@ -58,10 +58,7 @@ class Trial:
                     f'its "{name}" is not read, so every action counts as legal. Put a mask in '
                     'the observation or the info, as "action_mask".'
                 )
-            try:
-                features = hash(seen.features.tobytes())
-            except ArenaError as error:
-                raise self._pool.failure("an observation", error) from error
+            features = hash(seen.features.tobytes())
             shown.append((seat, seen.legal_actions, features, tuple(episode.returns())))
             episode.apply(rng.choice(seen.legal_actions))
         return [*shown, tuple(episode.returns())] if seat == TERMINAL else shown
@@ -100,9 +97,9 @@ class Trial:
             reseed(pool.roots(env) if number else {"env": env}, paths, number)
             rng = Episode(pool, seed, env).rng
             found = generators_in(pool.roots(env))
-            runs.append({path: state_of(found[path]) for path in paths if path in found})
+            runs.append({k: pickle.dumps(get_state(found[k])) for k in paths if k in found})
             if rng:
-                python, (_, numpy, place, *_) = rng.states
+                python, (_, numpy, place, *_), *_ = rng.states
                 runs[-1] |= {("random",): repr(python).encode()}
                 runs[-1] |= {("numpy",): numpy.tobytes() + bytes(place)}
         first, again, other = runs

@@ -32,13 +32,22 @@ class Episode:
         self._moves: list[int] = []
         self._errors: list[ArenaError] = []
         self.rng: IsolatedRng | None = None
+        used = env is None and bool(pool.idle)
         self.env = pool.take(self._seed) if env is None else env
+        self._start()
+        if used and not pool.new_state.holds_for(self.env):
+            self.env, used = pool.make(0), False
+            self._start()
+        if self._borrowed and pool.reuses and not used:
+            pool.new_state.add(self.env)
+        self._give_back()
+
+    def _start(self) -> None:
         try:
-            if pool.isolates or draws_globally(self._reset, self._seed):
+            if self._pool.isolates or draws_globally(self._reset, self._seed):
                 self._play_isolated()
         except FOREIGN_FAILURES as error:
-            raise pool.failure("reset", error) from error
-        self._give_back()
+            raise self._pool.failure("reset", error) from error
 
     def apply(self, move: int) -> None:
         self._moves.append(move)
@@ -55,7 +64,7 @@ class Episode:
 
     def _play_isolated(self) -> None:
         """Play from the start, so that it does not matter when the first draw was noticed."""
-        self._pool.isolates, self.rng = True, IsolatedRng(self._seed)
+        self._pool.isolates, self.rng = True, IsolatedRng(self._seed, self._pool.shared)
         self.rng.run(self._reset, self._seed)
         for move in self._moves:
             self.rng.run(self._step, move)
@@ -149,7 +158,7 @@ class Episode:
 
     def returns(self) -> list[float]:
         if self._errors:
-            raise self._pool.failure("an observation", self._errors[0])
+            raise self._errors[0]
         return self._returns if self._seat == TERMINAL else self._earned()
 
     def features(self, seat: int) -> Features:
@@ -159,8 +168,9 @@ class Episode:
         raw, game, agent = self._seen[seat], self._game, self._seats[seat]
         if raw is None and self._seat != TERMINAL and agent.name in self.env.agents:
             # A forfeit came before this seat's first turn.
-            raw = copied(IsolatedRng(self._seed).run(self.env.observe, agent.name))
-        source = RawSource(raw, agent, game.num_features, self._errors)
+            rng = IsolatedRng(self._seed, self._pool.shared)
+            raw = copied(rng.run(self.env.observe, agent.name))
+        source = RawSource(raw, agent, game, self._errors)
         return Observation(
             seat, self._legal if seat == self._seat else (), game.num_actions, source
         )

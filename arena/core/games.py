@@ -58,7 +58,7 @@ class Game(ABC):
     loaded_from = Origin()  # set by `load_game`
 
     # Capabilities that a game may declare, besides `exact_backend` and `samples_states`.
-    bounds_are_estimates = False  # whether `min_return` was only estimated from some games
+    bounds_are_estimates = False  # whether either bound was only estimated from some games
     symmetry: Any = None  # the features in each interchangeable group, and each group's actions
     openspiel_twin: Any = None  # the spec of an OpenSpiel game with the same moves
     # For `arena play`: a rich style for each regular expression. By default, red suits are red.
@@ -164,9 +164,7 @@ class TreeGame(Game):
 
     def states(self, *, keys: bool = True) -> States:
         if not self._probed:
-            refuse_shared_parts(self._pool(self.seeded_state))
-            if not repeats(self._pool(self.seeded_state), self.num_players):
-                self._does_not_repeat()
+            self._probe()
             vars(self)["_probed"] = True
         if self._watches_states:
             return self._pool(lambda seed: WatchedState(self.seeded_state(seed)))
@@ -175,8 +173,10 @@ class TreeGame(Game):
     def _pool(self, start: Callable[[int], Any]) -> States:
         return States(start, self.num_players, self.num_actions, self.num_features, self.max_length)
 
-    def _does_not_repeat(self) -> None:
-        raise refusal(self)
+    def _probe(self) -> None:
+        refuse_shared_parts(self._pool(self.seeded_state))
+        if not repeats(self._pool(self.seeded_state), self.num_players):
+            raise refusal(self)
 
     def sample_state(self, obs: Observation, rng: np.random.Generator) -> State:
         """A state that `obs` may have come from, made from `obs` alone. Search needs this.

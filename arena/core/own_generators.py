@@ -1,7 +1,8 @@
-"""The generators that an environment keeps, by their paths from it."""
+"""Find and seed the generators that an environment keeps, or has in common with others."""
 
-import pickle
+import os
 import random
+import sys
 from collections import deque
 from collections.abc import Iterable
 from types import FunctionType, ModuleType
@@ -48,21 +49,62 @@ def generators_in(roots: Any) -> dict[Path, Any]:
     return found
 
 
-def state_of(generator: Any) -> bytes:
+def shared_generators(env: Any) -> list[Any]:
+    """Those in the classes of an environment, and in the modules of its folder that they use."""
+    kind = type(env.unwrapped)
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
+    folder, queue = file.rpartition(os.sep)[0], deque[Any](kind.__mro__)
+    found, seen = [], {id(vars(random)["_inst"])}
+    while queue:
+        if id(value := queue.popleft()) in seen:
+            continue
+        seen.add(id(value))
+        if isinstance(value, GENERATORS) and not isinstance(value, random.SystemRandom):
+            found.append(value)
+        elif isinstance(value, type):
+            queue.extend(vars(value).values())
+        elif isinstance(value, FunctionType | ModuleType):
+            names = value.__globals__ if isinstance(value, FunctionType) else vars(value)
+            if id(names) not in seen and _is_beside(names, folder):
+                seen.add(id(names))
+                queue.extend(names.values())
+    return found
+
+
+def _is_beside(names: dict[str, Any], folder: str) -> bool:
+    """Whether these are the globals of a module in the folder, and not of a library below it."""
+    file = names.get("__file__") or ""
+    inside = file.startswith(folder + os.sep) if folder else names.get("__name__") == "__main__"
+    return inside and "-packages" not in file.removeprefix(folder)
+
+
+def get_state(generator: Any) -> Any:
     if isinstance(generator, spaces.Space):
         generator = generator.np_random
     if isinstance(generator, np.random.Generator):
-        return pickle.dumps(generator.bit_generator.state)
-    return pickle.dumps(generator.__getstate__())
+        return generator.bit_generator.state
+    return generator.__getstate__()
+
+
+def set_state(generator: Any, state: Any) -> None:
+    if isinstance(generator, np.random.Generator):
+        generator.bit_generator.state = state
+    else:
+        generator.__setstate__(state)
+
+
+def seed_in_place(generator: Any, *identity: object) -> None:
+    """So that all who hold it draw from the new stream. Anything but a generator is left alone."""
+    seed = stream("environment", *identity) % 2**32
+    if isinstance(generator, np.random.Generator):
+        generator.bit_generator.state = type(generator.bit_generator)(seed).state
+    elif isinstance(generator, random.Random | np.random.RandomState | spaces.Space):
+        generator.seed(seed)
 
 
 def reseed(roots: Any, paths: Iterable[Path], *identity: object) -> None:
-    """In place, so that all who hold a generator draw from the new stream."""
     for number, path in enumerate(paths):
-        generator, seed = roots, stream("environment", *identity, number) % 2**32
+        generator = roots
         for name in path:
             generator = _parts(generator).get(name)
-        if isinstance(generator, np.random.Generator):
-            generator.bit_generator.state = type(generator.bit_generator)(seed).state
-        elif isinstance(generator, random.Random | np.random.RandomState | spaces.Space):
-            generator.seed(seed)
+        seed_in_place(generator, *identity, number)

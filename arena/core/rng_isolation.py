@@ -1,12 +1,15 @@
 """RNG isolation: a game that uses the global generators gets its own copy of them."""
 
 import _random
+import copy
 import ctypes
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
+
+from arena.core.own_generators import get_state, seed_in_place, set_state
 
 T = TypeVar("T")
 
@@ -32,21 +35,30 @@ def draws_globally(call: Callable[[T], object], argument: T) -> bool:
 
 
 class IsolatedRng:
-    """Without this, a deal would depend on the agents and the other games in its process."""
+    """Without this, a deal would depend on the agents and the other games in its process.
 
-    def __init__(self, seed: int) -> None:
-        self.states: Any = random.Random(seed).getstate(), np.random.RandomState(seed).get_state()
+    `shared` are further generators that the game's environments have in common.
+    """
+
+    def __init__(self, seed: int, shared: Sequence[Any] = ()) -> None:
+        self._shared = shared
+        self.states: Any = [random.Random(seed).getstate(), np.random.RandomState(seed).get_state()]
+        for number, generator in enumerate(shared):
+            own = copy.deepcopy(generator)
+            seed_in_place(own, seed, "shared", number)
+            self.states.append(get_state(own))
 
     def run(self, call: Callable[..., T], *arguments: Any) -> T:
-        others = _swap(self.states)
+        others = self._swap(self.states)
         try:
             return call(*arguments)
         finally:
-            self.states = _swap(others)
+            self.states = self._swap(others)
 
-
-def _swap(states: Any) -> Any:
-    before = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.setstate(states[0])
-    np.random.set_state(states[1])  # noqa: NPY002
-    return before
+    def _swap(self, states: Any) -> Any:
+        before = [random.getstate(), np.random.get_state(), *map(get_state, self._shared)]  # noqa: NPY002
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002
+        for generator, state in zip(self._shared, states[2:], strict=True):
+            set_state(generator, state)
+        return before

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pyspiel
 import pytest
@@ -5,7 +8,7 @@ from open_spiel.python import policy as policies
 from open_spiel.python.algorithms import cfr, exploitability
 
 import arena
-from helpers import RandomAgent, csv_bytes, random_strategy, write_bot
+from helpers import NthAgent, RandomAgent, csv_bytes, random_strategy, write, write_bot
 
 GOOFSPIEL = 'openspiel:goofspiel(num_cards=4, imp_info=True, points_order="descending")'
 
@@ -136,3 +139,78 @@ def test_a_cpp_policy_for_a_simultaneous_game_enters():
     in_turns = pyspiel.load_game_as_turn_based("matrix_rps")
     policy = arena.from_openspiel("openspiel:matrix_rps", pyspiel.UniformRandomPolicy(in_turns))
     assert arena.exploitability("openspiel:matrix_rps", policy).nash_conv == pytest.approx(0)
+
+
+@pytest.mark.parametrize("name", ["negotiation", "tarok"])
+def test_a_game_that_draws_its_own_chance_deals_from_the_runs_seed(name):
+    def first_keys(seed):
+        keys = []
+
+        class Spy(NthAgent):
+            def reset(self, *arguments):
+                self.first = True
+
+            def act(self, obs):
+                if self.first and obs.seat == 0:
+                    keys.append(obs.key)
+                self.first = False
+                return super().act(obs)
+
+        arena.round_robin(f"openspiel:{name}", {"a": Spy(-1), "b": Spy(-1)}, deals=3, seed=seed)
+        return keys
+
+    keys, other = first_keys(0), first_keys(1)
+    assert keys == keys[:3] * (len(keys) // 3) == first_keys(0)
+    assert len({*keys, *other}) == 6
+
+
+@pytest.mark.parametrize("labels", [("l", "r"), ("", ""), ("x", "x")])
+def test_a_gambit_files_moves_are_told_apart_by_position(labels, tmp_path):
+    text = """\
+        EFG 2 R "t" {{ "A" "B" }}
+        ""
+
+        p "" 1 1 "" {{ "{}" "{}" }} 0
+        t "" 1 "" {{ 3, -3 }}
+        t "" 2 "" {{ -1, 1 }}
+    """
+    write(tmp_path / "g.efg", text.format(*labels))
+    found = arena.exploitability('openspiel:efg_game(filename="g.efg")', "random")
+    assert (found.nash_conv, list(found.returns)) == (3 - 1, [1, -1])
+
+
+USERS_GAME = """
+    import pyspiel
+    from open_spiel.python.games import kuhn_poker as kuhn
+
+    T = kuhn._GAME_TYPE
+    TYPE = pyspiel.GameType(
+        "mine", "Mine", T.dynamics, T.chance_mode, T.information, T.utility, T.reward_model,
+        2, 2, True, True, True, True,
+    )
+
+    class Mine(kuhn.KuhnPokerGame):
+        def __init__(self, params=None):
+            pyspiel.Game.__init__(self, TYPE, kuhn._GAME_INFO, params or {})
+
+    pyspiel.register_game(TYPE, Mine)
+"""
+
+
+@pytest.mark.parametrize("spec", ["openspiel:mine", "openspiel:mygame.py:mine"])
+def test_a_game_that_the_user_registered_plays_with_isolated_entrants(spec, tmp_path):
+    write(tmp_path / "mygame.py", USERS_GAME)
+    write_bot(
+        tmp_path / "bet.py", "return int(os.getpid() != int(os.environ['MAIN']))", "import os"
+    )
+    write_bot(tmp_path / "fold.py", "return 0")
+    script = f"""
+        import arena, os
+        os.environ["MAIN"] = str(os.getpid())
+        {"import mygame" * (".py" not in spec)}
+        results = arena.round_robin("{spec}", ["bet.py", "fold.py"], deals=4, workers=1, raw=True)
+        print(len(results.faults()), *results.leaderboard()["mean_return"])
+    """
+    command = [sys.executable, write(tmp_path / "main.py", script)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.stdout.split() == ["0", "1.0", "-1.0"], done.stderr

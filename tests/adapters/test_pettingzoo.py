@@ -73,16 +73,23 @@ def returns_of(results, label):
 def test_returns_equal_a_hand_written_loops_on_the_same_moves(name):
     stated = "min_return=-99, max_return=99, constant_sum=0"  # so that no games estimate them
     game, episodes = arena.load_game(f"pettingzoo:{name}({stated})"), []
-    game._environments.start(0)
-    game._environments.idle[:] = [env] = [game.env()]
-    reset, step = env.reset, env.step
-    env.reset = lambda seed: (episodes.append((seed, [])), reset(seed=seed))
-    env.step = lambda action: (episodes[-1][1].append(action), step(action))
+
+    class Recorded(pettingzoo.utils.BaseWrapper):
+        def reset(self, seed):
+            episodes.append((seed, []))
+            super().reset(seed=seed)
+
+        def step(self, action):
+            episodes[-1][1].append(action)
+            super().step(action)
+
+    game.states()  # its trial games are not recorded
+    game.env = lambda make=game.env: Recorded(make())
     deals = CLASSICS[name]
     results = arena.round_robin(game, {"a": RandomAgent, "b": RandomAgent}, deals=deals)
 
     peer, expected = pettingzoo.make("aec", name), []
-    for seed, moves in episodes:
+    for seed, moves in (episode for episode in episodes if episode[1]):
         peer.reset(seed=seed)
         totals = dict.fromkeys(peer.possible_agents, 0.0)
         for agent, move in zip(peer.agent_iter(), moves, strict=True):
