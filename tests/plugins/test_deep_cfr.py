@@ -239,6 +239,14 @@ def test_it_converges_on_kuhn(games, options, most):
 
 
 @pytest.mark.parametrize("use_tree", [True, False])
+def test_it_learns_a_game_written_in_python(use_tree):
+    config = EXTERNAL | {"traversals": 100, "use_tree": use_tree, "advantage_steps": 16}
+    policy = arena.train("deep_cfr", TwoSteps(), iterations=30, config=config)
+    uniform = arena.exploitability(TwoSteps(), "random").nash_conv
+    assert arena.exploitability(TwoSteps(), policy).nash_conv < uniform / 3
+
+
+@pytest.mark.parametrize("use_tree", [True, False])
 def test_a_game_in_python_trains_just_as_its_compiled_twin(games, use_tree):
     compiled = games("kuhn_poker")
 

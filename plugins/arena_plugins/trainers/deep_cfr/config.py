@@ -20,6 +20,9 @@ class DeepCfrConfig(NeuralConfig):
     advantage_batch_size: Count = 512
     advantage_learning_rate: Positive = 0.003
     warm_start: bool = True  # continue from the last weights; the paper reinitializes them
+    # After the steps, fit the output layer by least squares to this many samples. 0 does not, and
+    # neither does a symmetric network.
+    least_squares_samples: int = Field(0, ge=0, le=1_000_000)
 
     # The rest is for outcome sampling. The traverser plays uniformly this often.
     epsilon: float = Field(0.6, gt=0, le=1)

@@ -14,6 +14,7 @@ import arena
 from arena_kernels.sampling.traversals import Traversals
 from arena_plugins.trainers.deep_cfr.baseline import Baselines
 from arena_plugins.trainers.deep_cfr.config import DeepCfrConfig
+from arena_plugins.trainers.deep_cfr.least_squares import fit_output_layer
 from arena_plugins.trainers.deep_cfr.merged_memory import MergedMemory
 from arena_plugins.trainers.deep_cfr.sampling import (
     MAX_EXTERNAL_ROWS,
@@ -24,6 +25,7 @@ from arena_plugins.trainers.deep_cfr.sampling import (
 from arena_plugins.trainers.neural.averaging import AveragingTrainer
 from arena_plugins.trainers.neural.inputs import Answers, Rows, TreeInputs, take
 from arena_plugins.trainers.neural.learner import Learner
+from arena_plugins.trainers.neural.networks import Perceptron
 from arena_plugins.trainers.neural.reservoir import Reservoir
 from arena_plugins.trainers.neural.trainer import Part
 
@@ -168,7 +170,14 @@ class DeepCfr(AveragingTrainer):
 
         batches = memory.batches(config.advantage_batch_size, config.advantage_steps, self.rng)
         rate = config.advantage_learning_rate * (self.decay if config.warm_start else 1)
-        return learner.fit(batches, squared_error, rate)
+        loss = learner.fit(batches, squared_error, rate)
+        if config.least_squares_samples and isinstance(learner.network, Perceptron):
+            for rows in memory.batches(config.least_squares_samples, 1, self.rng):
+                rows = {"weight": np.ones(len(rows["target"]), np.float32)} | rows
+                rows |= self.inputs.observations(seat, rows)
+                parts = (rows[name] for name in ("features", "legal", "target", "weight"))
+                fit_output_layer(learner.network, *map(self.inputs.tensor, parts))
+        return loss
 
     def parts(self) -> Mapping[str, Part]:
         parts: dict[str, Part] = {}

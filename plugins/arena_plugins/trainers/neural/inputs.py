@@ -44,6 +44,9 @@ class Inputs:
     def tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.as_tensor(array, device=self.device)
 
+    def observations(self, seat: int, rows: Rows) -> Rows:
+        return {name: rows[name] for name in Inputs.names}
+
     def legal(self, seat: int, rows: Rows) -> NDArray[np.bool_]:
         return rows["legal"]
 
@@ -87,6 +90,9 @@ class TreeInputs(Inputs):
 
     def read(self, frontier: Frontier, numbers: NDArray[np.intp]) -> Rows:
         return {"row": self._row_at_slot[frontier.information(numbers)]}
+
+    def observations(self, seat: int, rows: Rows) -> Rows:
+        return take(self.tables[seat], rows["row"])
 
     def legal(self, seat: int, rows: Rows) -> NDArray[np.bool_]:
         return self.tables[seat]["legal"].take(rows["row"], axis=0)

@@ -22,10 +22,13 @@ class Perceptron(Network):
         self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise([features, *hidden]))
         self.head = nn.Linear(hidden[-1], actions + 1)
 
-    def forward(self, features: Tensor) -> Tensor:
+    def last_hidden(self, features: Tensor) -> Tensor:
         for layer in self.layers:
             features = layer(features).relu_()
-        outputs: Tensor = self.head(features)
+        return features
+
+    def forward(self, features: Tensor) -> Tensor:
+        outputs: Tensor = self.head(self.last_hidden(features))
         return outputs
 
     def start_at(self, outputs: Tensor) -> None:
