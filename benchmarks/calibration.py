@@ -80,10 +80,11 @@ class Unseeded(Mixed):
         self.birth, self.weights = birth, weights
 
     def setup(self, game):
-        self.draws = random.Random(f"{self.birth} {self.seat}")
+        rng = random.Random(f"{self.birth} {self.seat}")
+        self.draws = iter(rng.choices(range(3), self.weights, k=100))
 
     def act(self, obs):
-        return self.draws.choices(range(3), self.weights)[0]
+        return next(self.draws)
 
 
 class Learner(arena.Agent):

@@ -1,6 +1,7 @@
 """Whether sampled exploitability's intervals cover, over agents whose NashConv is known."""
 
 import argparse
+import random
 from contextlib import suppress
 from functools import cache
 from statistics import median
@@ -57,6 +58,21 @@ class Learner(arena.Agent):
         self.papers += obs.view.history[-1][1 - self.seat] == 1
 
 
+class Hedge(arena.Agent):
+    """Exponential weights. By symmetry, its mean strategy against random throws is uniform."""
+
+    def setup(self, game):
+        self.weights = [1.0] * 3
+
+    def act(self, obs):
+        return random.choices(range(3), self.weights)[0]
+
+    def finish(self, obs, returns):
+        other = obs.view.history[-1][1 - self.seat]
+        self.weights[(other + 1) % 3] *= 1.16
+        self.weights[(other + 2) % 3] /= 1.16
+
+
 def of_mixture(spec: str, rate: float) -> float:
     """The exact NashConv of taking the first action at this rate, and otherwise the last."""
     tree = load_game(spec).tree()
@@ -77,6 +93,7 @@ def zoo() -> list[tuple[str, str, object, float, tuple[int, ...]]]:
         ("uniform", LEDUC, Uniform, uniform(LEDUC), large),
         ("deterministic", LEDUC, Blunderer(0), of_mixture(LEDUC, 0), (1_000, 50_000)),
         ("learner", RPS, Learner, of_mixture(RPS, 0.3), (1_500, 4_000)),
+        ("Hedge", RPS, Hedge, 0, (1_500, 4_000)),
         ("blunders 1 in 200", KUHN, Blunderer(0.005), of_mixture(KUHN, 0.005), (500, 4_000)),
         ("blunders 1 in 2,000", LEDUC, Blunderer(0.0005), of_mixture(LEDUC, 0.0005), large),
         ("picks once a life, 1 in 2", RPS, Chooser(0.5), of_mixture(RPS, 0.5), small),
