@@ -18,7 +18,7 @@ def examples(page, language="python"):
 
 def commands(page):
     text = "".join(examples(page, "")).replace("\n            ", " ")
-    return [shlex.split(line) for line in re.findall(r"^(?:\.venv/bin/)?arena (.*)", text, re.M)]
+    return [shlex.split(line) for line in re.findall(r"^(?:\.venv/bin/)?arena (\S.*)", text, re.M)]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)

@@ -36,6 +36,20 @@ def test_intervals_cover_the_exact_return_95_times_in_100(games, spec, known, ra
     assert 107 <= ((rows.ci_low <= exact) & (exact <= rows.ci_high)).sum() <= 119
 
 
+@pytest.mark.parametrize(("b", "method"), [("random", "raw"), (RandomAgent, "adjusted")])
+def test_intervals_on_leduc_cover_the_exact_return_95_times_in_100(games, b, method):
+    game, a = games("leduc_poker"), Nth(-1)
+    first = arena.expected_returns(game, [a, "random"])[0]
+    second = arena.expected_returns(game, ["random", a])[1]
+    exact = (first + second) / 2
+    rows = pd.DataFrame(
+        first_row(game, {"a": a, "b": b}, deals=300, seed=seed, raw=method == "raw")
+        for seed in range(150)
+    )
+    assert set(rows.method) == {method}
+    assert 135 <= ((rows.ci_low <= exact) & (exact <= rows.ci_high)).sum() <= 149
+
+
 def test_two_known_policies_get_their_exact_return():
     row = first_row("kuhn_poker", {"a": Nth(0), "b": "random"}, deals=7)
     # Always passing loses the ante whenever the other bets, which is half the time.

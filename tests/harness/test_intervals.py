@@ -40,10 +40,10 @@ class Replayer(arena.Agent):
         self.birth = birth
 
     def setup(self, game):
-        self.draws = random.Random(f"{self.birth} {self.seat}")
+        self.draws = iter(random.Random(f"{self.birth} {self.seat}").choices(range(3), k=100))
 
     def act(self, obs):
-        return self.draws.choice(obs.legal_actions)
+        return next(self.draws)
 
 
 @pytest.mark.parametrize("deals", [1, 3, 30, 300])

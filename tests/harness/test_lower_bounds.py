@@ -1,6 +1,9 @@
-"""The search goes by the clock, so these hold however little of it gets done."""
+"""The search goes by the clock. Tests of how much it finds replace the clock with a count of moves,
+and the others hold however little of it gets done.
+"""
 
 import json
+import time
 from pathlib import Path
 
 import pytest
@@ -21,6 +24,64 @@ def test_a_bound_is_not_above_the_exact_figure(target):
     assert (found.method, found.exploitability) == ("lower_bound", found.nash_conv / 2)
     assert 0 <= found.ci_low <= found.nash_conv <= found.ci_high
     assert found.nash_conv <= exact.nash_conv + 3 * (found.ci_high - found.nash_conv) + 1e-9
+
+
+class Unsearchable(Withheld):
+    """Of the registered agents only `random` can play it, so a good response must be learnt."""
+
+    sample_state = arena.TreeGame.sample_state
+
+
+@pytest.fixture
+def bound_within(monkeypatch):
+    """The bound for playing the n-th action, on a clock that gains a second with each such move.
+
+    The search then does the same work on any machine, under any load.
+    """
+    clock = 0
+
+    def search(game, kind, n, moves):
+        class TimedPolicy(Nth):
+            def probabilities(self, batch):
+                nonlocal clock
+                clock += len(batch)
+                return super().probabilities(batch)
+
+        class TimedAgent(NthAgent):
+            def act(self, obs):
+                nonlocal clock
+                clock += 1
+                return super().act(obs)
+
+        target = {"policy": TimedPolicy, "agent": TimedAgent}[kind](n)
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "monotonic", lambda: clock)
+            found = arena.exploitability(game, target, minutes=moves / 60)
+        assert found.method == "lower_bound"
+        return found
+
+    return search
+
+
+@pytest.mark.parametrize(
+    ("kind", "n", "exact", "moves"), [("agent", 0, 2, 40_000), ("policy", -1, 2 / 3, 100_000)]
+)
+def test_the_search_learns_most_of_the_exact_figure(bound_within, kind, n, exact, moves):
+    """In each seat, betting wins 1 from one who always passes. Against one who always bets, the
+    king wins 2, the queen breaks even and the jack folds for 1, which averages 1/3.
+    """
+    found = bound_within(Unsearchable(), kind, n, moves)
+    assert found.nash_conv == pytest.approx(exact, rel=0.15)
+    assert found.ci_low > 0.75 * exact
+
+
+def test_with_little_time_to_learn_the_search_finds_a_strong_registered_agent(bound_within):
+    game, agents = "lost_cities(max_turns=12)", {"known": "lost_cities_heuristic", "low": Nth(0)}
+    board = arena.round_robin(game, agents, deals=300, workers=1).leaderboard().set_index("agent")
+    # Self-play returns sum to 0, so a response's gains sum to twice its mean return.
+    known = 2 * board.mean_return["known"]
+    found = bound_within(game, "policy", 0, moves=3_000)
+    assert 0.5 * known < found.ci_low < known < found.ci_high
 
 
 @pytest.mark.parametrize("opponent", ["random", "agent.py"])

@@ -24,7 +24,9 @@ def interval(per_deal):
     "game", ["leduc_poker", "kuhn_poker(players=3)", "n_player_matching_pennies"]
 )
 def test_the_tables_equal_a_recount_of_the_games(game):
-    results = arena.round_robin(game, TRIO, deals=130, questions=0, raw=True)
+    """All three mix their play, so that every interval is Student's."""
+    agents = {"high": arena.perturb_uniform(Nth(-1), 0.2), "agent": RandomAgent, "random": "random"}
+    results = arena.round_robin(game, agents, deals=130, questions=0, raw=True)
     games, board = results.games(), results.leaderboard().set_index("agent")
     per_deal = {}
     for row in results.head_to_head().itertuples():
@@ -53,10 +55,11 @@ def test_exact_return_needs_two_policies():
 
 
 def test_duplicate_deals_cancel_the_luck_of_the_cards():
-    board = arena.round_robin(
-        "leduc_poker", {"a": Nth(-1), "b": NthAgent(-1)}, deals=50
-    ).leaderboard()
-    assert board[["mean_return", "ci_low", "ci_high"]].eq(0).all(axis=None)
+    results = arena.round_robin("leduc_poker", {"a": Nth(-1), "b": NthAgent(-1)}, deals=50)
+    board, games = results.leaderboard(), results.games()
+    assert games["return"].any()
+    assert not games.groupby(["agent", "deal"])["return"].sum().any()
+    assert board.mean_return.tolist() == [0, 0]
     assert board["rank"].tolist() == [1, 1]
     assert board.elo.tolist() == [1500, 1500]
 

@@ -6,6 +6,7 @@ import arena
 from helpers import advance
 
 HEURISTIC = "lost_cities_heuristic"
+DRAW_FROM_DECK = 100
 
 
 @pytest.mark.parametrize("game", ["lost_cities", "lost_cities(colours=6)"])
@@ -40,27 +41,26 @@ def test_the_experts_network_beats_the_heuristic():
 
 
 @pytest.mark.parametrize("simulations", [0, 200])
-def test_the_last_turn_banks_the_most_points(simulations):
-    game = arena.load_game("lost_cities")
+@pytest.mark.parametrize("spec", ["lost_cities", "lost_cities(max_turns=40)"])
+def test_the_last_turn_banks_the_most_points(spec, simulations):
+    """The last turn is found by playing to the end, since taking from a pile can put it off."""
+    game = arena.load_game(spec)
     agent = arena.load_agent(f"lost_cities_expert(simulations={simulations})", game)
     for seed in range(5):
         state, rng = game.initial_state(), random.Random(seed)
-        while state.current_player() < 0 or state.view(0).deck_size > 1:
-            if state.current_player() < 0:
+        while (seat := state.current_player()) != arena.TERMINAL:
+            if seat == arena.CHANCE:
                 advance(state, rng)
-            else:
-                state.apply(
-                    arena.load_agent(HEURISTIC, game).act(state.observe(state.current_player()))
-                )
-        seat, leads = state.current_player(), {}
-        for action in state.legal_actions():
-            twin = state.clone()
+                continue
+            if DRAW_FROM_DECK not in state.legal_actions():
+                last_turn = state.clone()
+            state.apply(agent.act(state.observe(seat)))
+        seat, leads = last_turn.current_player(), []
+        for action in last_turn.legal_actions():
+            twin = last_turn.clone()
             twin.apply(action)
-            leads[action] = twin.returns()[seat]
-        chosen = agent.act(state.observe(seat))
-        state.apply(chosen)
-        ends_it = agent.act(state.observe(seat)) == 100
-        assert not ends_it or leads[chosen] == max(leads.values())
+            leads.append(twin.returns()[seat])
+        assert state.returns()[seat] == max(leads) > min(leads)
 
 
 @pytest.mark.parametrize(
