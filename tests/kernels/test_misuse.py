@@ -14,6 +14,8 @@ import pytest
 import arena
 import arena_kernels
 from arena_kernels.exact.sequence_form import SequenceForm
+from arena_kernels.factored.infosets import InfosetSources
+from arena_kernels.factored.treeplex import Treeplex
 from arena_kernels.games.compiled_states import SingleState, source_from_bytes
 from arena_kernels.lost_cities.values import Evaluator
 from arena_kernels.sampling.node_states import NodeStates
@@ -22,6 +24,9 @@ from arena_kernels.sampling.traversals import Traversals
 from helpers import TwoSteps, advance
 
 GAMES = "kuhn_poker", "leduc_poker", "liars_dice(sides=2)", "lost_cities_mini", "lost_cities"
+GAMES += "liars_dice(sides=2, dice=2)", "dark_hex", "flop_holdem(ranks=4, suits=2)"
+SMALL_TREES = "kuhn_poker", "leduc_poker", "liars_dice(sides=2)", "two_steps"
+FUZZED = *GAMES, TwoSteps()
 
 
 def first_turn(game):
@@ -32,14 +37,14 @@ def first_turn(game):
 
 
 @pytest.mark.parametrize("spec", GAMES)
-def test_a_sight_with_any_byte_changed_is_refused(spec):
+def test_an_observation_with_any_byte_changed_is_refused(spec):
     game = arena.load_game(spec)
     seen = first_turn(game)
     data = seen._source.portable()
     assert source_from_bytes(game.rules, 0, data).key() == seen.key
     for place in range(len(data)):
         damaged = data[:place] + bytes([data[place] ^ 0x80]) + data[place + 1 :]
-        with pytest.raises(ValueError, match="no source"):
+        with pytest.raises(ValueError, match="no observation"):
             source_from_bytes(game.rules, 0, damaged)
 
 
@@ -94,7 +99,10 @@ def sound_calls(game):
         calls.append((SingleState, game.rules, arena.Observation, seen, 0))
         calls.append((source_from_bytes, game.rules, 0, seen._source.portable()))
         calls.append((type(seen._source),))
-    if "lost_cities" not in game.name:
+    if hasattr(game, "rules") and (parts := game.factorisation()):
+        plex = Treeplex(parts)
+        calls += [(Treeplex, parts), (InfosetSources, plex, arena.Observation, np.arange(2))]
+    if game.spec in SMALL_TREES:
         tree = game.tree()
         strategy, nodes = tree.normalised(np.zeros(tree.num_slots)), NodeStates(tree.flat, 5)
         calls += [
@@ -109,7 +117,7 @@ def sound_calls(game):
 @pytest.mark.parametrize("seed", range(3))
 def test_random_calls_raise_or_return_but_never_crash(seed):
     rng = random.Random(seed)
-    sound = [call for game in (*GAMES, TwoSteps()) for call in sound_calls(arena.load_game(game))]
+    sound = [call for game in FUZZED for call in sound_calls(arena.load_game(game))]
     odd, functions = odd_values(rng), list(compiled_callables())
     parts = [part for call in sound for part in call[1:]]
     rows = [np.array(each, np.intp) for each in ([0], [1], [0, 1])]
@@ -139,3 +147,32 @@ def test_random_calls_raise_or_return_but_never_crash(seed):
             for name in [name for name in dir(each) if name[0] != "_"] + ["__init__"]:
                 answered += attempt(getattr(each, name, None), *some(2)) is not None
     assert answered > 1_000  # or the calls were nearly all refused before they reached any loop
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_treeplex_refuses_each_spoilt_argument_or_takes_it(seed):
+    rng, plex = (
+        random.Random(seed),
+        Treeplex(arena.load_game("liars_dice(sides=3)").factorisation()),
+    )
+    (first, stop), trunk = plex.parts[0][-1], plex.parts[0][0][1] - plex.parts[0][0][0]
+    part, table = len(plex.parts[0]) - 1, np.ones(plex.num_slots)
+    upward = 0, part, np.ones(stop - first), np.ones(1 + trunk)
+    calls = [
+        (plex.normalise, 0, part, table, table.copy()),
+        (plex.descend, 0, part, table, table.copy(), True, table),
+        (plex.multiply, 0, part, table, *upward[2:], np.ones(plex.scratch_size + 1)),
+        (plex.expect, *upward, table),
+        (plex.respond, *upward, table.copy()),
+        (plex.weigh, *upward[:3], table, table.copy()),
+        (plex.update, *upward, table, *np.ones((3, plex.num_slots)), 1, 0, 1),
+    ]
+    odd, refused = odd_values(rng), 0
+    for function, *arguments in calls:
+        function(*arguments)
+        for place in rng.choices(range(len(arguments)), k=200):
+            try:
+                function(*arguments[:place], rng.choice(odd), *arguments[place + 1 :])
+            except (ValueError, TypeError, IndexError, OverflowError, BufferError):
+                refused += 1
+    assert refused > 100 * len(calls)

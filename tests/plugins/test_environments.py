@@ -8,6 +8,7 @@ import arena
 
 REPEATED = ["matching_pennies", "n_player_matching_pennies", "rock_paper_scissors"]
 GAMES = ["kuhn_poker", "leduc_poker", "liars_dice", "lost_cities", "lost_cities_mini", *REPEATED]
+GAMES += ["phantom_tic_tac_toe", "dark_hex", "flop_holdem"]
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pettingzoo")
 
@@ -28,7 +29,8 @@ def test_pettingzoos_own_checks_pass_and_the_game_renders(name):
     env.reset(seed=0)
     before = env.render()
     for _ in range(env.num_agents):
-        env.step(env.observe(env.agent_selection)["action_mask"].argmax())
+        over = env.terminations[env.agent_selection]
+        env.step(None if over else env.observe(env.agent_selection)["action_mask"].argmax())
     assert isinstance(before, str)
     assert env.render() != before
 

@@ -28,7 +28,7 @@ cdef class FlatTree:
     def __cinit__(self, States states not None, Py_ssize_t max_nodes, Py_ssize_t max_infosets):
         cdef Walk walk = Walk(states, max_nodes, max_infosets)
         if walk.fewest_estimated_nodes() > max_nodes:
-            walk.refuse(f"{max_nodes:,} nodes")
+            walk.refuse(f"{max_nodes:,} nodes (max_tree_nodes)")
         walk.run()
         self.sources, self.frozen = walk.sources, walk.renumbered()
         arrays, self.depth, walk = self.frozen, walk.depth, None
@@ -54,6 +54,11 @@ cdef class FlatTree:
     cdef int check(self, const double[::1] per_slot) except -1:
         if per_slot.shape[0] != self.num_slots:
             raise ValueError(f"expected {self.num_slots} slots, not {per_slot.shape[0]}")
+
+
+def estimated_nodes(States states not None, Py_ssize_t max_nodes):
+    """A low estimate of a tree's size. It stops counting soon after `max_nodes`."""
+    return Walk(states, max_nodes, 0).fewest_estimated_nodes()
 
 
 cdef const void* address(array) except NULL:
@@ -144,7 +149,7 @@ cdef class Walk:
             node.index = self.first_slot(number, depth, node.player, node.count)
         self.node(number)[0] = node
         if node.first + node.count > self.max_nodes:
-            self.refuse(f"{self.max_nodes:,} nodes")
+            self.refuse(f"{self.max_nodes:,} nodes (max_tree_nodes)")
         if node.count and depth == MAX_DEPTH:
             self.refuse(f"{<int>MAX_DEPTH:,} moves a game")
         self.nodes.resize(4 * (node.first + node.count))

@@ -17,9 +17,6 @@ from arena_kernels.errors import ArenaError
 
 ctypedef uint64_t Word  # states are stored in words, which keeps them aligned
 
-cdef enum:
-    MAX_WORDS = 32
-
 
 cdef inline Py_ssize_t words_in(Rules rules) noexcept:
     return rules.state_size // sizeof(Word) + (rules.state_size % sizeof(Word) > 0)
@@ -114,7 +111,7 @@ def source_from_bytes(Rules rules not None, int seat, bytes data not None):
     cdef Py_ssize_t k, size = words_in(rules) * sizeof(Word)
     cdef Py_ssize_t count = (len(data) - size) // <Py_ssize_t>sizeof(int) - 1
     if count < 0 or not 0 <= seat < rules.num_players:
-        raise ValueError("these bytes are no source of this game")
+        raise ValueError("these bytes are no observation of this game")
     cdef ObservationSource source = ObservationSource.__new__(ObservationSource)
     cdef const int* signals = <const int*>(<const char*>data + size)
     source.rules = rules
@@ -122,7 +119,7 @@ def source_from_bytes(Rules rules not None, int seat, bytes data not None):
     source.seat = source.node = seat
     memcpy(source.state, <const char*>data, size)
     if signals[count] != checksum(source, signals, count):
-        raise ValueError("these bytes are no source of this game")
+        raise ValueError("these bytes are no observation of this game")
     for k in reversed(range(count)):
         source.node = source.trie.extend(source.node, signals[k], False)
     return source
@@ -141,6 +138,21 @@ cdef ObservationSource source_at_turn(observation, Rules rules):
 
 cdef const void* state_seen(observation, Rules rules) except NULL:
     return source_at_turn(observation, rules).state
+
+
+cdef object observation_of(
+    Rules rules, observation_type, const void* state, const int* signals, Py_ssize_t count
+):
+    cdef ObservationSource source = ObservationSource.__new__(ObservationSource)
+    cdef vector[int] actions = vector[int](rules.num_actions)
+    cdef Py_ssize_t k
+    source.rules, source.trie = rules, SignalTrie(rules.num_players)
+    source.seat = source.node = rules.player(state)
+    memcpy(source.state, state, words_in(rules) * sizeof(Word))
+    for k in range(count):
+        source.node = source.trie.extend(source.node, signals[k], False)
+    actions.resize(rules.legal(state, actions.data()))
+    return observation_type(source.seat, tuple(actions), rules.num_actions, source)
 
 
 @cython.final

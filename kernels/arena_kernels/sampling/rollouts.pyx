@@ -342,7 +342,7 @@ cdef void descend(
     FlatTree tree, const double* strategy, uint64_t* streams, Py_ssize_t size, int* paths, int* at,
     int* made,
 ) noexcept nogil:
-    """Step all the games in lockstep, so that their memory reads overlap and no branch is needed."""
+    """Step all the games in lockstep, so that memory reads overlap and no branch is needed."""
     cdef const double* chances[2]
     cdef const int* options[2]
     cdef int[LANES] going

@@ -1,0 +1,1 @@
+"""Exact solving for games whose histories are too many to list, but are products of few parts."""

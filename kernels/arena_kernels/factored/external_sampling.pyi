@@ -1,0 +1,16 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from arena_kernels.factored.treeplex import Treeplex
+
+class FactoredSampling:
+    def __init__(
+        self,
+        plex: Treeplex,
+        regrets: NDArray[np.float64],
+        average: NDArray[np.float64],
+        *,
+        floor_regrets: bool,
+        linear_averaging: bool,
+    ) -> None: ...
+    def run(self, seed: int, done: int, count: int) -> None: ...

@@ -1,0 +1,3 @@
+class Factorisation:
+    num_infosets: int
+    num_slots: int

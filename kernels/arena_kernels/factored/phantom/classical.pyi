@@ -1,0 +1,3 @@
+from arena_kernels.factored.phantom.layout import PhantomFactorisation
+
+class ClassicalFactorisation(PhantomFactorisation): ...

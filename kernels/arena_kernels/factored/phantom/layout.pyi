@@ -1,0 +1,9 @@
+from collections.abc import Iterable
+
+from arena_kernels.factored.factorisation import Factorisation
+from arena_kernels.games.phantom import PhantomRules
+
+class PhantomFactorisation(Factorisation):
+    def __init__(self, rules: PhantomRules) -> None: ...
+    def first_slot_after(self, seat: int, tries: Iterable[int], found: int) -> int: ...
+    def history(self, infoset: int) -> list[int]: ...

@@ -1,0 +1,63 @@
+"""Flop hold'em (Brown et al. 2019)."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import arena
+from arena_kernels.factored.factorisation import Factorisation
+from arena_kernels.factored.flop_holdem import FlopFactorisation
+from arena_kernels.games.flop_holdem import RANK_NAMES, FlopHoldemRules
+from arena_kernels.games.rules import Rules
+from arena_plugins.games.compiled import CompiledGame
+
+ADDED_IN = "0.2"
+
+MOST_PAID = 700  # the big blind, and three raises in each round
+
+
+@dataclass(frozen=True)
+class FlopHoldem(CompiledGame):
+    """Heads-up limit hold'em that ends after the flop. (ranks=13, suits=4)"""
+
+    name = "flop_holdem"
+    ranks: int = 13
+    suits: int = 4
+
+    def compile(self) -> tuple[Rules, float, float]:
+        return FlopHoldemRules(self.ranks, self.suits), -MOST_PAID, MOST_PAID
+
+    def factorisation(self) -> Factorisation:
+        return FlopFactorisation(FlopHoldemRules(self.ranks, self.suits))
+
+    @property
+    def openspiel_twin(self) -> str:
+        return (
+            'openspiel:universal_poker(betting=limit, numPlayers=2, numRounds=2, blind="50 100", '
+            'raiseSize="100 100", firstPlayer="1 2", maxRaises="3 3", numHoleCards=2, '
+            f'numBoardCards="0 3", numRanks={self.ranks}, numSuits={self.suits})'
+        )
+
+    def action_name(self, action: int) -> str:
+        return ("fold", "call", "raise")[action]
+
+    def outcome_name(self, outcome: int) -> str:
+        return _cards([divmod(outcome, self.suits)])
+
+    def describe(self, view: Any) -> str:
+        parts = [_cards(view.hole) or "no cards"]
+        if view.board:
+            parts.append(f"board {_cards(view.board)}")
+        parts.append(f"pot {view.pot}")
+        if rounds := [" ".join(map(self.action_name, each)) for each in view.history if each]:
+            parts.append(f"after {' / '.join(rounds)}")
+        return ", ".join(parts)
+
+
+def _cards(cards: Iterable[tuple[int, int]]) -> str:
+    return " ".join(RANK_NAMES[rank] + "♣♦♥♠"[suit] for rank, suit in cards)
+
+
+@arena.hookimpl
+def arena_register_games(register: Callable[..., None]) -> None:
+    register("flop_holdem", FlopHoldem)
