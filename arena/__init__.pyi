@@ -14,6 +14,7 @@ from .core.hooks import hookimpl as hookimpl
 from .core.kernel_set import KernelSet as KernelSet
 from .core.observation import Observation as Observation, ObservationBatch as ObservationBatch
 from .core.perturbation import perturb_uniform as perturb_uniform
+from .core.recurrent import RecurrentPolicy as RecurrentPolicy
 from .core.states import CHANCE as CHANCE, TERMINAL as TERMINAL, State as State
 from .core.trainer import Trainer as Trainer, TrainerConfig as TrainerConfig
 from .core.tree import Tree as Tree

@@ -179,3 +179,25 @@ class Hidden(arena.Agent):
 
     def __deepcopy__(self, memo):
         return copy.copy(self)
+
+
+class Wavy(arena.Policy):
+    """Mixes by a fixed function of its features, with no symmetry that could hide a mistake."""
+
+    def __init__(self, seed=0):
+        self.seed = seed
+
+    def setup(self, game):
+        shape = game.num_features, game.num_actions
+        self.weights = np.random.default_rng(self.seed).normal(size=shape)
+
+    def probabilities(self, batch):
+        rows = (1.05 + np.sin(batch.features @ self.weights)) * batch.legal
+        return rows / rows.sum(axis=1, keepdims=True)
+
+
+def without_tree(spec):
+    """A small game, on the back end that large ones get."""
+    game = arena.load_game(f"{spec[:-1]}, max_tree_nodes=1)")
+    assert not isinstance(game.exact_backend(), arena.Tree)
+    return game

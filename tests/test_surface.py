@@ -30,6 +30,7 @@ PINNED = {
 MEMBERS = {
     "Agent": "setup reset act finish game seat rng",
     "Policy": "setup probabilities act",
+    "RecurrentPolicy": "setup initial_state step",
     "Observation": "seat legal_actions legal features key view",
     "ObservationBatch": "features legal seats __len__ __getitem__ __iter__",
     "Game": "name version parameters spec num_players num_actions num_features min_return "

@@ -24,7 +24,9 @@ def train(
     iterations: Annotated[int | None, typer.Option(help="Stop at this many in all.")] = None,
     minutes: Annotated[float | None, typer.Option(help="Stop after this much more time.")] = None,
     seed: options.Seed = None,
-    threads: Annotated[int | None, typer.Option(help="For the networks. [default: 1]")] = None,
+    threads: Annotated[
+        int | None, typer.Option(help="For the networks, or a large game's CFR. [default: 1]")
+    ] = None,
     device: Annotated[str | None, typer.Option(help="cpu, or cuda. [default: cpu]")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint.")] = False,
     kernels: options.Kernels = DEFAULT_KERNELS,

@@ -72,13 +72,18 @@ def ask(policy: Policy, batch: ObservationBatch) -> FloatArray:
     legal = batch.legal.copy()
     answer = policy.probabilities(batch)
     batch.legal = legal  # the policy may have written on the mask
+    return checked_probabilities(answer, batch, "probabilities")
+
+
+def checked_probabilities(answer: ArrayLike, batch: ObservationBatch, method: str) -> FloatArray:
+    legal = batch.legal
     try:
         rows = np.ascontiguousarray(answer, np.float64)
     except (TypeError, ValueError, RuntimeError) as error:
-        raise InvalidProbabilitiesError(f"probabilities() must return numbers: {error}") from None
+        raise InvalidProbabilitiesError(f"{method}() must return numbers: {error}") from None
     if rows.shape != legal.shape:
         wrong = WrongShapeError(
-            f"probabilities() must return one row for each observation and one column for each "
+            f"{method}() must return one row for each observation and one column for each "
             f"action: the shape {legal.shape}, not {rows.shape}"
         )
         wrong.shape = rows.shape

@@ -3,11 +3,14 @@
 import random
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
-from arena.core.arrays import FloatArray
+from arena.core.agents import Policy, ask
+from arena.core.arrays import FloatArray, IntArray
 from arena.core.errors import FOREIGN_FAILURES, one_line
+from arena.core.exact_backend import ExactBackend
 from arena.core.observation import ObservationBatch
 from arena_kernels.errors import ArenaError
 
@@ -62,6 +65,31 @@ def consistent_answers(
     if differing := table.differing(rows[: max(shuffled, FEWEST_ROWS)]):
         return table.with_near_ties_settled(differing)
     return answers
+
+
+class ConfirmedSample:
+    """For a policy that is asked in chunks: `consistent_answers` at some information sets."""
+
+    def __init__(self, backend: ExactBackend, policy: Policy, infosets: IntArray) -> None:
+        """The information sets are sorted. A seat's first decisions are asked about most."""
+        self._backend, self._slots = backend, backend.slots_of(infosets)
+        question = partial(ask, policy)
+        first = infosets[backend.parent_slots(infosets) == 0]
+        consistent_answers(question, partial(backend.batch_at, first))
+        self._answers = consistent_answers(question, partial(backend.batch_at, infosets))
+        self._near_ties_left = 1 + len(infosets) // 500
+
+    def compare(self, first_slot: int, chunk: FloatArray) -> None:
+        start, stop = np.searchsorted(self._slots, [first_slot, first_slot + len(chunk)])
+        slots = self._slots[start:stop]
+        differing = slots[np.abs(chunk[slots - first_slot] - self._answers[start:stop]) > TOLERANCE]
+        if not len(differing):
+            return
+        infosets = np.unique(self._backend.infosets_of(differing))
+        self._near_ties_left -= len(infosets)
+        if self._near_ties_left < 0:
+            place = _place(self._backend.batch_at(infosets), 0)
+            raise InconsistentPolicyError(f"asked twice, it gave two answers at {place}")
 
 
 def _require_same(batch: ObservationBatch, first: FloatArray, second: FloatArray) -> None:

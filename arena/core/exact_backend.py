@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from arena.core.arrays import FloatArray, IntArray
 from arena.core.exploitability import Exploitability
+from arena_kernels.errors import ArenaError
 
 if TYPE_CHECKING:
     from arena.core.agents import Policy
     from arena.core.games import Game
     from arena.core.kernel_set import KernelSet
+    from arena.core.observation import ObservationBatch
+    from arena.core.recurrent import RecurrentPolicy
     from arena.core.tree import Tree
+    from arena_kernels.factored.treeplex import Treeplex
 
 
 class ExactBackend(ABC):
@@ -23,59 +27,154 @@ class ExactBackend(ABC):
 
     Slot 0 is the empty sequence. A *strategy* is a float array with each slot's probability, for
     all seats at once, and 1 in slot 0. Information sets are ordered by seat, and a parent comes
-    before its children.
+    before its children. `threads` changes no bit of a result, and None means every core.
     """
 
     game: Game
     num_slots: int
+    num_infosets: int
     seat_starts: IntArray  # [seats + 1] into information sets
-    starts: IntArray  # [information sets + 1] into slots
-    # The tree, if every history is listed. AIVAT, policy estimation, leaks and fast play need it.
+    # The tree, if every history is listed. AIVAT, policy estimation and fast play need it.
     histories: Tree | None = None
 
+    def prepare(self) -> None:  # noqa: B027
+        """Do now whatever was put off until first use."""
+
     @abstractmethod
-    def strategy(self, policy: Policy) -> FloatArray:
-        """Ask a policy what it does everywhere, passing each batch to `consistent_answers`."""
+    def require_tables(self, count: float, work: str) -> None:
+        """Raise `NoTreeError` if the machine cannot hold `count` numbers for each slot."""
+
+    # The layout.
+
+    @property
+    @abstractmethod
+    def treeplex(self) -> Treeplex: ...
+
+    @abstractmethod
+    def first_slots(self, infosets: IntArray) -> IntArray:
+        """One past the last information set gives the number of slots."""
+
+    @abstractmethod
+    def parent_slots(self, infosets: IntArray) -> IntArray: ...
+
+    @abstractmethod
+    def infosets_of(self, slots: IntArray) -> IntArray:
+        """-1 for the empty sequence."""
+
+    @abstractmethod
+    def batch_at(self, infosets: IntArray) -> ObservationBatch: ...
+
+    @abstractmethod
+    def infosets_in(self, batch: ObservationBatch) -> IntArray: ...
+
+    @abstractmethod
+    def stored_keys(self) -> list[tuple[int, str]]:
+        """Seats and keys by which a checkpoint knows this game and this order again."""
+
+    def slots(self, seat: int) -> slice:
+        return slice(*self.first_slots(self.seat_starts[seat : seat + 2]).tolist())
+
+    def slots_of(self, infosets: IntArray) -> IntArray:
+        """All the slots of each information set in turn."""
+        firsts = self.first_slots(infosets)
+        counts = self.first_slots(infosets + 1) - firsts
+        offsets: IntArray = np.repeat(firsts - counts.cumsum() + counts, counts)
+        return offsets + np.arange(len(offsets))
+
+    def with_ancestors(self, infosets: IntArray) -> IntArray:
+        """These and all that their seats pass on the way to them, in order."""
+        found = newest = np.unique(infosets)
+        while len(newest):
+            parents = self.infosets_of(np.unique(self.parent_slots(newest)))
+            newest = np.setdiff1d(parents[parents >= 0], found)
+            found = np.sort(np.concatenate((found, newest)))
+        return found
+
+    # Policies.
+
+    @abstractmethod
+    def answers(self, policy: Policy | RecurrentPolicy) -> Iterator[FloatArray]:
+        """Its probabilities from slot 1 on, in chunks. Raises `InconsistentPolicyError`."""
+
+    def collect(self, answers: Iterable[FloatArray]) -> FloatArray:
+        return np.concatenate(([1.0], *answers))
+
+    def strategy(self, policy: Policy | RecurrentPolicy) -> FloatArray:
+        """Ask a policy what it does everywhere."""
+        return self.collect(self.answers(policy))
+
+    def seconds_to_ask(self, policy: Policy | RecurrentPolicy) -> float:
+        """An estimate for `strategy`, where that can be long."""
+        return 0
 
     @abstractmethod
     def policy(self, strategy: FloatArray) -> Policy:
         """A frozen policy that looks its answers up."""
 
-    @abstractmethod
-    def expected_returns(self, strategy: FloatArray, kernels: KernelSet) -> FloatArray: ...
+    def _require_shape(self, strategy: FloatArray) -> None:
+        if np.shape(strategy) != (self.num_slots,):
+            raise ArenaError(
+                f"a strategy for {self.game.spec} has {self.num_slots:,} numbers, not the shape "
+                f"{np.shape(strategy)}"
+            )
+
+    # Strategies.
 
     @abstractmethod
-    def best_responses(self, strategy: FloatArray, kernels: KernelSet) -> Sequence[FloatArray]:
-        """Each seat's best return against the others, and a pure strategy that gets it."""
+    def normalised(self, weights: FloatArray, *, threads: int | None = None) -> FloatArray:
+        """The strategy that plays in proportion to each slot's weight; uniform where all are 0."""
 
-    def exploitability(self, strategy: FloatArray, kernels: KernelSet) -> Exploitability:
-        returns = self.expected_returns(strategy, kernels)
-        best, _ = self.best_responses(strategy, kernels)
-        return Exploitability.of(self.game, best - returns, returns, "exact")
+    @abstractmethod
+    def is_strategy(self, array: FloatArray) -> bool: ...
 
     def profile(self, strategies: Sequence[FloatArray | None]) -> FloatArray:
         """One strategy that takes each seat's slots from that seat's own, where it has one."""
         profile = np.ones(self.num_slots)
         for seat, strategy in enumerate(strategies):
             if strategy is not None:
-                profile[self.slots(seat)] = strategy[self.slots(seat)]
+                slots = self.slots(seat)
+                profile[slots] = strategy[slots]
         return profile
 
-    def _spread(self, per_infoset: np.ndarray) -> np.ndarray:
-        return np.repeat(per_infoset, np.diff(self.starts))
+    @abstractmethod
+    def expected_returns(
+        self, strategy: FloatArray, kernels: KernelSet, threads: int | None = None
+    ) -> FloatArray: ...
 
-    def slots(self, seat: int) -> slice:
-        first, end = self.starts[self.seat_starts[seat : seat + 2]]
-        return slice(first, end)
+    def returns_of(
+        self, strategies: Sequence[FloatArray], kernels: KernelSet, threads: int | None = None
+    ) -> FloatArray:
+        """With one strategy in each seat."""
+        return self.expected_returns(self.profile(strategies), kernels, threads)
 
-    def normalised(self, weights: np.ndarray) -> FloatArray:
-        """The strategy that plays in proportion to each slot's weight; uniform where all are 0."""
-        totals = self._spread(np.add.reduceat(weights, self.starts[:-1]))
-        strategy = np.ones(self.num_slots)
-        strategy[1:] = self._spread(1 / np.diff(self.starts))
-        np.divide(weights[1:], totals, out=strategy[1:], where=totals > 0)
-        return strategy
+    @abstractmethod
+    def best_responses(
+        self, strategy: FloatArray, kernels: KernelSet, threads: int | None = None
+    ) -> tuple[FloatArray, FloatArray]:
+        """Each seat's best return against the others, and a pure strategy that gets it."""
 
-    def is_strategy(self, array: FloatArray) -> bool:
-        sums = np.add.reduceat(array, self.starts[:-1])
-        return bool(array[0] == 1 and array.min() >= 0 and np.abs(sums - 1).max(initial=0) < 1e-12)
+    def exploitability(
+        self, strategy: FloatArray, kernels: KernelSet, threads: int | None = None
+    ) -> Exploitability:
+        returns = self.expected_returns(strategy, kernels, threads)
+        best, _ = self.best_responses(strategy, kernels, threads)
+        return Exploitability.of(self.game, best - returns, returns, "exact")
+
+    @abstractmethod
+    def action_values(
+        self, seat: int, strategy: FloatArray, threads: int | None = None
+    ) -> FloatArray:
+        """For each of the seat's slots: the chance of its information set, times its value."""
+
+    @abstractmethod
+    def update_regrets(
+        self,
+        regrets: FloatArray,
+        average: FloatArray,
+        schedule: FloatArray,
+        kernels: KernelSet,
+        threads: int | None = None,
+        predictions: FloatArray | None = None,
+    ) -> None:
+        """As `KernelSet.update_regrets`. `predictions` are added to the regrets before they are
+        matched, and become each iteration's own regrets (Farina et al. 2021)."""

@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from arena.core.exact_backend import ExactBackend
+from arena.core.factored import FactoredBackend
 from arena.core.hidden_chance import WatchedState, refusal, repeats
 from arena.core.observation import Observation
+from arena.core.progress import waiting
 from arena.core.rng_isolation import draws_globally
 from arena.core.states import State
 from arena.core.text import call_text
-from arena.core.tree import Tree
+from arena.core.tree import Tree, max_infosets
 from arena_kernels.errors import ArenaError, NoTreeError
 from arena_kernels.games.states import States, refuse_shared_parts
 
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 
     from arena.core.black_box import Environments
     from arena.core.episode import Episode
+    from arena_kernels.factored.factorisation import Factorisation
 
 LIVE = "live"  # the fingerprint of what cannot be hashed: its stored games are never reused
 
@@ -146,7 +149,7 @@ class Game(ABC):
 class TreeGame(Game):
     """A game with explicit chance and perfect recall. Its environment follows from its states."""
 
-    max_tree_nodes: ClassVar[int] = 2_000_000
+    max_tree_nodes = 2_000_000  # a spec may give another
     max_length = 100_000  # moves, chance's too; a game that goes on longer is refused
     _probed = False
     _watches_states = True  # for use of the global generators, unless a tree has shown all moves
@@ -178,6 +181,10 @@ class TreeGame(Game):
         if not repeats(self._pool(self.seeded_state), self.num_players):
             raise refusal(self)
 
+    def _keyed_by_history(self) -> States | None:
+        """If all moves are public, states that the tree can use although the keys forget."""
+        return None
+
     def sample_state(self, obs: Observation, rng: np.random.Generator) -> State:
         """A state that `obs` may have come from, made from `obs` alone. Search needs this.
 
@@ -194,13 +201,40 @@ class TreeGame(Game):
             raise type(self._compiled)(*self._compiled.args)
         return self._compiled
 
+    def factorisation(self) -> Factorisation | None:
+        """For a game of two seats and a constant sum whose histories may be too many to list."""
+        return None
+
+    def exact_backend(self) -> ExactBackend:
+        if isinstance(self._backend, NoTreeError):
+            raise type(self._backend)(*self._backend.args)
+        return self._backend
+
+    @cached_property
+    def _backend(self) -> ExactBackend | NoTreeError:
+        """The tree where it fits, since more can be done with it."""
+        parts = self.factorisation()
+        try:
+            if parts is None:
+                return self.tree()
+            few = parts.num_infosets <= max_infosets(self.max_tree_nodes)
+            if few and isinstance(self._compiled, Tree):
+                return self._compiled
+            return self._factored(parts)
+        except NoTreeError as error:
+            return error.with_traceback(None)
+
+    def _factored(self, factorisation: Factorisation) -> ExactBackend:
+        return FactoredBackend(self, factorisation)
+
     @cached_property
     def _compiled(self) -> Tree | NoTreeError:
         """The tree, or why there is none, so that a refusal is cached too."""
         trees, watches = list[Tree](), self._watches_states
 
         def compile_tree(game: TreeGame) -> None:
-            trees.append(Tree(game))
+            with waiting(f"the tree of {game.spec} to be compiled"):
+                trees.append(Tree(game))
 
         vars(self)["_watches_states"] = False
         try:
@@ -221,3 +255,8 @@ def backend_or_none(game: Game) -> ExactBackend | None:
         return game.exact_backend()
     except NoTreeError:
         return None
+
+
+def tree_or_none(game: Game) -> Tree | None:
+    backend = backend_or_none(game)
+    return backend.histories if backend else None

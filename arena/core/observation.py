@@ -31,6 +31,7 @@ class Snapshot(NamedTuple):
     text: str
     numbers: Features
     readable: Any
+    moves: IntArray | None = None  # the game so far, where every seat sees all of it
 
     def key(self) -> str:
         return self.text
@@ -102,7 +103,7 @@ class ObservationBatch:
         return rows if self._order is None else rows[self._order]
 
     def __len__(self) -> int:
-        return len(self._sources)
+        return len(self._sources if self._order is None else self._order)
 
     def __getitem__(self, index: int) -> Observation:
         observation: Observation = self._sources[

@@ -15,6 +15,7 @@ import pluggy
 
 from arena.core import hooks
 from arena.core.errors import FOREIGN_FAILURES, did_you_mean, one_line
+from arena.core.notices import notice
 from arena_kernels.errors import ArenaError
 
 DISTRIBUTION = "agent-arena"
@@ -34,6 +35,7 @@ class Registration:
     distribution: str
     module: str
     module_doc: str
+    yields: bool = False  # a built-in that is newer than a release, whose name may be taken
 
     def load(self) -> Any:
         if not isinstance(self.factory, str):
@@ -65,18 +67,20 @@ class Registry:
     def __init__(self, points: Iterable[EntryPoint]) -> None:
         self.problems: list[Problem] = []
         self._entries: dict[tuple[str, str], Registration] = {}
+        self._displacing: set[tuple[str, str]] = set()  # kinds and names that need a notice
         owners: dict[str, str] = {}
-        # Built-ins come first, so that no installed package can take over one of their names.
+        # Built-ins come first, so that no installed package can take over a released name.
         for point in sorted(points, key=lambda p: (_owner(p) != DISTRIBUTION, _owner(p), p.name)):
             if point.name in owners:
                 self._report(point, f"its entry-point name is also used by {owners[point.name]}")
-            owners.setdefault(point.name, _owner(point))
             try:
                 with contextlib.redirect_stdout(sys.stderr):
                     registrations = _registrations(point)
             except FOREIGN_FAILURES as error:
                 self._report(point, one_line(error))
-                continue
+                registrations = []
+            if not any(registration.yields for registration in registrations):
+                owners.setdefault(point.name, _owner(point))
             for registration in registrations:
                 self._add(point, registration)
 
@@ -89,6 +93,10 @@ class Registry:
         old = self.find(rivals, new.name)
         if old is None:
             self._entries[new.kind, new.name.casefold()] = new
+        elif old.yields:
+            del self._entries[old.kind, old.name.casefold()]
+            self._entries[new.kind, new.name.casefold()] = new
+            self._displacing.add((new.kind, new.name))
         else:
             self._report(
                 point,
@@ -105,6 +113,12 @@ class Registry:
     def get(self, kind: str, name: str, *, also: Iterable[str] = ()) -> Registration:
         kinds = [kind, *also]
         if entry := self.find(kinds, name):
+            if (entry.kind, entry.name) in self._displacing:
+                self._displacing.remove((entry.kind, entry.name))
+                notice(
+                    f'"{entry.name}" is the {entry.kind} of {entry.distribution}, which hides the '
+                    "built-in of that name."
+                )
             return entry
         hint = did_you_mean(name, (entry.name for each in kinds for entry in self.all(each)))
         if not hint and self.problems:
@@ -132,8 +146,9 @@ def _registrations(point: EntryPoint) -> list[Registration]:
                 raise ArenaError(f"the name {name!r} may hold only letters, digits, _ and -")
             if not (callable(factory) or isinstance(factory, str)):
                 raise ArenaError(f'"{name}" must be registered as a class or a function')
-            doc = plugin.__doc__ or ""
-            found.append(Registration(kind, name, factory, _owner(point), point.module, doc))
+            doc, owner = plugin.__doc__ or "", _owner(point)
+            yields = owner == DISTRIBUTION and hasattr(plugin, "ADDED_IN")
+            found.append(Registration(kind, name, factory, owner, point.module, doc, yields))
 
         getattr(manager.hook, hook)(register=register)
     if not manager.get_hookcallers(plugin):

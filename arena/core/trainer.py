@@ -56,8 +56,8 @@ class Trainer(ABC):
 
     @classmethod
     def check(cls, game: Game, config: Any, device: str) -> None:
-        """Raise ArenaError if this cannot train. By default, that is without a tree or the CPU."""
-        game.tree()
+        """Raise ArenaError if this cannot train. By default, it needs exact figures and the CPU."""
+        game.exact_backend()
         if device != "cpu":
             raise ArenaError(f'this trainer runs on the CPU only, not on "{device}"')
 
@@ -100,16 +100,18 @@ class Trainer(ABC):
     @classmethod
     def save_policy(cls, game: Game, policy: Policy) -> Tensors:
         """By default, a table of every information set's probabilities, with their keys."""
-        tree = game.tree()
-        keys = np.frombuffer(json.dumps(list(tree.infosets)).encode(), np.uint8)
-        return {"keys": keys, "strategy": tree.strategy(policy)}
+        backend = game.exact_backend()
+        keys = np.frombuffer(json.dumps(backend.stored_keys()).encode(), np.uint8)
+        return {"keys": keys, "strategy": backend.strategy(policy)}
 
     @classmethod
     def load_policy(cls, game: Game, config: Any, tensors: Tensors) -> Policy:
-        tree = game.tree()
-        if list(map(tuple, json.loads(tensors["keys"].tobytes()))) != list(tree.infosets):
+        backend = game.exact_backend()
+        if list(map(tuple, json.loads(tensors["keys"].tobytes()))) != backend.stored_keys():
             raise ArenaError(
                 f"this checkpoint's information sets are not those of {game.spec}: the rules "
-                "have changed without a new version"
+                "have changed without a new version, or it was trained with another max_tree_nodes"
             )
-        return tree.policy(tensors["strategy"].astype(np.float64))
+        strategy = np.asarray(tensors["strategy"], np.float64).view()
+        strategy.setflags(write=False)  # so that a large one is not copied
+        return backend.policy(strategy)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -13,14 +14,26 @@ from arena.core.arrays import BoolArray, Features, FloatArray, IntArray
 from arena.core.consistency import InconsistentPolicyError, consistent_answers
 from arena.core.exact_backend import ExactBackend
 from arena.core.kernel_set import KernelSet
-from arena.core.observation import ObservationBatch
-from arena_kernels.errors import ArenaError
-from arena_kernels.exact.flat_tree import FlatTree
+from arena.core.memory import require_memory
+from arena.core.observation import Observation, ObservationBatch
+from arena.core.recurrent import RecurrentPolicy, unrolled
+from arena.core.treeplex_passes import Passes
+from arena_kernels.errors import ArenaError, InconsistentKeysError
+from arena_kernels.exact.flat_tree import FlatTree, estimated_nodes
+from arena_kernels.exact.node_values import action_values
+from arena_kernels.factored.listed import ListedHistories
+from arena_kernels.factored.treeplex import Treeplex
 
 if TYPE_CHECKING:
     from arena.core.games import Game, TreeGame
 
-MAX_INFOSETS = 1_000_000
+MAX_INFOSETS = 1_000_000  # up to USUAL_NODES; a higher limit on nodes raises it in proportion
+USUAL_NODES = 20_000_000
+NODE_BYTES = 100  # at the peak of compiling
+
+
+def max_infosets(max_nodes: int) -> int:
+    return max(MAX_INFOSETS, max_nodes * MAX_INFOSETS // USUAL_NODES)
 
 
 class Tree(ExactBackend):
@@ -30,10 +43,19 @@ class Tree(ExactBackend):
     """
 
     game: TreeGame
+    starts: IntArray  # [information sets + 1] into slots
 
     def __init__(self, game: TreeGame) -> None:
         self.game, self.histories = game, self
-        self.flat = FlatTree(game.states(), game.max_tree_nodes, MAX_INFOSETS)
+        limit = game.max_tree_nodes
+        if limit > USUAL_NODES and (nodes := estimated_nodes(game.states(), limit)) <= limit:
+            require_memory(NODE_BYTES * nodes, "its tree")
+        try:
+            self.flat = FlatTree(game.states(), limit, max_infosets(limit))
+        except InconsistentKeysError:
+            if (pool := game._keyed_by_history()) is None:
+                raise
+            self.flat = FlatTree(pool, limit, max_infosets(limit))
         arrays = self.flat.arrays
         self.num_slots = self.flat.num_slots
         self.seat_starts, self.starts = arrays["seat_starts"], arrays["starts"]
@@ -43,6 +65,7 @@ class Tree(ExactBackend):
         self.payoffs: FloatArray = arrays["payoffs"]  # [terminals, seats]
         self.reaches: FloatArray = arrays["reaches"]  # [terminals] chance's part
         self.seats: IntArray = np.repeat(np.arange(game.num_players), np.diff(self.seat_starts))
+        self.num_infosets = len(self.seats)
         self.legal: BoolArray = np.zeros((len(self.seats), game.num_actions), np.bool_)
         self.legal[self._spread(np.arange(len(self.seats))), self.actions[1:]] = True
         for array in (self.terminal_slots, self.reaches, self.seats, self.legal):
@@ -67,9 +90,38 @@ class Tree(ExactBackend):
                     f"returns add up to {worst:g}"
                 )
 
+    def require_tables(self, count: float, work: str) -> None:
+        """Tables are small beside the tree."""
+
+    def first_slots(self, infosets: IntArray) -> IntArray:
+        return self.starts[infosets]
+
+    def parent_slots(self, infosets: IntArray) -> IntArray:
+        return self.parents[infosets]
+
+    def infosets_of(self, slots: IntArray) -> IntArray:
+        return np.searchsorted(self.starts, slots, side="right") - 1
+
     def batch(self) -> ObservationBatch:
         """Every information set's observation, in order."""
-        return _TreeBatch(self)
+        return _TreeBatch(self, slice(None))
+
+    def batch_at(self, infosets: IntArray) -> ObservationBatch:
+        return _TreeBatch(self, infosets)
+
+    def infosets_in(self, batch: ObservationBatch) -> IntArray:
+        if isinstance(batch, _TreeBatch) and batch._tree is self:
+            return np.arange(self.num_infosets)[batch._infosets]
+        if len(self.infosets) < self.num_infosets:
+            return np.array([self._by_history[_history(obs)] for obs in batch], int)
+        return np.array([self.infosets[obs.seat, obs.key] for obs in batch], int)
+
+    @cached_property
+    def _by_history(self) -> dict[tuple[int, bytes], int]:
+        return {_history(obs): number for number, obs in enumerate(self.batch())}
+
+    def stored_keys(self) -> list[tuple[int, str]]:
+        return [(obs.seat, obs.key) for obs in self.batch()]
 
     @cached_property
     def features(self) -> Features:
@@ -83,15 +135,11 @@ class Tree(ExactBackend):
         """The number of each (seat, key)."""
         return {(obs.seat, obs.key): number for number, obs in enumerate(self.batch())}
 
-    def expected_returns(self, strategy: FloatArray, kernels: KernelSet) -> FloatArray:
-        return kernels.expected_returns(self, strategy)
-
-    def best_responses(self, strategy: FloatArray, kernels: KernelSet) -> tuple[FloatArray, ...]:
-        return kernels.best_responses(self, strategy)
-
-    def strategy(self, policy: Policy) -> FloatArray:
+    def answers(self, policy: Policy | RecurrentPolicy) -> Iterator[FloatArray]:
         if isinstance(policy, _TabularPolicy) and policy.tree is self and policy.is_exact:
-            return policy.strategy.copy()
+            yield policy.strategy[1:]
+            return
+        policy = unrolled(policy, self)
         try:
             answers = consistent_answers(partial(ask, policy), self.batch)
         except InconsistentPolicyError as error:
@@ -99,28 +147,79 @@ class Tree(ExactBackend):
             if not (isinstance(cause, WrongShapeError) and cause.shape == self.legal.shape):
                 raise
             answers = ask(policy, self.batch())  # it is one table in this tree's order
-        return np.concatenate(([1.0], answers))
+        yield answers
 
     def policy(self, strategy: FloatArray) -> Policy:
-        if np.shape(strategy) != (self.num_slots,):
-            raise ArenaError(
-                f"a strategy for {self.game.spec} has {self.num_slots:,} numbers, not the shape "
-                f"{np.shape(strategy)}"
-            )
+        self._require_shape(strategy)
         return _TabularPolicy(self, np.concatenate(([1.0], strategy[1:]), dtype=np.float64))
+
+    def _spread(self, per_infoset: np.ndarray) -> np.ndarray:
+        return np.repeat(per_infoset, np.diff(self.starts))
+
+    def normalised(self, weights: np.ndarray, *, threads: int | None = None) -> FloatArray:
+        totals = self._spread(np.add.reduceat(weights, self.starts[:-1]))
+        strategy = np.ones(self.num_slots)
+        strategy[1:] = self._spread(1 / np.diff(self.starts))
+        np.divide(weights[1:], totals, out=strategy[1:], where=totals > 0)
+        return strategy
+
+    def is_strategy(self, array: FloatArray) -> bool:
+        sums = np.add.reduceat(array, self.starts[:-1])
+        return bool(array[0] == 1 and array.min() >= 0 and np.abs(sums - 1).max(initial=0) < 1e-12)
+
+    def expected_returns(
+        self, strategy: FloatArray, kernels: KernelSet, threads: int | None = None
+    ) -> FloatArray:
+        return kernels.expected_returns(self, strategy)
+
+    def best_responses(
+        self, strategy: FloatArray, kernels: KernelSet, threads: int | None = None
+    ) -> tuple[FloatArray, FloatArray]:
+        return kernels.best_responses(self, strategy)
+
+    def action_values(
+        self, seat: int, strategy: FloatArray, threads: int | None = None
+    ) -> FloatArray:
+        return action_values(self.flat, strategy)[self.slots(seat)]
+
+    def update_regrets(
+        self,
+        regrets: FloatArray,
+        average: FloatArray,
+        schedule: FloatArray,
+        kernels: KernelSet,
+        threads: int | None = None,
+        predictions: FloatArray | None = None,
+    ) -> None:
+        """A kernel set has no predictions, so those go through the large games' passes."""
+        if predictions is None:
+            kernels.update_regrets(self, regrets, average, schedule)
+            return
+        with Passes(self.treeplex, 1) as passes:
+            passes.update_regrets(regrets, average, schedule, predictions)
+
+    @cached_property
+    def treeplex(self) -> Treeplex:
+        return Treeplex(ListedHistories(self.flat))
+
+
+def _history(obs: Observation) -> tuple[int, bytes]:
+    moves = getattr(obs._source, "moves", None)
+    if moves is None:
+        raise ArenaError("this game's keys forget the past, and a copied observation has no more")
+    return obs.seat, moves.tobytes()
 
 
 class _TreeBatch(ObservationBatch):
-    def __init__(self, tree: Tree) -> None:
-        arrays = tree.flat.arrays
-        super().__init__(
-            tree.flat.sources, tree.legal.copy(), tree.seats.copy(), arrays["source_order"]
-        )
-        self._tree = tree
+    def __init__(self, tree: Tree, infosets: IntArray | slice) -> None:
+        legal, seats = tree.legal[infosets].copy(), tree.seats[infosets].copy()
+        order = tree.flat.arrays["source_order"][infosets]
+        super().__init__(tree.flat.sources, legal, seats, order)
+        self._tree, self._infosets = tree, infosets
 
     @cached_property
     def features(self) -> Features:
-        return self._tree.features.copy()
+        return self._tree.features[self._infosets].copy()
 
 
 class _TabularPolicy(Policy):
@@ -140,9 +239,7 @@ class _TabularPolicy(Policy):
             raise ArenaError(f"this policy is for {self.tree.game.spec}, not for {game.spec}")
 
     def probabilities(self, batch: ObservationBatch) -> FloatArray:
-        if isinstance(batch, _TreeBatch) and batch._tree is self.tree:
-            return self._table.copy()
-        return self._table[[self.tree.infosets[obs.seat, obs.key] for obs in batch]]
+        return self._table[self.tree.infosets_in(batch)]
 
     def __deepcopy__(self, memo: object) -> Policy:
         return copy.copy(self)

@@ -7,6 +7,7 @@ from arena.core.arrays import FloatArray
 from arena.core.exact_backend import ExactBackend
 from arena.core.games import Game
 from arena.core.kernel_set import DEFAULT_KERNELS, load_kernels
+from arena.core.recurrent import RecurrentPolicy
 from arena.loading.entrants import read_candidate
 from arena.loading.games import load_game
 from arena.loading.sources import start_agent
@@ -43,7 +44,7 @@ def strategy_of(backend: ExactBackend, thing: Any) -> FloatArray:
     game = backend.game
     candidate = read_candidate(thing, game)
     policy = start_agent(source_of(candidate, game).factory(game), game)
-    if not isinstance(policy, Policy):
+    if not isinstance(policy, Policy | RecurrentPolicy):
         raise ArenaError(
             f"exact figures need an arena.Policy, and {candidate.label} only has act()"
         )

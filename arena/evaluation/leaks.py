@@ -4,34 +4,32 @@ from functools import lru_cache
 
 import numpy as np
 
-from arena.core.arrays import FloatArray
+from arena.core.arrays import FloatArray, IntArray
+from arena.core.exact_backend import ExactBackend
 from arena.core.exploitability import Leak
 from arena.core.kernel_set import DEFAULT_KERNELS, KernelSet, load_kernels
-from arena.core.tree import Tree
-from arena_kernels.exact.node_values import action_values
 
 MAX_LEAKS = 10
 NODE_VISITS = 100_000_000  # the budget for solving, and for trying the likeliest leaks
+FEWEST_ITERATIONS, MOST_ITERATIONS = 30, 500
+TABLES = 7  # numbers for each slot, at the peak
 
 
-def find_leaks(tree: Tree, strategy: FloatArray, kernels: KernelSet) -> list[Leak]:
+def find_leaks(
+    backend: ExactBackend, strategy: FloatArray, kernels: KernelSet, threads: int | None = None
+) -> list[Leak]:
     """Each is scored by how far NashConv falls if it alone is played as CFR+ would."""
-    solved, starts = _solution(tree), tree.starts
-    response = kernels.best_responses(tree, strategy)[1]
-    gains = np.zeros(tree.num_slots)  # what the change earns while the responses stay as they are
-    for seat in range(tree.game.num_players):
-        own, profile = tree.slots(seat), response.copy()
-        profile[own] = strategy[own]
-        gains[own] = ((solved - strategy) * action_values(tree.flat, profile))[own]
-    by_infoset = np.add.reduceat(gains, starts[:-1]).round(12)
-    before, batch = tree.exploitability(strategy, kernels).nash_conv, tree.batch()
-    leaks = []
-    for infoset in np.argsort(-by_infoset, kind="stable")[: _affordable(tree, 3, 30)].tolist():
-        slots, changed = slice(*starts[infoset : infoset + 2]), strategy.copy()
+    game, solved = backend.game, _solution(backend, threads)
+    gains = _gains(backend, strategy, solved, kernels, threads)
+    before = backend.exploitability(strategy, kernels, threads).nash_conv
+    infosets = _largest(gains, _affordable(backend, 3, 30) if backend.histories else MAX_LEAKS)
+    leaks, changed = [], np.array(strategy)
+    for infoset, seen in zip(infosets, backend.batch_at(infosets), strict=True):
+        slots = backend.slots_of(np.array([infoset]))
         changed[slots] = solved[slots]
-        saving = before - tree.exploitability(changed, kernels).nash_conv
+        saving = before - backend.exploitability(changed, kernels, threads).nash_conv
+        changed[slots] = strategy[slots]
         if saving > 1e-6:
-            seen, game = batch[infoset], tree.game
             names = [game.action_name(action) for action in seen.legal_actions]
             played, should = strategy[slots].tolist(), solved[slots].tolist()
             view = game.describe(seen.view)
@@ -39,14 +37,41 @@ def find_leaks(tree: Tree, strategy: FloatArray, kernels: KernelSet) -> list[Lea
     return sorted(leaks, key=lambda leak: -round(leak.nash_conv_saved, 9))[:MAX_LEAKS]
 
 
-def _affordable(tree: Tree, least: int, most: int) -> int:
-    return min(max(least, NODE_VISITS // len(tree.flat.arrays["nodes"])), most)
+def _gains(
+    backend: ExactBackend,
+    strategy: FloatArray,
+    solved: FloatArray,
+    kernels: KernelSet,
+    threads: int | None,
+) -> FloatArray:
+    """What the change at each information set earns while the responses stay as they are."""
+    response = backend.best_responses(strategy, kernels, threads)[1]
+    seats, gains = range(backend.game.num_players), np.zeros(backend.num_infosets)
+    for seat in seats:
+        own, (first, stop) = backend.slots(seat), backend.seat_starts[seat : seat + 2]
+        profile = backend.profile([strategy if each == seat else response for each in seats])
+        by_slot = backend.action_values(seat, profile, threads) * (solved[own] - strategy[own])
+        starts = backend.first_slots(np.arange(first, stop)) - own.start
+        gains[first:stop] = np.add.reduceat(by_slot, starts).round(12)
+    return gains
+
+
+def _largest(values: FloatArray, count: int) -> IntArray:
+    """Their places, from the largest down. Of equal values, the earlier comes first."""
+    least = np.partition(values, -count)[-count] if count < len(values) else -np.inf
+    places = np.flatnonzero(values >= least)
+    return places[np.argsort(-values[places], kind="stable")[:count]]
+
+
+def _affordable(backend: ExactBackend, least: int, most: int) -> int:
+    tree = backend.histories
+    return min(max(least, NODE_VISITS // len(tree.flat.arrays["nodes"])), most) if tree else least
 
 
 @lru_cache(maxsize=1)
-def _solution(tree: Tree) -> FloatArray:
-    iterations = np.arange(1, _affordable(tree, 30, 500) + 1.0)
-    regrets, average = np.zeros((2, tree.num_slots))
+def _solution(backend: ExactBackend, threads: int | None) -> FloatArray:
+    iterations = np.arange(1, _affordable(backend, FEWEST_ITERATIONS, MOST_ITERATIONS) + 1.0)
+    regrets, average = np.zeros((2, backend.num_slots))
     schedule = np.column_stack([np.ones_like(iterations), np.zeros_like(iterations), iterations])
-    load_kernels(DEFAULT_KERNELS).update_regrets(tree, regrets, average, schedule)
-    return tree.normalised(average)
+    backend.update_regrets(regrets, average, schedule, load_kernels(DEFAULT_KERNELS), threads)
+    return backend.normalised(average, threads=threads)

@@ -10,13 +10,13 @@ import numpy as np
 from arena.core.arrays import FloatArray
 from arena.core.exact_backend import ExactBackend
 from arena.core.exploitability import Exploitability, Measurement
-from arena.core.games import Game, backend_or_none
+from arena.core.games import Game, tree_or_none
 from arena.core.kernel_set import DEFAULT_KERNELS, load_kernels
-from arena.core.progress import progress_bar
+from arena.core.progress import progress_bar, waiting
 from arena.core.seeds import BLOCK, MAX_SEED, stream
 from arena.core.settings import validate
 from arena.core.tree import Tree
-from arena.evaluation.leaks import find_leaks
+from arena.evaluation.leaks import TABLES, find_leaks
 from arena.evaluation.pace import Pace
 from arena.evaluation.policy_estimation import FEWEST_LIVES, PolicyEstimator
 from arena.evaluation.sequences import Sequences
@@ -44,14 +44,16 @@ def exploitability(
     move_time: float | None = None,
     startup_time: float | None = None,
     memory: int | None = None,
+    threads: int | None = None,
 ) -> Exploitability:
     """What best responses gain against `agent`, which is any spec, class or object.
 
     A `Policy` gets an exact figure. An `Agent` is asked what it would do, at most `questions`
     times, and gets a sampled one. Where no tree fits, a response is sought for `minutes`, and what
-    it gains is a lower bound. The last three options are a tournament's limits.
+    it gains is a lower bound. `move_time`, `startup_time` and `memory` are a tournament's limits.
+    A large game's exact figures use `threads`, or every core.
     """
-    budget = Budget(questions, minutes, seed, kernels)
+    budget = Budget(questions, minutes, seed, kernels, threads=threads)
     limits = given_limits(move_time, startup_time, memory)
     figures = measure(load_game(game), agent, budget, None if in_process else limits).figures
     assert figures is not None
@@ -74,12 +76,13 @@ class Budget:
     seed: int
     kernels: str
     explain: bool = False
+    threads: int | None = None
     # Ends the notice that an agent's questions will take long. Without it, there is no notice.
     advice: str = "A lower --questions is quicker, and gives a wider interval."
 
     def amount_for(self, game: Game) -> float:
         """The part that applies to an entrant that gets no exact figure."""
-        return self.questions if backend_or_none(game) else self.minutes or 0
+        return self.questions if tree_or_none(game) else self.minutes or 0
 
 
 def measure(game: Game, agent: Any, budget: Budget, limits: Limits | None) -> Measurement:
@@ -88,20 +91,19 @@ def measure(game: Game, agent: Any, budget: Budget, limits: Limits | None) -> Me
     whole_number("seed", budget.seed, 0, MAX_SEED)
     if budget.minutes is not None:
         positive_number("minutes", budget.minutes)
-    try:
-        game.exact_backend()
-    except NoTreeError as error:
-        if budget.explain:
-            raise
-        if budget.minutes is None:
-            raise NoTreeError(f"{error}. With --minutes M, it gets a lower bound.") from None
+    if budget.threads is not None:
+        whole_number("threads", budget.threads, 1, 1_024)
+    backend = _backend_for(game, budget)
     label, hosts = host_entrant(agent, game, limits, budget.kernels)
     try:
         with hosts, contained_side_effects():
-            if (backend := backend_or_none(game)) and hosts[label].is_policy():
+            if backend and hosts[label].has_strategy():
                 return measure_exactly(backend, hosts[label].strategy(backend), budget)
-            if not (backend and backend.histories):
+            if not backend:
                 return estimate(hosts, label, budget)
+            if not backend.histories:
+                reason = hosts[label].failure or too_large_to_sample(backend, "--minutes M")
+                raise NoTreeError(f"{label}: {reason}")
             with progress_bar("Asking", 1) as show:
                 found = estimate(hosts, label, budget, show)
     except Fault as fault:
@@ -111,18 +113,42 @@ def measure(game: Game, agent: Any, budget: Budget, limits: Limits | None) -> Me
     return found
 
 
+def _backend_for(game: Game, budget: Budget) -> ExactBackend | None:
+    """None if a lower bound is wanted, as it is with `minutes` wherever no tree fits."""
+    if budget.minutes is not None and not budget.explain:
+        return tree_or_none(game)
+    try:
+        backend = game.exact_backend()
+    except NoTreeError as error:
+        if budget.explain:
+            raise
+        raise NoTreeError(f"{error}. With --minutes M, it gets a lower bound.") from None
+    if budget.explain:
+        backend.require_tables(TABLES, f"explaining a figure for {game.spec}")
+    return backend
+
+
+def too_large_to_sample(backend: ExactBackend, option: str) -> str:
+    return (
+        f"{backend.num_infosets:,} information sets are too many for a sampled figure. An "
+        f"arena.Policy gets an exact one, and {option} gives a lower bound."
+    )
+
+
 def measure_exactly(backend: ExactBackend, strategy: FloatArray, budget: Budget) -> Measurement:
-    kernels, tree = load_kernels(budget.kernels), backend.histories
-    leaks = find_leaks(tree, strategy, kernels) if tree and budget.explain else ()
-    return Measurement(backend.exploitability(strategy, kernels), leaks)
+    kernels, leaks = load_kernels(budget.kernels), []
+    if budget.explain:
+        with waiting("a solver's play, to explain the figure"):
+            leaks = find_leaks(backend, strategy, kernels, budget.threads)
+    return Measurement(backend.exploitability(strategy, kernels, budget.threads), leaks)
 
 
 def estimate(
     hosts: Hosts, label: str, budget: Budget, show: Callable[[float, str], None] | None = None
 ) -> Measurement:
     """Raises the entrant's first `Fault`. `show` is told what share of the questions is done."""
-    if (backend := backend_or_none(hosts.game)) and backend.histories:
-        return _sample(backend.histories, hosts[label], budget, Pace(label, budget.advice, show))
+    if tree := tree_or_none(hosts.game):
+        return _sample(tree, hosts[label], budget, Pace(label, budget.advice, show))
 
     from arena.evaluation.lower_bound import lower_bound  # it imports scipy
 

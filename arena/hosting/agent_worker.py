@@ -6,10 +6,12 @@ import resource
 import sys
 import time
 import traceback
+from collections.abc import Iterator
 from typing import Any
 
 import psutil
 
+from arena.core.arrays import FloatArray
 from arena.core.errors import FOREIGN_FAILURES
 from arena.core.games import Game
 from arena.core.observation import Observation, ObservationBatch
@@ -39,7 +41,7 @@ def build_tree(game: Game) -> int:
     process = psutil.Process()
     resident, peak = process.memory_info().rss, peak_memory()
     with contextlib.suppress(Exception):
-        game.exact_backend()
+        game.exact_backend().prepare()
     # An earlier peak can hide the growth, and a new interpreter starts with its parent's peak.
     return max(peak_memory() - peak, (process.memory_info().rss - resident) >> 20)
 
@@ -55,6 +57,7 @@ class AgentWorker:
     """`memory` is the entrant's limit, and `uncharged` the MB that the game's tree adds to it."""
 
     _agent: InProcessAgent
+    _answers: Iterator[FloatArray] | None = None
 
     def __init__(self, host: InProcessHost, game: Game, memory: int, uncharged: int) -> None:
         self._host, self._game, self._memory, self._uncharged = host, game, memory, uncharged
@@ -125,7 +128,7 @@ class AgentWorker:
             is_policy = self._host.is_policy()
             if self._host.failure:
                 raise Fault("startup", self._host.failure) from self._host.error
-            return bytes([is_policy])
+            return bytes([is_policy, self._host.has_strategy()])
         elif kind == Kind.ASK:
             seed, rows = request
             if seed is not None:
@@ -137,5 +140,6 @@ class AgentWorker:
             self._uncharged += build_tree(self._game)
             return str(self._uncharged).encode()
         elif kind == Kind.STRATEGY:
-            return self._host.strategy(self._game.exact_backend()).tobytes()
+            self._answers = self._answers or self._host.answers(self._game.exact_backend())
+            return next(self._answers).tobytes()
         return b""

@@ -112,9 +112,13 @@ class Host(ABC):
     def is_policy(self) -> bool:
         """Starts the entrant once to see. If that fails, every later start fails alike."""
 
+    def has_strategy(self) -> bool:
+        """Whether it is a policy or a recurrent one, which plays as an agent."""
+        return self.is_policy()
+
     @abstractmethod
     def strategy(self, backend: ExactBackend) -> FloatArray:
-        """What a policy does everywhere."""
+        """What it does everywhere, if it `has_strategy`."""
 
     @abstractmethod
     def connect(self) -> Connection: ...

@@ -37,6 +37,7 @@ def _starting() -> Iterator[None]:
 
 class ForkedHost(Host):
     _is_policy: bool | None
+    gives_strategy = False  # as a worker has said
 
     def __init__(self, source: Source, label: str, hosts: "Hosts") -> None:
         assert hosts.lineup.limits is not None
@@ -110,18 +111,29 @@ class ForkedHost(Host):
                     self._is_policy = connection.probe()
                 except Fault as fault:
                     self._is_policy, self.failure = False, fault.cause
-            self._game_server.wants_tree |= self._is_policy
+            self._game_server.wants_tree |= self._is_policy or self.gives_strategy
         return self._is_policy
 
+    def has_strategy(self) -> bool:
+        return self.is_policy() or self.gives_strategy
+
     def strategy(self, backend: ExactBackend) -> FloatArray:
-        seconds = self.limits.startup_time + self.limits.move_time
         with contextlib.closing(self.connect()) as connection:
             connection.build_tree()
-            reply = connection.call(Kind.STRATEGY, None, seconds)
-        strategy = np.frombuffer(reply) if len(reply) == 8 * backend.num_slots else None
-        if strategy is None or not backend.is_strategy(strategy):
+            strategy = backend.collect(self._answers(connection, backend.num_slots - 1))
+        if not backend.is_strategy(strategy):
             raise garbled()
         return strategy
+
+    def _answers(self, connection: "ForkedConnection", slots: int) -> Iterator[FloatArray]:
+        """Each chunk has the time of a start and a move."""
+        seconds = self.limits.startup_time + self.limits.move_time
+        while slots:
+            reply = connection.call(Kind.STRATEGY, None, seconds)
+            if len(reply) % 8 or not 0 < len(reply) <= 8 * slots:
+                raise garbled()
+            slots -= len(reply) // 8
+            yield np.frombuffer(reply)
 
     def connect(self) -> "ForkedConnection":
         return ForkedConnection(self)
@@ -176,7 +188,10 @@ class ForkedConnection(Connection):
 
     def probe(self) -> bool:
         with _starting():
-            self._probed = self.call(Kind.PROBE, None, self._host.limits.startup_time) == b"\1"
+            flags = self.call(Kind.PROBE, None, self._host.limits.startup_time)
+            if len(flags) != 2:
+                raise garbled()
+        self._probed, self._host.gives_strategy = map(bool, flags)
         return self._probed
 
     def spawn(self, seat: int, seed: int) -> HostedAgent:

@@ -4,7 +4,7 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from arena.core.agents import Agent, Policy, ask
 from arena.core.arrays import FloatArray
@@ -12,6 +12,7 @@ from arena.core.errors import FOREIGN_FAILURES, one_line
 from arena.core.exact_backend import ExactBackend
 from arena.core.games import Game
 from arena.core.observation import Observation, ObservationBatch
+from arena.core.recurrent import RecurrentPolicy
 from arena.core.seeds import GameGenerators, keeping_global_states, stream
 from arena.core.text import printable
 from arena.hosting.contract import Connection, Fault, Host, HostedAgent
@@ -19,6 +20,8 @@ from arena.hosting.global_generators import seed_twisters
 from arena.hosting.seeding import Seeder, borrowing_generators
 from arena.loading.sources import RegisteredSource, SavedSource, Source, start_agent
 from arena_kernels.errors import ArenaError
+
+T = TypeVar("T")
 
 
 @contextlib.contextmanager
@@ -63,7 +66,7 @@ class InProcessHost(Host, Connection):
     def __init__(self, source: Source, game: Game) -> None:
         self._game = game
         self._built_in = isinstance(source, RegisteredSource) and not source.foreign
-        self._policy: Policy | None = None
+        self._policy: Policy | RecurrentPolicy | None = None
         self._probed = False
         self._seeder: Seeder | None = None  # our own agents draw from `rng` alone
         self.error: BaseException | None = None
@@ -87,15 +90,26 @@ class InProcessHost(Host, Connection):
             except Fault as fault:
                 self.failure, self.error = fault.cause, fault.__cause__
             else:
-                self._policy = first.agent if isinstance(first.agent, Policy) else None
+                if isinstance(first.agent, Policy | RecurrentPolicy):
+                    self._policy = first.agent
                 self._generators = first.generators
             if self._built_in and isinstance(self.error, ArenaError):
                 self.refusal = self.error
-        return self._policy is not None
+        return isinstance(self._policy, Policy)
+
+    def has_strategy(self) -> bool:
+        return self.is_policy() or self._policy is not None
 
     def strategy(self, backend: ExactBackend) -> FloatArray:
         self.seed_policy(stream("strategy"))
         return self._with_policy(backend.strategy)
+
+    def answers(self, backend: ExactBackend) -> Iterator[FloatArray]:
+        """`strategy`, a chunk at a time."""
+        self.seed_policy(stream("strategy"))
+        chunks = self._with_policy(backend.answers)
+        while (chunk := self._with_policy(lambda _: next(chunks, None))) is not None:
+            yield chunk
 
     def connect(self) -> Connection:
         return self
@@ -115,14 +129,14 @@ class InProcessHost(Host, Connection):
         return InProcessAgent(self._factory, self._game, seat, seed)
 
     def seed_policy(self, seed: int) -> None:
-        if self._seeder and self.is_policy() and self._policy is not None:
+        if self._seeder and self.has_strategy() and self._policy is not None:
             self._seeder.begin_policy(self._policy, self._generators, seed)
 
     def ask(self, batch: ObservationBatch) -> FloatArray:
         return self._with_policy(lambda policy: ask(policy, batch))
 
-    def _with_policy(self, question: Callable[[Policy], FloatArray]) -> FloatArray:
-        if not self.is_policy() or self._policy is None:
+    def _with_policy(self, question: Callable[[Any], T]) -> T:
+        if not self.has_strategy() or self._policy is None:
             raise Fault("startup", self.failure or "it failed to start as a policy")
         try:
             return question(self._policy)

@@ -22,7 +22,8 @@ def pack(observation: Observation) -> Any:
     source = observation._source
     if hasattr(source, "portable"):
         return observation.seat, observation.legal_actions, source.portable()
-    fields = observation.key, observation.features, observation.view
+    moves = getattr(source, "moves", None)
+    fields = observation.key, observation.features, observation.view, moves
     return observation.seat, observation.legal_actions, _plain(fields)
 
 

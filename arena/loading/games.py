@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from arena.core.errors import FOREIGN_FAILURES, one_line
-from arena.core.games import Game, Origin
+from arena.core.games import Game, Origin, TreeGame
 from arena.core.registry import DISTRIBUTION, plugins
 from arena.core.text import call_text
 from arena.loading.distributions import hash_installed
@@ -17,9 +17,10 @@ from arena.loading.snapshots import pin, snapshot_of
 from arena.loading.specs import Spec, fit_arguments, parse_spec
 from arena.loading.used_files import UsedFiles
 from arena.loading.user_code import locate
-from arena_kernels.errors import ArenaError
+from arena_kernels.errors import ArenaError, whole_number
 
 REQUIRED = ("name", "num_players", "num_actions", "num_features", "min_return", "max_return")
+NODE_LIMIT, MAX_NODES = "max_tree_nodes", 2**28
 
 
 def load_game(spec: str | Game) -> Game:
@@ -43,6 +44,8 @@ def game_in(folder: Path, text: str | Game) -> Game:
     if not isinstance(text, str):
         raise ArenaError(f"a game is a spec or an arena.Game, not {text!r}")
     spec = parse_spec(text, folder)
+    limits = {key: spec.arguments[key] for key in spec.arguments if key.casefold() == NODE_LIMIT}
+    spec = Spec(spec.target, {k: v for k, v in spec.arguments.items() if k not in limits})
     prefix, colon, rest = spec.target.partition(":")
     game: Game
     try:
@@ -55,9 +58,23 @@ def game_in(folder: Path, text: str | Game) -> Game:
         raise
     except FOREIGN_FAILURES as error:
         raise ArenaError(f"the game {text} failed to load: {one_line(error)}") from error
+    for limit in limits.values():
+        origin = _with_node_limit(game, origin, limit)
     files = _files_of(rest.strip() if library else spec.target, spec.arguments, folder)
     vars(game)["loaded_from"] = origin._replace(files=files)
     return game
+
+
+def _with_node_limit(game: Game, origin: Origin, limit: Any) -> Origin:
+    """The limit is no part of the rules, so it is in the game's address and not in its spec."""
+    if not isinstance(game, TreeGame):
+        raise ArenaError(f"{origin.spec} is a black-box environment, which has no {NODE_LIMIT}")
+    limit = int(limit) if isinstance(limit, float) and limit.is_integer() else limit  # as in 5e7
+    vars(game)[NODE_LIMIT] = limit = whole_number(NODE_LIMIT, limit, 1, MAX_NODES)
+    if origin.address is None:
+        return origin
+    spec = parse_spec(origin.address)
+    return origin._replace(address=call_text(spec.target, {**spec.arguments, NODE_LIMIT: limit}))
 
 
 def _files_of(target: str, arguments: Mapping[str, Any], folder: Path) -> UsedFiles | None:

@@ -1,4 +1,4 @@
-"""Where an entrant comes from. All sources but `LiveSource` can be sent to another process."""
+"""Where an entrant comes from."""
 
 import copy
 import inspect
@@ -10,6 +10,7 @@ from typing import Any
 
 from arena.core.agents import Agent, Policy
 from arena.core.games import LIVE, Game
+from arena.core.recurrent import RecurrentPolicy
 from arena.core.registry import DISTRIBUTION, Registration, plugins
 from arena.core.seeds import GameGenerators
 from arena.core.text import call_text
@@ -25,6 +26,8 @@ from arena.loading.used_files import UsedFiles
 from arena.loading.user_code import CodeLocation
 from arena_kernels.errors import ArenaError
 
+MAX_PORTABLE_BYTES = 500_000_000  # a larger policy is not copied to each worker
+
 
 class Source(ABC):
     lenient = False  # whether a mistake in it is the entrant's fault, and not the user's
@@ -34,6 +37,11 @@ class Source(ABC):
     def foreign(self) -> bool:
         """Whether it is a third party's code, which runs in processes of its own."""
         return False
+
+    @property
+    def portable(self) -> bool:
+        """Whether it can be sent to other processes."""
+        return True
 
     def installed_code(self) -> str:
         """A hash of the package that another machine must have."""
@@ -60,7 +68,7 @@ def start_agent(
     if not isinstance(agent, Agent):
         raise ArenaError(f"{type(agent).__name__} must be a subclass of arena.Agent or Policy")
     vars(agent).update(game=game, _generators=generators)
-    if not isinstance(agent, Policy):  # which answers for all seats at once
+    if not isinstance(agent, Policy | RecurrentPolicy):  # which answer for all seats at once
         vars(agent)["seat"] = seat
     if generators and ("rng" in vars(agent) or type(agent).rng is not Agent.rng):
         vars(agent)["rng"] = generators.open()
@@ -186,6 +194,10 @@ def _moved(arguments: Mapping[str, Any], root: Path) -> dict[str, Any]:
 class SavedSource(Source):
     saved: SavedPolicy
 
+    @property
+    def portable(self) -> bool:
+        return sum(tensor.nbytes for tensor in self.saved.tensors.values()) <= MAX_PORTABLE_BYTES
+
     def factory(self, game: Game) -> Callable[[], Any]:
         policy = self.saved.policy(game)
         return lambda: policy
@@ -200,6 +212,10 @@ class LiveSource(Source):
     """A class, a factory or an object, handed over in Python."""
 
     thing: Any
+
+    @property
+    def portable(self) -> bool:
+        return False
 
     def factory(self, game: Game) -> Callable[[], Any]:
         if isinstance(self.thing, Agent):

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from arena.core.arrays import FloatArray
-from arena.core.games import backend_or_none
+from arena.core.games import tree_or_none
 from arena.core.seeds import BLOCK, stream
 from arena.hosting.contract import Connection, Fault
 from arena.hosting.hosts import Hosts
@@ -44,8 +44,7 @@ class Referee:
     ) -> None:
         self._game, self._seed, self._table = hosts.game, seed, table
         self._hosts, self._strategies, self._openings = hosts, strategies, openings
-        backend = backend_or_none(self._game)
-        self._tree = backend.histories if backend else None
+        self._tree = tree_or_none(self._game)
         self._connections: dict[Seating, dict[int, Connection]] = {}
 
     def play(self, deals: range) -> list[Block]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from arena.core.consistency import INCONSISTENT
-from arena.core.games import Game, backend_or_none
+from arena.core.games import Game, tree_or_none
 from arena.core.observation import Observation
 from arena.core.seeds import BLOCK, fixed_streams, stream
 from arena.evaluation.measure import given_limits
@@ -90,7 +90,7 @@ def check_agent(
                         "from self.rng, and keep no state in globals, files or the clock."
                     )
             saw("the same seed gave the same moves")
-        if host.is_policy():
+        if host.is_policy() or (host.has_strategy() and tree_or_none(game)):
             with findings.checking("batches") as saw:
                 _check_batches(host, game)
                 saw("it answers alike twice, and alone as in a batch")
@@ -123,10 +123,10 @@ def _play(host: Host, game: Game, games: int) -> _Trial:
 
 
 def _check_batches(host: Host, game: Game) -> None:
-    """The check that a tournament makes: on every information set, or else on a sample."""
-    if backend := backend_or_none(game):
+    """On every information set of a tree, or else on a sample."""
+    if tree := tree_or_none(game):
         try:
-            host.strategy(backend)
+            host.strategy(tree)
         except Fault as fault:
             raise Problem(fault.cause) from fault.__cause__
     elif (flaw := batch_flaw(host, game)).startswith(INCONSISTENT):

@@ -167,7 +167,7 @@ def _recall(game: Game, played: list[_Game]) -> str:
                 )
             last[turn.seat] = turn.key, turn.action
     try:
-        return f"in the whole tree, of {len(game.exact_backend().starts) - 1:,} information sets"
+        return f"in the whole tree, of {game.exact_backend().num_infosets:,} information sets"
     except InconsistentKeysError:
         raise
     except NoTreeError as error:

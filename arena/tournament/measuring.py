@@ -1,19 +1,18 @@
 """Give each entrant of a run its exploitability, unless the store has it already."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
-from arena.core.arrays import FloatArray
 from arena.core.consistency import INCONSISTENT
 from arena.core.exploitability import Measurement
-from arena.core.games import Game, backend_or_none
+from arena.core.games import Game, tree_or_none
 from arena.core.progress import log, progress_bar
 from arena.core.tree import Tree
-from arena.evaluation.measure import Budget, measure_exactly
+from arena.evaluation.measure import Budget, measure_exactly, too_large_to_sample
 from arena.evaluation.pace import LONG_SECONDS, duration
 from arena.evaluation.questions import decisions_a_game
 from arena.stats.record import Record
 from arena.store.sqlite import Store
+from arena.tournament.tabulation import Tabulation
 from arena.tournament.tasks import Measure
 from arena.tournament.workers import Workers
 
@@ -24,16 +23,16 @@ ADVICE = "A lower --questions is quicker, and --questions 0 skips them. The game
 
 def measure_entrants(
     game: Game,
-    strategies: Mapping[str, FloatArray],
-    flaws: Mapping[str, str],
+    tabulation: Tabulation,
     budget: Budget,
     store: Store,
     workers: Workers,
     play_seconds: float,
 ) -> None:
-    """`flaws` says why some policies gave no strategy. An inconsistent one is sampled instead."""
-    backend, amount = backend_or_none(game), budget.amount_for(game)
-    tree = backend.histories if backend else None
+    """An inconsistent policy is measured as an agent is. Leaks are sought only on a tree."""
+    backend, strategies, flaws = tabulation.backend, tabulation.strategies, tabulation.flaws
+    tree, amount = tree_or_none(game), budget.amount_for(game)
+    budget = budget if tree else replace(budget, explain=False)
     known, unknown = store.measurements(), {}
     record = Record(store) if amount else None
     for entrant in store.entrants():
@@ -49,6 +48,9 @@ def measure_entrants(
             unknown[label] = entrant
         if flaw and (label in unknown or stored.revision < REVISION):
             store.add_measurement(entrant, Measurement(failure=flaw))
+        elif backend and budget.questions and not amount and label not in known:
+            reason = too_large_to_sample(backend, "--exploit-minutes")
+            store.add_measurement(entrant, Measurement(failure=reason))
     if not unknown:
         return
     budget = replace(budget, advice=ADVICE)

@@ -67,7 +67,9 @@ class Options(Rules):
             questions = max(QUESTIONS_A_DEAL * self.most_deals, FEWEST_QUESTIONS)
             questions = min(questions, DEFAULT_QUESTIONS)
         explain = self.out is not None  # only the report shows the leaks
-        return Budget(questions, self.exploit_minutes, self.seed, self.kernels, explain)
+        return Budget(
+            questions, self.exploit_minutes, self.seed, self.kernels, explain, self.workers
+        )
 
     @classmethod
     def among(cls, values: Mapping[str, Any]) -> "Options":

@@ -8,7 +8,6 @@ from importlib.metadata import version
 
 from threadpoolctl import threadpool_limits
 
-from arena.core.arrays import FloatArray
 from arena.core.consistency import INCONSISTENT
 from arena.core.errors import did_you_mean
 from arena.core.files import claim_folder
@@ -16,7 +15,6 @@ from arena.core.games import LIVE, Game
 from arena.core.kernel_set import load_kernels
 from arena.core.progress import log, progress_bar
 from arena.core.registry import DISTRIBUTION
-from arena.hosting.contract import Fault
 from arena.hosting.hosts import Hosts, Lineup
 from arena.hosting.in_process import contained_side_effects
 from arena.hosting.logs import Logs
@@ -25,7 +23,6 @@ from arena.loading.fingerprints import combined
 from arena.loading.sources import Source
 from arena.play.batching import batch_flaw
 from arena.play.openings import read_openings
-from arena.play.table import Table
 from arena.report.attachments import store_attachments
 from arena.report.exports import write_folder
 from arena.stats.analysis import Analysis
@@ -36,11 +33,12 @@ from arena.tournament.entries import Entry, read_entries
 from arena.tournament.measuring import measure_entrants
 from arena.tournament.options import Options, Rules
 from arena.tournament.schedule import schedule
+from arena.tournament.tabulation import Tabulation
 from arena.tournament.tasks import Job
 from arena.tournament.workers import LocalPool, Pool, Workers
 from arena.training.cache import Cache
 from arena.training.entrants import source_of
-from arena_kernels.errors import ArenaError, NoTreeError
+from arena_kernels.errors import ArenaError
 
 
 def run_tournament(game: Game, entries: list[Entry], options: Options) -> Analysis:
@@ -91,12 +89,10 @@ class _Tournament:
         self.game, self.candidates, self.options = game, candidates, options
         self.gauntlet = _label_meant(options.gauntlet, [each.label for each in candidates])
         self.openings = read_openings(options.openings, game)
-        self.kernels = load_kernels(options.kernels)
+        load_kernels(options.kernels)  # a wrong name is refused before any work
         self.lineup = Lineup(None if options.in_process else options.limits)
         self.hosts = Hosts(game, self.lineup)
         self.logs = Logs(options.out / "logs" if options.out else None)
-        self.strategies: dict[str, FloatArray] = {}
-        self.flaws: dict[str, str] = {}  # why a policy gave no strategy
 
     def load(self) -> None:
         """Load what needs no training, so that mistakes in specs show before any long work."""
@@ -133,8 +129,8 @@ class _Tournament:
             log.info("Changed since the last run: %s.", ", ".join(map(repr, changed)))
             self.logs.restart(changed)
         with contained_side_effects():
-            self._tabulate()
-            self._check_batches()
+            tabulation = Tabulation(self.hosts, options.budget)
+            self._check_batches(tabulation)
         self.logs.add(self.hosts.take_printed())
         self.versions.save(sources)
         info = self._info()
@@ -142,21 +138,20 @@ class _Tournament:
         exact = []
         with progress_bar("Computing exact returns", len(tables)) as show:
             for table in tables:
-                exact.append(self._exact_returns(table))
+                exact.append(None if self.openings else tabulation.exact_returns(table))
                 show(len(exact), f"{len(exact):,} tables")
         store.begin(info, entrants, zip(tables, exact, strict=True))
 
-        hosted = {label: each for label, each in sources.items() if label not in self.strategies}
+        playable = tabulation.playable
+        hosted = {label: each for label, each in sources.items() if label not in playable}
         lineup = replace(self.lineup, sources=hosted)
-        job = Job(game.loaded_from, options.seed, lineup, self.strategies, self.openings)
+        job = Job(game.loaded_from, options.seed, lineup, playable, self.openings)
         with Workers(job, self.hosts, pool, self.logs) as workers:
             started = time.monotonic()
             self._play_tables(store, info, workers)
             seconds = time.monotonic() - started
             try:
-                measure_entrants(
-                    game, self.strategies, self.flaws, options.budget, store, workers, seconds
-                )
+                measure_entrants(game, tabulation, options.budget, store, workers, seconds)
             finally:
                 self.versions.save(sources)
 
@@ -203,42 +198,18 @@ class _Tournament:
             label, source.files, lambda files: combined(code, files, *rest)
         )
 
-    def _tabulate(self) -> None:
-        """Ask each policy for its whole strategy."""
-        try:
-            backend = self.game.exact_backend()
-        except NoTreeError as error:
-            if not self.options.exploit_minutes:
-                log.info("No exploitability: %s. --exploit-minutes gives lower bounds.", error)
-            return
-        for label in self.lineup.sources:
-            if self.hosts.examine(label):
-                try:
-                    self.strategies[label] = self.hosts[label].strategy(backend)
-                except Fault as fault:
-                    self.flaws[label] = fault.cause
-
-    def _check_batches(self) -> None:
+    def _check_batches(self, tabulation: Tabulation) -> None:
         """Find the policies whose answer for one game would depend on the games beside it."""
         for label in self.lineup.sources:
-            if label in self.strategies or not self.hosts.examine(label):
+            if label in tabulation.strategies or not self.hosts.examine(label):
                 continue
-            flaw = self.flaws.get(label, "")
+            flaw = tabulation.flaws.get(label, "")
             if not flaw.startswith(INCONSISTENT):
                 flaw = batch_flaw(self.hosts[label], self.game)
             if flaw:
                 self.lineup.unbatched.add(label)
             if flaw.startswith(INCONSISTENT):
                 log.warning("%r is asked one game at a time, as %s", label, flaw)
-
-    def _exact_returns(self, table: Table) -> list[list[float]] | None:
-        if self.openings or not all(label in self.strategies for label in table.members):
-            return None
-        backend = self.game.exact_backend()
-        profiles = (
-            backend.profile([self.strategies[k] for k in order]) for order in table.seatings
-        )
-        return [backend.expected_returns(profile, self.kernels).tolist() for profile in profiles]
 
     def _play_tables(self, store: Store, info: RunInfo, workers: Workers) -> None:
         backlog = Backlog(store, info)

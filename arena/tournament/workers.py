@@ -17,7 +17,6 @@ from arena.core.errors import SystemFailure
 from arena.hosting.hosts import Hosts
 from arena.hosting.logs import Logs
 from arena.loading.games import load_again
-from arena.loading.sources import LiveSource
 from arena.tournament.remote_errors import Failure, attempt, unwrap
 from arena.tournament.tasks import Job, Outcome, Task, carry_out
 
@@ -44,9 +43,7 @@ class Workers:
         self._job, self._hosts, self._logs = job, hosts, logs
         self._pool = pool if job.game.address else None
         self._portable = {
-            label: source
-            for label, source in job.lineup.sources.items()
-            if not isinstance(source, LiveSource)
+            label: source for label, source in job.lineup.sources.items() if source.portable
         }
         self._started = False
 

@@ -21,6 +21,7 @@ from arena.training.metrics import Metrics
 from arena.training.scores import LoadAgent
 
 CHECKPOINT_SECONDS = 120
+SAVING_SHARE = 0.05  # of the time, at most, for the checkpoints on the way
 
 
 @dataclass
@@ -33,7 +34,8 @@ class TrainingRun:
 
     def __post_init__(self) -> None:
         learner, folder = self.learner, self.folder
-        self.origin = self.saved_at = time.monotonic()
+        self.origin = time.monotonic()
+        self.save_at = self.origin + CHECKPOINT_SECONDS
         if folder and (folder / MANIFEST).exists():
             checkpoint = Checkpoint.read(folder)
             learner.iterations = checkpoint.manifest.iterations
@@ -94,23 +96,24 @@ class TrainingRun:
                     going_on = self.done < 1  # the last policy is evaluated as it is saved
                     wanted = going_on and metrics.wants_evaluation(self.seconds)
                     metrics.add(row, self.seconds, learner.policy() if wanted else None)
-                    if going_on and time.monotonic() - self.saved_at > CHECKPOINT_SECONDS:
-                        self._save(learner.policy())
+                    if going_on and time.monotonic() > self.save_at:
+                        self._save(learner.policy(), evaluate=metrics.is_quick(self.seconds))
                 show(self.done, f"{learner.iterations:,} {metrics.remark if metrics else ''}")
 
-    def _save(self, policy: Policy) -> None:
+    def _save(self, policy: Policy, *, evaluate: bool = True) -> None:
         if self.folder is None or self.metrics is None:
             return
-        learner = self.learner
-        self.metrics.add(None, self.seconds, policy)
+        learner, started = self.learner, time.monotonic()
+        self.metrics.add(None, self.seconds, policy if evaluate else None)
         self.metrics.write()
         saved = SavedPolicy.of(self.recipe, learner.game, policy)
         write_checkpoint(self.folder, self.recipe, learner, saved, self.seconds)
-        if self.with_curve:
+        if self.with_curve and evaluate:
             from arena.training.curve import draw_curve
 
             draw_curve(self.folder, f"{self.recipe.trainer} on {learner.game.spec}")
-        self.saved_at = time.monotonic()
+        ended = time.monotonic()
+        self.save_at = ended + max(CHECKPOINT_SECONDS, (ended - started) / SAVING_SHARE)
 
 
 @contextmanager

@@ -11,8 +11,10 @@ import pandas as pd
 from arena.core.agents import Policy
 from arena.core.errors import one_line
 from arena.core.files import write_atomically
+from arena.core.games import backend_or_none
 from arena.core.trainer import Trainer
 from arena.loading.checkpoints import Checkpoint
+from arena.loading.sources import start_agent
 from arena.training.scores import LoadAgent, score
 from arena_kernels.errors import ArenaError
 
@@ -28,6 +30,7 @@ class Metrics:
         self._folder, self._learner, self._load_baseline = folder, learner, load_baseline
         self._rows: dict[int, dict[str, float]] = {}
         self._spent = 0.0
+        self._asking: float | None = None  # the expected seconds of tabulating a policy
         self.remark = ""
         self.due = learner.iterations + 1  # the iteration of the next evaluation
         if learner.iterations:
@@ -43,7 +46,20 @@ class Metrics:
         if self._learner.iterations < self.due:
             return False
         self.due = math.ceil(self._learner.iterations * SPACING)
-        return self._spent < FREE_SECONDS + TIME_SHARE * seconds
+        return self._spent + self._seconds_to_ask() < FREE_SECONDS + TIME_SHARE * seconds
+
+    def is_quick(self, seconds: float) -> bool:
+        """Whether a checkpoint on the way can be evaluated too."""
+        return self._seconds_to_ask() < FREE_SECONDS + TIME_SHARE * seconds
+
+    def _seconds_to_ask(self) -> float:
+        if self._asking is None:
+            game, self._asking = self._learner.game, 0
+            if (backend := backend_or_none(game)) and not backend.histories:
+                policy = self._learner.policy()
+                start_agent(lambda: policy, game)
+                self._asking = backend.seconds_to_ask(policy)
+        return self._asking
 
     def add(
         self,

@@ -31,7 +31,7 @@ def score(learner: Trainer, policy: Policy, load_agent: LoadAgent) -> dict[str, 
             raise ArenaError(
                 f"{type(learner).__name__}'s policy gets no learning curve, as {error}"
             ) from error
-        figures = backend.exploitability(strategy, learner.kernels)
+        figures = backend.exploitability(strategy, learner.kernels, learner.threads)
         if figures.exploitability is not None:
             return {"exploitability": figures.exploitability, "nash_conv": figures.nash_conv}
         return {"nash_conv": figures.nash_conv, "welfare": sum(figures.returns)}

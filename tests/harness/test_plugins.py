@@ -66,3 +66,10 @@ def test_broken_plugins_are_named_and_stop_nothing():
     assert run_arena("run", *game, "first", "second", PYTHONPATH="site").returncode == 0
     failed = run_arena("exploit", *game, "later", PYTHONPATH="site")
     assert (failed.returncode, "not_installed_anywhere" in failed.stderr) == (2, True)
+
+
+def test_a_built_in_that_came_after_a_release_yields_its_name():
+    install("older", plugin("pcfr_plus"), "pcfr_plus")
+    done = run_arena("exploit", "pcfr_plus", "--game", "kuhn_poker", "--json", PYTHONPATH="site")
+    assert json.loads(done.stdout)["nash_conv"] == pytest.approx(2)  # it always passes
+    assert "hides the built-in" in done.stderr

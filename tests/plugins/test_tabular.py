@@ -68,3 +68,25 @@ def test_unvisited_information_sets_are_uniform(games):
 def test_rtcfr_refuses_counts_below_one(key, count):
     with pytest.raises(arena.ArenaError, match=f"{key} = {count}"):
         arena.train("rtcfr", "kuhn_poker", config={key: count})
+
+
+def test_pcfr_plus_follows_the_papers_recurrence_on_a_matrix_game(tmp_path):
+    """Farina et al. 2021, algorithm 5, with alternating updates and quadratic averaging."""
+    payoffs = np.array([[5.0, -1, 0], [0, 1, -2], [-3, 0, 4]])
+    cells = " ".join(f"{value} {-value}" for value in payoffs.T.ravel())
+    (tmp_path / "m.nfg").write_text(f'NFG 1 R "m" {{ "A" "B" }} {{ 3 3 }}\n\n{cells}\n')
+    regrets, last, average = np.zeros((3, 2, 3))
+
+    def current(seat):
+        weights = np.maximum(regrets[seat] + last[seat], 0)
+        return weights / weights.sum() if weights.any() else np.full(3, 1 / 3)
+
+    for t in range(1, 21):
+        for seat, matrix in enumerate((payoffs, -payoffs.T)):
+            values, own = matrix @ current(1 - seat), current(seat)
+            average[seat] += t**2 * own
+            last[seat] = values - own @ values
+            regrets[seat] = np.maximum(regrets[seat] + last[seat], 0)
+    game = arena.load_game('openspiel:nfg_game(filename="m.nfg")')
+    found = arena.train("pcfr_plus", game, iterations=20).probabilities(game.tree().batch())
+    np.testing.assert_allclose(found, average / average.sum(axis=1, keepdims=True))

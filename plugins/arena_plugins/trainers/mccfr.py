@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 import arena
+from arena_kernels.factored.external_sampling import FactoredSampling
 from arena_kernels.sampling.external_sampling import ExternalSampling
 from arena_plugins.trainers.tabular import TabularTrainer
 
@@ -26,13 +27,12 @@ class Mccfr(TabularTrainer):
 
     def iterate(self, count: int) -> None:
         stream = int(np.random.SeedSequence(self.seed).generate_state(1, np.uint64)[0])
-        ExternalSampling(
-            self.tree.flat,
-            self.regrets,
-            self.average,
-            floor_regrets=self.config.floor_regrets,
-            linear_averaging=self.config.linear_averaging,
-        ).run(stream, self.iterations, count)
+        tables, options = (self.regrets, self.average), self.config.model_dump()
+        if tree := self.backend.histories:
+            ExternalSampling(tree.flat, *tables, **options).run(stream, self.iterations, count)
+        else:
+            treeplex = self.backend.treeplex
+            FactoredSampling(treeplex, *tables, **options).run(stream, self.iterations, count)
 
 
 @arena.hookimpl

@@ -29,7 +29,9 @@ class Rtcfr(arena.Trainer):
 
     def setup(self) -> None:
         schedule = {"floor_regrets": True, "linear_averaging": True}
-        self.solver = arena.load_trainer("mccfr", self.game, config=schedule, seed=self.seed)
+        self.solver = arena.load_trainer(
+            "mccfr", self.game, config=schedule, seed=self.seed, threads=self.threads
+        )
 
     @property
     def gamma(self) -> float:

@@ -1,0 +1,63 @@
+"""The whole strategies of a run's policies, from which its exact figures come."""
+
+import tempfile
+
+import numpy as np
+
+from arena.core.arrays import FloatArray
+from arena.core.exact_backend import ExactBackend
+from arena.core.kernel_set import load_kernels
+from arena.core.memory import machine_bytes
+from arena.core.progress import log
+from arena.evaluation.measure import Budget
+from arena.hosting.contract import Fault
+from arena.hosting.hosts import Hosts
+from arena.play.table import Table
+from arena_kernels.errors import NoTreeError
+
+MEMORY_SHARE = 0.1  # of the machine's; further strategies are kept in temporary files
+
+
+class Tabulation:
+    """Asks each policy. That is long where no tree fits, so there 0 questions skip it."""
+
+    def __init__(self, hosts: Hosts, budget: Budget) -> None:
+        self._budget = budget
+        self.backend: ExactBackend | None = None
+        self.strategies: dict[str, FloatArray] = {}
+        self.flaws: dict[str, str] = {}  # why a policy gave no strategy
+        try:
+            self.backend = hosts.game.exact_backend()
+        except NoTreeError as error:
+            if not budget.minutes:
+                log.info("No exploitability: %s. --exploit-minutes gives lower bounds.", error)
+            return
+        if self.backend.histories or budget.questions:
+            for label in hosts.lineup.sources:
+                hosts.examine(label)
+                try:
+                    if hosts[label].has_strategy():
+                        self._keep(label, hosts[label].strategy(self.backend))
+                except Fault as fault:
+                    self.flaws[label] = fault.cause
+
+    def _keep(self, label: str, strategy: FloatArray) -> None:
+        if len(self.strategies) * strategy.nbytes > MEMORY_SHARE * machine_bytes():
+            with tempfile.TemporaryFile() as file:
+                file.write(strategy.data)
+                file.flush()
+                strategy = np.asarray(np.memmap(file, np.float64, "r"))
+        self.strategies[label] = strategy
+
+    @property
+    def playable(self) -> dict[str, FloatArray]:
+        """Those that play in their policies' place, which needs a tree."""
+        return self.strategies if self.backend and self.backend.histories else {}
+
+    def exact_returns(self, table: Table) -> list[list[float]] | None:
+        """For each seating, if all its members have a strategy."""
+        if not (self.backend and all(label in self.strategies for label in table.members)):
+            return None
+        kernels, threads = load_kernels(self._budget.kernels), self._budget.threads
+        seatings = ([self.strategies[label] for label in order] for order in table.seatings)
+        return [self.backend.returns_of(each, kernels, threads).tolist() for each in seatings]
