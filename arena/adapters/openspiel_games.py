@@ -14,20 +14,27 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from arena.adapters.estimated_bounds import OutsideGame
 from arena.adapters.gambit_files import with_distinct_labels
+from arena.adapters.openspiel_phantom import PhantomBackend, Variant
 from arena.adapters.registered_by_user import address_of, importable_as, stays_in_process
 from arena.core.errors import did_you_mean, one_line
+from arena.core.exact_backend import ExactBackend
 from arena.core.games import Game, Origin, TreeGame
 from arena.core.hidden_chance import repeats
 from arena.core.notices import notice
+from arena.core.observation import Observation, Snapshot
 from arena.core.states import CHANCE, TERMINAL, State
 from arena.core.text import call_text
-from arena.core.tree import Tree
+from arena.core.tree import USUAL_NODES, Tree
 from arena.loading.user_code import CodeLocation, find_path, locate
 from arena_kernels.errors import ArenaError, NoTreeError
+from arena_kernels.factored.factorisation import Factorisation
+from arena_kernels.factored.phantom import phantom_factorisation
+from arena_kernels.games.states import States
 
 try:
     import pyspiel
@@ -39,6 +46,8 @@ Type = pyspiel.GameType
 
 
 class OpenSpielGame(OutsideGame, TreeGame):
+    max_tree_nodes = USUAL_NODES
+    attaches_states = False  # to observations, once one of OpenSpiel's own entrants needs them
     _watches_states = False  # its type says whether it draws chance
 
     def __init__(self, inner: Any) -> None:
@@ -59,6 +68,9 @@ class OpenSpielGame(OutsideGame, TreeGame):
         except pyspiel.SpielError:  # it claims a tensor, and has none
             self.tensor, self.num_features = "", 0
         self.string = self._best("string")
+        self.phantom = Variant.of(inner)
+        perfect = self.type.information == Type.Information.PERFECT_INFORMATION
+        self.moves_are_public = bool(perfect and not self.hides_chance)
 
     def _best(self, form: str) -> str:
         """The name of the state's method that tells a seat most, in this form."""
@@ -108,6 +120,22 @@ class OpenSpielGame(OutsideGame, TreeGame):
         if not self.type.provides_information_state_string:
             raise NoTreeError(f"{self.spec} has no information states, which exact figures need")
         return super().tree()
+
+    def _keyed_by_history(self) -> States | None:
+        if not self.moves_are_public:
+            return None
+        return self._pool(lambda seed: _KeyedByHistory(self, self.inner))
+
+    def factorisation(self) -> Factorisation | None:
+        return self.phantom and phantom_factorisation(*self.phantom)
+
+    def _factored(self, factorisation: Factorisation) -> ExactBackend:
+        assert self.phantom is not None
+        return PhantomBackend(self, factorisation, self.phantom)
+
+
+class WithState(Snapshot):
+    state: Any
 
 
 class OpenSpielState(State):
@@ -166,7 +194,23 @@ class OpenSpielState(State):
         returns: list[float] = self.inner.returns()
         return returns
 
+    def observe(self, seat: int) -> Observation:
+        seen, game = super().observe(seat), self.game
+        source = seen._source
+        assert isinstance(source, Snapshot)
+        if game.moves_are_public:
+            source = source._replace(moves=np.array(self.inner.history(), np.int32))
+        elif game.attaches_states:
+            source = WithState(*source)
+            source.state = self.inner.clone()
+        else:
+            return seen
+        return Observation(seat, seen.legal_actions, game.num_actions, source)
+
     def key(self, seat: int) -> str:
+        if self.game.phantom:
+            tries = [move.action for move in self.inner.full_history() if move.player == seat]
+            return self.game.phantom.key(self.view(seat), seat, tries)
         if self.game.string:
             return str(getattr(self.inner, self.game.string)(seat))
         public = self.game.type.information == Type.Information.PERFECT_INFORMATION
@@ -191,6 +235,19 @@ class OpenSpielState(State):
 
     def __str__(self) -> str:
         return str(self.inner)
+
+
+class _KeyedByHistory(OpenSpielState):
+    """Its observations still have OpenSpiel's string."""
+
+    def key(self, seat: int) -> str:
+        return str(self.inner.history_str())
+
+    def observe(self, seat: int) -> Observation:
+        seen = super().observe(seat)
+        assert isinstance(seen._source, Snapshot)
+        source = seen._source._replace(text=super().key(seat))
+        return Observation(seat, seen.legal_actions, self.game.num_actions, source)
 
 
 def load(target: str, options: Mapping[str, Any], folder: Path) -> tuple[Game, Origin]:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from arena.core.agents import Policy
-from arena.core.games import Game
+from arena.core.agents import Agent, Policy
+from arena.core.games import Game, tree_or_none
 from arena.core.states import CHANCE, TERMINAL
 from arena.core.tree import Tree
 from arena.evaluation.exact import strategy_of
@@ -14,11 +14,43 @@ from arena.loading.games import load_game
 from arena_kernels.errors import ArenaError
 
 
-def from_openspiel(game: Game | str, policy: Any) -> Policy:
-    """An OpenSpiel policy, from Python or C++, as an entrant. It is asked once, everywhere."""
-    tree = load_game(game).tree()
+def from_openspiel(game: Game | str, policy: Any) -> Agent:
+    """An OpenSpiel policy or bot, from Python or C++, as an entrant.
+
+    A policy becomes a `Policy`. A bot becomes an `Agent`, and so does a list with a bot for each
+    seat, or a function that makes one from a seat and a seed.
+    """
+    game = load_game(game)
+    twin, is_policy = _twin(game), hasattr(policy, "action_probabilities")
+
+    from arena.adapters.openspiel_entrants import OpenSpielBot, OpenSpielPolicy, StateFinder
+
+    _require_an_entrant(game, policy)
+    tree = None if getattr(game, "moves_are_public", 0) and not is_policy else tree_or_none(game)
+    if tree and is_policy:
+        return _tabulated(tree, policy)
+    histories = {}
+    if tree:
+        keys = list(tree.infosets)
+        histories = {
+            keys[k]: state.history() for k, _, state in _information_sets(tree, twin.inner)
+        }
+    return (OpenSpielPolicy if is_policy else OpenSpielBot)(
+        policy, StateFinder(game, twin, histories)
+    )
+
+
+def _require_an_entrant(game: Game, given: Any) -> None:
+    if isinstance(given, list | tuple):
+        if len(given) != game.num_players:
+            raise ArenaError(f"{game.spec} has {game.num_players} seats, not {len(given)}")
+    elif not (hasattr(given, "action_probabilities") or hasattr(given, "step") or callable(given)):
+        raise ArenaError(f"{given!r} is no OpenSpiel policy or bot, and no function that makes one")
+
+
+def _tabulated(tree: Tree, policy: Any) -> Policy:
     rows = np.zeros(tree.legal.shape)
-    twin = getattr(policy, "game", None) or _twin(tree.game)
+    twin = getattr(policy, "game", None) or _twin(tree.game).inner
     if not hasattr(policy, "game"):  # from C++, whose solvers take simultaneous games in turns
         from pyspiel import GameType, convert_to_turn_based
 
@@ -34,15 +66,19 @@ def from_openspiel(game: Game | str, policy: Any) -> Policy:
 def to_openspiel(game: Game | str, policy: Any) -> Any:
     """A policy or its spec, as OpenSpiel's `TabularPolicy`, whose `game` is the one to pass on."""
     tree = load_game(game).tree()
-    twin = _twin(tree.game)
+    twin = _twin(tree.game).inner
 
     from open_spiel.python.policy import TabularPolicy
 
     rows = np.zeros(tree.legal.shape)
     rows[tree.legal] = strategy_of(tree, policy)[1:]
-    table = TabularPolicy(twin)
+    table, written = TabularPolicy(twin), set()
     for infoset, seat, state in _information_sets(tree, twin):
-        table.policy_for_key(state.information_state_string(seat))[:] = rows[infoset]
+        row = table.policy_for_key(key := state.information_state_string(seat))
+        if key in written and not np.allclose(row, rows[infoset]):
+            raise ArenaError(f"this policy depends on more than OpenSpiel's string {key!r} holds")
+        row[:] = rows[infoset]
+        written.add(key)
     return table
 
 
@@ -60,7 +96,7 @@ def _twin(game: Game) -> Any:
     """The OpenSpiel game with the same moves."""
     if game.openspiel_twin is None:
         raise ArenaError(f"OpenSpiel has no game that {game.spec} follows move for move")
-    return vars(load_game(game.openspiel_twin))["inner"]
+    return load_game(game.openspiel_twin)
 
 
 def _information_sets(tree: Tree, twin: Any) -> Iterator[tuple[int, int, Any]]:

@@ -1,0 +1,152 @@
+"""OpenSpiel's large games, and its policies and bots where no tree fits."""
+
+import random
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pyspiel
+import pytest
+from open_spiel.python import policy as policies
+from open_spiel.python.algorithms import exploitability, mcts
+from open_spiel.python.bots.uniform_random import UniformRandomBot
+
+import arena
+from helpers import advance, random_strategy, write
+
+PHANTOMS = ["phantom_ttt", "phantom_ttt(gameversion=abrupt)", "dark_hex(board_size=3)"]
+PHANTOMS += ["dark_hex(board_size=3, gameversion=adh)"]
+
+
+@pytest.mark.parametrize("name", PHANTOMS)
+def test_exact_figures_ask_with_what_open_spiel_shows_in_play(name):
+    game, rng, seen = arena.load_game(f"openspiel:{name}"), random.Random(0), []
+    for _ in range(200):
+        state = game.initial_state()
+        while (seat := state.current_player()) != arena.TERMINAL:
+            seen.append(state.observe(seat))
+            assert seen[-1].features.tolist() == state.inner.information_state_tensor(seat)
+            if "ttt" in name:
+                assert seen[-1].key == state.inner.information_state_string(seat)
+            advance(state, rng)
+    backend, played = game.exact_backend(), arena.ObservationBatch.of(seen)
+    asked = backend.batch_at(backend.infosets_in(played))
+    assert (asked.features == played.features).all()
+    for one, other in zip(asked, seen, strict=True):
+        assert (one.seat, one.key, one.view) == (other.seat, other.key, other.view)
+        assert one.legal_actions == other.legal_actions
+
+
+def test_open_spiels_dark_hex_has_the_reference_figure():
+    found = arena.exploitability("openspiel:dark_hex(board_size=3)", "random")
+    assert (found.method, found.nash_conv) == ("exact", pytest.approx(1.832804233, abs=1e-8))
+
+
+class ByTensor(policies.Policy):
+    def action_probabilities(self, state, player_id=None):
+        legal, tensor = state.legal_actions(), state.information_state_tensor()
+        return {legal[int(np.dot(tensor, range(len(tensor)))) % len(legal)]: 1.0}
+
+
+def their_loop(inner, choose):
+    state = inner.new_initial_state()
+    while not state.is_terminal():
+        state.apply_action(choose(state))
+    return state.returns()
+
+
+@pytest.mark.parametrize(
+    "spec", ["dark_hex", "openspiel:phantom_ttt", "openspiel:dark_hex(board_size=4)"]
+)
+def test_a_policy_plays_the_game_of_open_spiels_own_loop(spec):
+    game = arena.load_game(spec)
+    inner = arena.load_game(game.openspiel_twin).inner
+    policy = ByTensor(inner, [0, 1])
+    expected = their_loop(inner, lambda state: min(policy.action_probabilities(state)))
+    entrants = {label: arena.from_openspiel(game, policy) for label in "ab"}
+    games = arena.round_robin(game, entrants, deals=1, questions=0).games()
+    assert games.groupby("seat")["return"].mean().tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "name", ["kuhn_poker", "connect_four", "backgammon", "gin_rummy", "oshi_zumo", "phantom_ttt"]
+)
+def test_policies_and_bots_from_python_and_cpp_enter_any_game(name):
+    game = arena.load_game(f"openspiel:{name}")
+    given = {
+        "policy": policies.UniformRandomPolicy(game.inner),
+        "cpp_bot": pyspiel.make_uniform_random_bot,
+        "python_bots": [UniformRandomBot(seat, np.random) for seat in (0, 1)],
+    }
+    entrants = {label: arena.from_openspiel(game, each) for label, each in given.items()}
+    results = arena.round_robin(game, entrants, deals=2, questions=0)
+    assert results.faults().empty
+    assert len(results.games()) == 3 * 2 * 2 * 2
+
+
+def test_a_search_bot_beats_random_play():
+    game = arena.load_game("openspiel:connect_four")
+    rng = np.random.RandomState(0)
+    bot = mcts.MCTSBot(game.inner, 2, 50, mcts.RandomRolloutEvaluator(1, rng), random_state=rng)
+    results = arena.round_robin(
+        game, {"mcts": arena.from_openspiel(game, bot), "random": "random"}, deals=5
+    )
+    assert results.leaderboard().set_index("agent").mean_return["mcts"] >= 0.8
+
+
+@pytest.mark.parametrize("name", ["connect_four", "gin_rummy", "phantom_ttt"])
+def test_an_isolated_file_gives_a_policy_or_a_bot(name):
+    code = f"""
+        import arena, numpy as np, pyspiel
+        from open_spiel.python.bots.uniform_random import UniformRandomBot
+        from open_spiel.python.policy import FirstActionPolicy
+        def policy():
+            theirs = FirstActionPolicy(pyspiel.load_game("{name}"))
+            return arena.from_openspiel("openspiel:{name}", theirs)
+        def bot():
+            return arena.from_openspiel("openspiel:{name}", UniformRandomBot(0, np.random))
+    """
+    write(Path("theirs.py"), code)
+    results = arena.round_robin(
+        f"openspiel:{name}",
+        ["a=theirs.py:policy", "b=theirs.py:bot"],
+        deals=2,
+        questions=0,
+        workers=1,
+    )
+    assert results.faults().empty
+    assert len(results.games()) == 2 * 2 * 2
+
+
+def mixed_by(key, count):
+    return np.random.default_rng(zlib.crc32(key.encode())).dirichlet(np.ones(count))
+
+
+class ByKey(arena.Policy):
+    def probabilities(self, batch):
+        rows = np.zeros(batch.legal.shape)
+        for row, obs in zip(rows, batch, strict=True):
+            row[obs.legal] = mixed_by(obs.key, len(obs.legal_actions))
+        return rows
+
+
+def test_strings_that_forget_public_moves_do_not_stop_exact_figures():
+    """Goofspiel's strings leave out the order of a seat's own cards."""
+    game = arena.load_game("openspiel:goofspiel(num_cards=4, points_order=descending)")
+    assert len(game.tree().infosets) < game.tree().num_infosets
+    in_turns = pyspiel.convert_to_turn_based(game.inner)
+
+    class InTurns(policies.Policy):
+        def action_probabilities(self, state, player_id=None):
+            key = state.simultaneous_game_state().information_state_string(state.current_player())
+            legal = state.legal_actions()
+            return dict(zip(legal, mixed_by(key, len(legal)), strict=True))
+
+    expected = exploitability.nash_conv(in_turns, InTurns(in_turns, [0, 1]))
+    assert arena.exploitability(game, ByKey).nash_conv == pytest.approx(expected)
+
+    by_history = game.tree().policy(random_strategy(game.tree(), 0))
+    live = arena.ObservationBatch.of(list(game.tree().batch()))
+    assert (by_history.probabilities(live) == by_history.probabilities(game.tree().batch())).all()
+    with pytest.raises(arena.ArenaError, match="more than OpenSpiel's string"):
+        arena.to_openspiel(game, by_history)
