@@ -94,11 +94,11 @@ cdef class SequenceForm:
         if seat.two_player:
             columns = slots[:, 1 - number]
         else:
-            others, columns = np.delete(slots, number, axis=1), np.zeros(len(slots), np.int64)
+            others, columns = np.delete(slots, number, axis=1), np.zeros(len(slots), np.intc)
             firsts = columns[:1]
             for each in others.T:
-                _, firsts, columns = np.unique(columns * size + each, True, True)
-            seat.others, columns = np.ascontiguousarray(others[firsts]), columns.astype(np.intc)
+                firsts, columns = number_pairs(columns, len(firsts), each, size)
+            seat.others = np.ascontiguousarray(others[firsts])
             width = len(firsts)
             self.most_columns = max(self.most_columns, width)
         seat.payoffs = sparse_matrix(slots[:, number], columns, weights, size + 1, width, size)
@@ -231,3 +231,32 @@ cdef void plan(Seat seat, Workspace work) noexcept nogil:
     cdef Py_ssize_t k
     for k in range(<Py_ssize_t>seat.layers.size()):
         realise(seat.layers[k], work.strategy.data(), work.plan.data(), work.one.data())
+
+
+cdef int[::1] counting_sort(const int[::1] order, const int[:] keys, Py_ssize_t limit):
+    """`order`, sorted stably by its entries' keys, which are below `limit`."""
+    cdef int[::1] places = np.zeros(limit + 1, np.intc), result = np.empty(len(order), np.intc)
+    cdef Py_ssize_t k
+    for k in range(len(order)):
+        places[keys[k] + 1] += 1
+    for k in range(limit):
+        places[k + 1] += places[k]
+    for k in range(len(order)):
+        result[places[keys[order[k]]]] = order[k]
+        places[keys[order[k]]] += 1
+    return result
+
+
+cdef tuple number_pairs(const int[:] major, Py_ssize_t majors, const int[:] minor, int minors):
+    """Where each distinct pair first comes, in sorted order, and each pair's number among those."""
+    cdef Py_ssize_t k, at, last = 0, count = 0, size = len(major)
+    cdef int[::1] order = counting_sort(np.arange(size, dtype=np.intc), minor, minors)
+    order = counting_sort(order, major, majors)
+    cdef int[::1] firsts = np.empty(size, np.intc), numbers = np.empty(size, np.intc)
+    for k in range(size):
+        at = order[k]
+        if k == 0 or major[at] != major[last] or minor[at] != minor[last]:
+            firsts[count], last = at, at
+            count += 1
+        numbers[at] = count - 1
+    return np.asarray(firsts)[:count], np.asarray(numbers)

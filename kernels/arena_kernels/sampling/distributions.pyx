@@ -2,12 +2,51 @@
 import numpy as np
 
 from libc.math cimport fabs
+from libc.stdint cimport uint32_t
+from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
 from arena_kernels.draws cimport pick
 
 cdef double ROUNDING = 1e-9  # tolerance for a negative entry, or one on an illegal action
 cdef double SUM_TOLERANCE = 1e-3
+
+
+cdef inline uint32_t nonzero_words(const double* values, Py_ssize_t count) noexcept nogil:
+    cdef uint32_t word, found = 0
+    cdef Py_ssize_t k
+    for k in range(2 * count):
+        memcpy(&word, <const char*>values + 4 * k, 4)
+        found += word != 0
+    return found
+
+
+cdef bint gather_if_plain(
+    const double* rows, const unsigned char* legal, Py_ssize_t size, Py_ssize_t width, double* out
+) noexcept nogil:
+    """The usual case, in which no entry is negative and every illegal one is exactly 0.
+
+    That holds if the legal entries have all the bits that are set, which is quick to count.
+    """
+    cdef Py_ssize_t row, k, first, count = 0
+    cdef uint32_t words = 0
+    cdef double total
+    for row in range(size):
+        first, total = count, 0
+        for k in range(row * width, (row + 1) * width):
+            out[count] = rows[k]
+            count += legal[k] != 0
+        for k in range(first, count):
+            if not out[k] >= 0:
+                return False
+            total += out[k]
+            words += nonzero_words(out + k, 1)
+        if not fabs(total - 1) <= SUM_TOLERANCE:
+            return False
+        if total != 1:
+            for k in range(first, count):
+                out[k] /= total
+    return words == nonzero_words(rows, size * width)
 
 
 def legal_probabilities(
@@ -24,6 +63,10 @@ def legal_probabilities(
     cdef Py_ssize_t row, action, k, first, count = 0
     cdef double value, total
     cdef bint valid
+    if len(out) > 1 and gather_if_plain(
+        &rows[0, 0], &legal[0, 0], rows.shape[0], rows.shape[1], &out[0]
+    ):
+        return kept[:len(out) - 1], -1
     for row in range(rows.shape[0]):
         first = count
         total = 0
