@@ -1,6 +1,11 @@
 from . import testing as testing
 from .adapters.gymnasium_env import gym_env as gym_env
 from .adapters.models import as_entrant as as_entrant
+from .adapters.networks import (
+    NetworkPolicy as NetworkPolicy,
+    load_weights as load_weights,
+    weights_of as weights_of,
+)
 from .adapters.openspiel_policies import (
     from_openspiel as from_openspiel,
     to_openspiel as to_openspiel,
@@ -16,12 +21,16 @@ from .core.observation import Observation as Observation, ObservationBatch as Ob
 from .core.perturbation import perturb_uniform as perturb_uniform
 from .core.recurrent import RecurrentPolicy as RecurrentPolicy
 from .core.states import CHANCE as CHANCE, TERMINAL as TERMINAL, State as State
+from .core.steps import count_steps as count_steps
 from .core.trainer import Trainer as Trainer, TrainerConfig as TrainerConfig
 from .core.tree import Tree as Tree
 from .evaluation.exact import best_response as best_response, expected_returns as expected_returns
 from .evaluation.measure import exploitability as exploitability
 from .loading.games import load_game as load_game
-from .stats.results import Results as Results, load_results as load_results
+from .report.results import Results as Results, load_results as load_results
+from .studies.results import Study as Study
+from .studies.run import study as study
 from .tournament.round_robin import round_robin as round_robin
 from .training.entrants import load_agent as load_agent, load_trainer as load_trainer
+from .training.episodes import Episodes as Episodes, Steps as Steps, Turn as Turn
 from .training.train import train as train

@@ -3,6 +3,7 @@
 import copy
 import os
 import random
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -32,8 +33,15 @@ def run_arena(*arguments, cwd=None, **environment):
 
 
 def start_arena(*arguments):
+    """It heeds Ctrl-C even if the tests are a shell's background job, which ignores that."""
     command = [sys.executable, "-m", "arena", *map(str, arguments)]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        )
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def wait_until(condition):
@@ -201,3 +209,27 @@ def without_tree(spec):
     game = arena.load_game(f"{spec[:-1]}, max_tree_nodes=1)")
     assert not isinstance(game.exact_backend(), arena.Tree)
     return game
+
+
+UNIFORM_TRAINER = """
+import os
+import numpy as np
+import arena
+
+class Config(arena.TrainerConfig):
+    crash_on: int = -1
+
+class Mine(arena.Trainer):
+    Config = Config
+
+    def setup(self):
+        self.weights = np.zeros(self.game.tree().num_slots)
+
+    def step(self):
+        arena.count_steps(10)
+        if self.seed == self.config.crash_on:
+            os.abort()
+
+    def policy(self):
+        return self.game.tree().policy(self.game.tree().normalised(self.weights))
+"""

@@ -48,6 +48,8 @@ def test_every_command_in_the_manual_has_its_flags():
         ("docs/tutorial-agent.md", None, "arena_mybot"),
         ("docs/tutorial-game.md", "guess.py", None),
         ("docs/tutorial-trainer.md", "fictitious.py", "fictitious"),
+        ("docs/tutorial-neural.md", "gradient.py", None),
+        ("docs/tutorial-psro.md", "psro.py", None),
     ],
 )
 def test_a_pages_commands_run_on_its_first_example(page, file, module):

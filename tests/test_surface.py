@@ -17,6 +17,7 @@ from arena.cli.app import app
 from arena.core import hooks
 from arena.core.exploitability import Leak
 from arena.core.registry import DISTRIBUTION, plugins
+from arena.studies.options import StudyFile
 from arena.tournament.options import LabelledSpec, TournamentFile
 from helpers import advance, run_arena
 
@@ -39,11 +40,19 @@ MEMBERS = {
     "State": "game current_player legal_actions chance_outcomes apply returns key features view "
     "observe clone",
     "Tree": "game num_slots seat_starts starts parents actions terminal_slots payoffs reaches "
-    "seats legal features infosets slots batch normalised strategy policy",
+    "seats legal features infosets slots batch normalised strategy policy realization_plan "
+    "counterfactual_values action_values",
+    "Episodes": "__init__ play",
+    "Turn": "features legal slots record keep",
+    "Steps": "features slots legal actions probabilities episodes next rewards returns "
+    "turns extras",
+    "NetworkPolicy": "__init__",
+    "Study": "curves summary cross_play ranking failures plots",
     "KernelSet": "expected_returns best_responses update_regrets",
     "Trainer": "__init__ Config presets game config seed threads device kernels iterations check "
-    "default_iterations setup step advance policy state restore save_policy load_policy",
-    "Results": "leaderboard head_to_head games faults cycles",
+    "default_iterations setup step advance policy state restore save_policy load_policy "
+    "reports_steps",
+    "Results": "leaderboard head_to_head games faults cycles plots",
 }
 
 
@@ -119,6 +128,13 @@ def files():
         if path.suffix == ".csv":
             for number, column in enumerate(path.read_text().splitlines()[0].split(",")):
                 yield f"{path.name} column {number:02}: {column}"
+    arena.study("kuhn_poker", "dcfr", seeds=1, iterations=1, out="study")
+    for path in Path("study").glob("[!.]*"):
+        yield f"a study has {path.name}"
+        if path.suffix == ".csv":
+            for number, column in enumerate(path.read_text().splitlines()[0].split(",")):
+                yield f"a study's {path.name} column {number:02}: {column}"
+    yield from (f"study file key: {key}" for key in StudyFile.model_fields)
     yield from (f"tournament file key: {key}" for key in TournamentFile.model_fields)
     yield from (f"tournament file agent key: {key}" for key in LabelledSpec.model_fields)
 

@@ -20,6 +20,7 @@ from numpy.typing import ArrayLike
 from arena.adapters.estimated_bounds import OutsideGame
 from arena.adapters.gambit_files import with_distinct_labels
 from arena.adapters.openspiel_phantom import PhantomBackend, Variant
+from arena.adapters.openspiel_strings import spec_of_game, spec_of_string
 from arena.adapters.registered_by_user import address_of, importable_as, stays_in_process
 from arena.core.errors import did_you_mean, one_line
 from arena.core.exact_backend import ExactBackend
@@ -30,6 +31,7 @@ from arena.core.observation import Observation, Snapshot
 from arena.core.states import CHANCE, TERMINAL, State
 from arena.core.text import call_text
 from arena.core.tree import USUAL_NODES, Tree
+from arena.loading.specs import Spec
 from arena.loading.user_code import CodeLocation, find_path, locate
 from arena_kernels.errors import ArenaError, NoTreeError
 from arena_kernels.factored.factorisation import Factorisation
@@ -297,6 +299,15 @@ def load(target: str, options: Mapping[str, Any], folder: Path) -> tuple[Game, O
     game.openspiel_twin = address = call_text(PREFIX + address_of(location), absolute)
     code = f"{location.fingerprint()} {release}"
     return game, Origin(spec, address, code, location.path, libraries)
+
+
+def translate(thing: object) -> Spec | Game | None:
+    """A `pyspiel.Game` that no string would load again stays in this process."""
+    if isinstance(thing, str):
+        return spec_of_string(thing, PREFIX)
+    if not isinstance(thing, pyspiel.Game):
+        return None
+    return (not _is_the_users(thing) and spec_of_game(thing, PREFIX)) or OpenSpielGame(thing)
 
 
 def _with_nested(inner: Any, parameters: Mapping[str, Any]) -> Iterator[Any]:

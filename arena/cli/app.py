@@ -20,6 +20,7 @@ from arena.cli.play import play
 from arena.cli.replay import replay
 from arena.cli.report import report
 from arena.cli.run import run
+from arena.cli.study import study
 from arena.cli.train import train
 from arena.core.errors import (
     FOREIGN_FAILURES,
@@ -46,7 +47,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("list")(list_plugins)
-for command in (run, train, exploit, compare, report, replay, play, check, new):
+for command in (run, train, study, exploit, compare, report, replay, play, check, new):
     app.command()(command)
 
 

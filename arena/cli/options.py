@@ -27,3 +27,9 @@ Openings = Annotated[
         metavar="N|FILE", help="Start each deal with N random moves, or with a line of this file."
     ),
 ]
+EvaluateEvery = Annotated[
+    float | None,
+    typer.Option(metavar="N", help="In the budget's unit: steps, or iterations, or minutes."),
+]
+Snapshots = Annotated[bool, typer.Option("--snapshots", help="Keep each evaluated policy.")]
+TensorBoard = Annotated[bool, typer.Option("--tensorboard", help="Log for TensorBoard too.")]

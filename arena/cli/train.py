@@ -13,7 +13,7 @@ from arena_kernels.errors import ArenaError
 
 def train(
     context: typer.Context,
-    trainer: Annotated[str, typer.Argument(help="A trainer's spec, such as 'rtcfr(rounds=10)'.")],
+    trainer: Annotated[str, typer.Argument(help="A spec, such as 'rtcfr(rounds=10)' or mine.py.")],
     game: options.Game,
     out: Annotated[Path, typer.Option(help="The folder for the checkpoint and the metrics.")],
     preset: Annotated[str | None, typer.Option(help="A named group of settings.")] = None,
@@ -22,7 +22,11 @@ def train(
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting.")
     ] = None,
     iterations: Annotated[int | None, typer.Option(help="Stop at this many in all.")] = None,
+    steps: Annotated[int | None, typer.Option(help="Stop at this many decisions in all.")] = None,
     minutes: Annotated[float | None, typer.Option(help="Stop after this much more time.")] = None,
+    evaluate_every: options.EvaluateEvery = None,
+    snapshots: options.Snapshots = False,
+    tensorboard: options.TensorBoard = False,
     seed: options.Seed = None,
     threads: Annotated[
         int | None, typer.Option(help="For the networks, or a large game's CFR. [default: 1]")
@@ -43,7 +47,8 @@ def train(
         if not equals:
             raise ArenaError(f'--set takes KEY=VALUE, not "{assignment}"')
         settings |= tidy_keys({key: parse_value(value)}, "--set")
-    names = "preset", "seed", "iterations", "minutes", "resume", "threads", "device", "kernels"
+    names = ["preset", "seed", "iterations", "steps", "minutes", "resume", "threads", "device"]
+    names += ["kernels", "evaluate_every", "snapshots", "tensorboard"]
     passed = {name: context.params[name] for name in names}
     try:
         arena.train(trainer, game, config=settings, out=out, **passed)

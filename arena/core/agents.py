@@ -93,12 +93,12 @@ def checked_probabilities(answer: ArrayLike, batch: ObservationBatch, method: st
         observation = batch[bad]
         raise InvalidProbabilitiesError(
             f"the probabilities at seat {observation.seat}'s information set "
-            f"{observation.key!r} {_flaw(rows[bad], legal[bad])}"
+            f"{observation.key!r} {flaw_of(rows[bad], legal[bad])}"
         )
     return probabilities
 
 
-def _flaw(row: FloatArray, legal: BoolArray) -> str:
+def flaw_of(row: FloatArray, legal: BoolArray) -> str:
     if not np.isfinite(row).all():
         return "include NaN or infinity"
     if row.min() < -1e-9:

@@ -161,7 +161,7 @@ class ExactBackend(ABC):
         return Exploitability.of(self.game, best - returns, returns, "exact")
 
     @abstractmethod
-    def action_values(
+    def reached_values(
         self, seat: int, strategy: FloatArray, threads: int | None = None
     ) -> FloatArray:
         """For each of the seat's slots: the chance of its information set, times its value."""

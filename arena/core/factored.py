@@ -193,12 +193,12 @@ class FactoredBackend(ExactBackend):
             returns, best = np.transpose([passes.values(seat, strategy, both) for seat in (0, 1)])
         return Exploitability.of(self.game, best - returns, returns, "exact")
 
-    def action_values(
+    def reached_values(
         self, seat: int, strategy: FloatArray, threads: int | None = None
     ) -> FloatArray:
         values = np.empty(self.num_slots)
         with Passes(self.treeplex, threads) as passes:
-            passes.action_values(seat, strategy, values)
+            passes.reached_values(seat, strategy, values)
         return values[self.slots(seat)]
 
     def update_regrets(

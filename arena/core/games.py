@@ -18,6 +18,7 @@ from arena.core.observation import Observation
 from arena.core.progress import waiting
 from arena.core.rng_isolation import draws_globally
 from arena.core.states import State
+from arena.core.steps import unwatched
 from arena.core.text import call_text
 from arena.core.tree import Tree, max_infosets
 from arena_kernels.errors import ArenaError, NoTreeError
@@ -167,7 +168,8 @@ class TreeGame(Game):
 
     def states(self, *, keys: bool = True) -> States:
         if not self._probed:
-            self._probe()
+            with unwatched():
+                self._probe()
             vars(self)["_probed"] = True
         if self._watches_states:
             return self._pool(lambda seed: WatchedState(self.seeded_state(seed)))
@@ -233,7 +235,7 @@ class TreeGame(Game):
         trees, watches = list[Tree](), self._watches_states
 
         def compile_tree(game: TreeGame) -> None:
-            with waiting(f"the tree of {game.spec} to be compiled"):
+            with waiting(f"the tree of {game.spec} to be compiled"), unwatched():
                 trees.append(Tree(game))
 
         vars(self)["_watches_states"] = False

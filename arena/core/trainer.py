@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from arena.core.kernel_set import DEFAULT_KERNELS, load_kernels
 from arena.core.settings import Settings
+from arena.core.steps import unwatched
 from arena_kernels.errors import ArenaError
 
 if TYPE_CHECKING:
@@ -34,6 +36,8 @@ class Trainer(ABC):
     presets: ClassVar[Path | None] = None  # a folder of NAME.toml files
     # Whether it learns against the fixed entrant that its setting `opponent` names.
     learns_a_response: ClassVar[bool] = False
+    # Whether it reports all its steps through `count_steps`, so that its states need no watching.
+    reports_steps: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -78,7 +82,8 @@ class Trainer(ABC):
         """Do `count` iterations. Override this if single steps are too small to be efficient."""
         metrics = None
         for _ in range(count):
-            metrics = self.step()
+            with unwatched() if self.reports_steps else nullcontext():
+                metrics = self.step()
             self.iterations += 1
         return metrics
 

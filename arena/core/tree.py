@@ -17,6 +17,8 @@ from arena.core.kernel_set import KernelSet
 from arena.core.memory import require_memory
 from arena.core.observation import Observation, ObservationBatch
 from arena.core.recurrent import RecurrentPolicy, unrolled
+from arena.core.sequences import Sequences
+from arena.core.steps import count_steps, is_counting
 from arena.core.treeplex_passes import Passes
 from arena_kernels.errors import ArenaError, InconsistentKeysError
 from arena_kernels.exact.flat_tree import FlatTree, estimated_nodes
@@ -170,14 +172,57 @@ class Tree(ExactBackend):
     def expected_returns(
         self, strategy: FloatArray, kernels: KernelSet, threads: int | None = None
     ) -> FloatArray:
+        self._count_passes(1)
         return kernels.expected_returns(self, strategy)
 
     def best_responses(
         self, strategy: FloatArray, kernels: KernelSet, threads: int | None = None
     ) -> tuple[FloatArray, FloatArray]:
+        self._count_passes(self.game.num_players)
         return kernels.best_responses(self, strategy)
 
-    def action_values(
+    def realization_plan(self, strategy: FloatArray) -> FloatArray:
+        """Each slot's probability, times those of the seat's own moves before it."""
+        self._require_shape(strategy)
+        return self._sequences.plan(np.asarray(strategy, np.float64))
+
+    def counterfactual_values(self, strategy: FloatArray) -> FloatArray:
+        """For each slot, what its seat then earns, weighted by chance's and the others' reach."""
+        return self._backed_up(strategy, self.payoffs)
+
+    def action_values(self, strategy: FloatArray) -> FloatArray:
+        """For each slot, its seat's expected return; 0 where the others never lead there."""
+        values = self.counterfactual_values(strategy)
+        reach = self._backed_up(strategy, np.ones_like(self.payoffs), passes=0)
+        return np.divide(values, reach, out=np.zeros_like(values), where=reach > 0)
+
+    def _backed_up(self, strategy: FloatArray, payoffs: FloatArray, passes: int = 1) -> FloatArray:
+        sequences, plan = self._sequences, self.realization_plan(strategy)
+        self._count_passes(passes)
+        values = np.zeros(self.num_slots)
+        for seat, paid in enumerate(payoffs.T):
+            values += sequences.by_last_slot(
+                sequences.counterfactual_reach(plan, seat) * paid, seat
+            )
+        values = sequences.back_up(values, np.asarray(strategy, np.float64))[0]
+        values[0] = 0
+        return values
+
+    @cached_property
+    def _sequences(self) -> Sequences:
+        return Sequences(self)
+
+    def _count_passes(self, count: int) -> None:
+        """A pass over the tree takes every decision of every history once."""
+        if is_counting():
+            count_steps(count * self._decisions)
+
+    @cached_property
+    def _decisions(self) -> int:
+        players, counts, _, _ = self.flat.arrays["nodes"].T
+        return int(counts[players >= 0].sum(dtype=np.int64))
+
+    def reached_values(
         self, seat: int, strategy: FloatArray, threads: int | None = None
     ) -> FloatArray:
         return action_values(self.flat, strategy)[self.slots(seat)]
@@ -192,6 +237,7 @@ class Tree(ExactBackend):
         predictions: FloatArray | None = None,
     ) -> None:
         """A kernel set has no predictions, so those go through the large games' passes."""
+        self._count_passes(len(schedule) * self.game.num_players)
         if predictions is None:
             kernels.update_regrets(self, regrets, average, schedule)
             return

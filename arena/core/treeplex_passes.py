@@ -59,7 +59,7 @@ class Passes:
     def responding(self, response: FloatArray | None = None) -> UpwardPass:
         return partial(self._plex.respond, response=response)
 
-    def action_values(self, seat: int, strategy: FloatArray, out: FloatArray) -> None:
+    def reached_values(self, seat: int, strategy: FloatArray, out: FloatArray) -> None:
         """Set the seat's slots to each one's value, weighted by the chance of reaching it."""
 
         def keep(seat: int, part: int, values: FloatArray, above: FloatArray) -> None:

@@ -50,7 +50,7 @@ def _gains(
     for seat in seats:
         own, (first, stop) = backend.slots(seat), backend.seat_starts[seat : seat + 2]
         profile = backend.profile([strategy if each == seat else response for each in seats])
-        by_slot = backend.action_values(seat, profile, threads) * (solved[own] - strategy[own])
+        by_slot = backend.reached_values(seat, profile, threads) * (solved[own] - strategy[own])
         starts = backend.first_slots(np.arange(first, stop)) - own.start
         gains[first:stop] = np.add.reduceat(by_slot, starts).round(12)
     return gains

@@ -12,8 +12,9 @@ from arena.core.registry import plugins
 from arena.core.seeds import BLOCK, MAX_SEED, stream
 from arena.hosting.contract import Fault
 from arena.hosting.hosts import Hosts
-from arena.loading.recipes import make_recipe, trainer_class
+from arena.loading.recipes import make_recipe
 from arena.loading.sources import LiveSource, RegisteredSource, Source
+from arena.loading.trainers import TrainerCode
 from arena.play.batching import batch_flaw
 from arena.play.blocks import read_returns
 from arena.play.opponent import Opponent, OutOfTime
@@ -128,12 +129,12 @@ def _response_trainers() -> list[str]:
     names = []
     for entry in plugins().all("trainer"):
         with suppress(ArenaError):  # a broken plugin stops no search
-            names += [entry.name] * trainer_class(entry.name).learns_a_response
+            names += [entry.name] * TrainerCode(entry.name).load().learns_a_response
     return names
 
 
 def _learn(field: Hosts, name: str, deadline: float, seed: int) -> Source:
-    recipe = make_recipe(name, {"seed": seed}, field.game)
+    recipe = make_recipe(TrainerCode(name), {"seed": seed}, field.game)
     with closing(Opponent(field.game, field[TARGET], deadline)) as opponent:
         learner = start_trainer(recipe, field.game, opponent=opponent)
         with suppress(OutOfTime):

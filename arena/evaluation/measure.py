@@ -14,12 +14,12 @@ from arena.core.games import Game, tree_or_none
 from arena.core.kernel_set import DEFAULT_KERNELS, load_kernels
 from arena.core.progress import progress_bar, waiting
 from arena.core.seeds import BLOCK, MAX_SEED, stream
+from arena.core.sequences import Sequences
 from arena.core.settings import validate
 from arena.core.tree import Tree
 from arena.evaluation.leaks import TABLES, find_leaks
 from arena.evaluation.pace import Pace
 from arena.evaluation.policy_estimation import FEWEST_LIVES, PolicyEstimator
-from arena.evaluation.sequences import Sequences
 from arena.hosting.contract import Fault, Host, Limits
 from arena.hosting.hosts import Hosts
 from arena.hosting.in_process import contained_side_effects

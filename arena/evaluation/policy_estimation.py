@@ -10,9 +10,9 @@ import numpy as np
 from arena.core.arrays import IntArray
 from arena.core.observation import Observation
 from arena.core.seeds import BLOCK, stream
+from arena.core.sequences import Sequences
 from arena.core.states import TERMINAL
 from arena.evaluation.questions import Questions
-from arena.evaluation.sequences import Sequences
 from arena.evaluation.terminal_histories import TerminalHistories
 from arena.hosting.contract import Host
 from arena.play.match import Match

@@ -7,8 +7,8 @@ from itertools import accumulate
 import numpy as np
 
 from arena.core.arrays import FloatArray, IntArray
+from arena.core.sequences import Sequences
 from arena.core.tree import Tree
-from arena.evaluation.sequences import Sequences
 
 REPEATS = 8  # answers that are wanted at each information set that the agent can get to
 

@@ -14,8 +14,8 @@ from scipy.special import stdtrit
 from arena.core.arrays import FloatArray, IntArray
 from arena.core.exploitability import Exploitability
 from arena.core.kernel_set import KernelSet
+from arena.core.sequences import Sequences
 from arena.evaluation.policy_estimation import Answers
-from arena.evaluation.sequences import Sequences
 from arena.evaluation.unasked import Bounds
 
 SPLITS = 24

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from arena.core.arrays import BoolArray, FloatArray, IntArray
+from arena.core.sequences import Sequences
 from arena.core.states import CHANCE, TERMINAL
 from arena.core.tree import Tree
-from arena.evaluation.sequences import Sequences
 
 
 class _Leaves(NamedTuple):

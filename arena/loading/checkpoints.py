@@ -13,6 +13,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,14 +24,16 @@ from arena.core.agents import Policy
 from arena.core.arrays import Tensors
 from arena.core.errors import did_you_mean, one_line, refuse_a_newer_format
 from arena.core.files import replacing, write_atomically
-from arena.core.games import Game
+from arena.core.games import Game, tree_or_none
 from arena.core.settings import Settings, validate
 from arena.core.trainer import Trainer
-from arena.loading.recipes import Recipe, trainer_class
+from arena.loading.recipes import Recipe
+from arena.loading.trainers import TrainerCode, stored_trainer
 from arena_kernels.errors import ArenaError
 
 FORMAT = 1
 MANIFEST = "checkpoint.json"
+TABLE = "arena.table/"  # the prefix of those tensors of a policy that are its table
 
 
 @contextmanager
@@ -48,23 +51,43 @@ def fitting(place: object) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class SavedPolicy:
-    """A trained policy as plain data."""
+    """A trained policy as plain data.
+
+    An unregistered trainer's code runs only if the user names it. So where the game allows, its
+    policy is also saved as a table, which plays without that code.
+    """
 
     trainer: str
     config: dict[str, Any]
     tensors: Tensors
     folder: Path | None = None  # the checkpoint that it is in, if any
+    code: TrainerCode | None = None
 
     @classmethod
     def of(cls, recipe: Recipe, game: Game, policy: Policy) -> Self:
-        tensors = trainer_class(recipe.trainer).save_policy(game, policy)
-        return cls(recipe.trainer, recipe.config.model_dump(mode="json"), tensors)
+        tensors = dict(recipe.kind.save_policy(game, policy))
+        if not recipe.code.is_registered:
+            if saves_a_table(recipe.kind):
+                tensors = {TABLE + name: array for name, array in tensors.items()}
+            elif tree_or_none(game):
+                tensors |= {TABLE + k: v for k, v in Trainer.save_policy(game, policy).items()}
+        return cls(recipe.trainer, recipe.config.model_dump(mode="json"), tensors, code=recipe.code)
 
     def policy(self, game: Game) -> Policy:
-        trainer = trainer_class(self.trainer)
-        config = validate(trainer.Config, self.config, self.trainer)
+        table = {k.removeprefix(TABLE): v for k, v in self.tensors.items() if k.startswith(TABLE)}
+        own = {name: array for name, array in self.tensors.items() if not name.startswith(TABLE)}
         with fitting(self.folder or self.trainer):
-            return trainer.load_policy(game, config, self.tensors)
+            if table and not (own and self.code):
+                return Trainer.load_policy(game, None, table)
+            if not self.code:
+                raise ArenaError(
+                    f"{self.folder} was trained by {self.trainer}, whose code runs only when you "
+                    f"name it. Write the checkpoint as '{self.folder}(trainer=\"FILE.py\")'."
+                )
+            trainer = self.code.load()
+            return trainer.load_policy(
+                game, validate(trainer.Config, self.config, self.trainer), own
+            )
 
     def fingerprint(self) -> str:
         """Of the tensors and the settings, which both decide how the policy plays."""
@@ -72,6 +95,21 @@ class SavedPolicy:
         if self.config:
             digest.update(json.dumps(self.config, sort_keys=True).encode())
         return f"{self.trainer} {digest.hexdigest()[:32]}"
+
+
+def saves_a_table(trainer: type[Trainer]) -> bool:
+    """Whether it leaves saving and loading to its base class."""
+    owners = trainer.__mro__[: trainer.__mro__.index(Trainer)]
+    return not any({"save_policy", "load_policy"} & vars(each).keys() for each in owners)
+
+
+class Progress(Settings):
+    """What release 0.1 did not count. It has a file of its own, so the format is the same."""
+
+    steps: int | None = None  # None if they are not known
+    training_seconds: float | None = None
+    target_steps: int | None = None
+    is_snapshot: bool = False  # it can play, and cannot resume
 
 
 class TensorFile(Settings):
@@ -126,15 +164,24 @@ class Checkpoint:
                 f"cannot play {game.spec} (version {game.version})"
             )
 
-    def recipe(self) -> Recipe:
-        saved = self.manifest
-        config = validate(trainer_class(saved.trainer).Config, saved.config, str(self.folder))
-        budget = saved.target_iterations, saved.target_minutes
-        return Recipe(saved.trainer, saved.preset, config, saved.seed, *budget)
+    @cached_property
+    def progress(self) -> Progress:
+        path = self.folder / f"progress-{self.manifest.iterations}.json"
+        try:
+            return Progress.model_validate_json(path.read_bytes()) if path.is_file() else Progress()
+        except ValueError as error:
+            raise ArenaError(f"{path} is damaged: {one_line(error)}") from None
 
-    def saved_policy(self) -> SavedPolicy:
+    def recipe(self, code: TrainerCode) -> Recipe:
         saved = self.manifest
-        return SavedPolicy(saved.trainer, saved.config, self.tensors(saved.policy), self.folder)
+        config = validate(code.load().Config, saved.config, str(self.folder))
+        budget = saved.target_iterations, saved.target_minutes, self.progress.target_steps
+        return Recipe(code.name, saved.preset, config, saved.seed, *budget, code)
+
+    def saved_policy(self, code: TrainerCode | None = None) -> SavedPolicy:
+        saved, tensors = self.manifest, self.tensors(self.manifest.policy)
+        code = code or stored_trainer(saved.trainer)
+        return SavedPolicy(saved.trainer, saved.config, tensors, self.folder, code)
 
     def tensors(self, entry: TensorFile) -> Tensors:
         path = self.folder / Path(entry.file).name
@@ -151,10 +198,16 @@ class Checkpoint:
 
 
 def write_checkpoint(
-    folder: Path, recipe: Recipe, learner: Trainer, policy: SavedPolicy, seconds: float
+    folder: Path,
+    recipe: Recipe,
+    learner: Trainer,
+    policy: SavedPolicy,
+    seconds: float,
+    progress: Progress,
 ) -> None:
     game, iterations = learner.game, learner.iterations
     old = Checkpoint.read(folder).manifest if (folder / MANIFEST).exists() else None
+    state = {} if progress.is_snapshot else learner.state()
     new = Manifest(
         format=FORMAT,
         game=game.spec,
@@ -170,12 +223,14 @@ def write_checkpoint(
         target_iterations=recipe.iterations,
         target_minutes=recipe.minutes,
         policy=_write_tensors(folder / f"policy-{iterations}.safetensors", policy.tensors),
-        state=_write_tensors(folder / f"state-{iterations}.safetensors", learner.state()),
+        state=_write_tensors(folder / f"state-{iterations}.safetensors", state),
     )
+    write_atomically(folder / f"progress-{iterations}.json", progress.model_dump_json().encode())
     write_atomically(folder / MANIFEST, new.model_dump_json(indent=2).encode() + b"\n")
     if old and old.iterations != iterations:
-        for part in ("policy", "state"):  # not by the manifest's names, which could be any file's
-            (folder / f"{part}-{old.iterations}.safetensors").unlink(missing_ok=True)
+        # Not by the manifest's names, which could be any file's.
+        for name in ("policy-{}.safetensors", "state-{}.safetensors", "progress-{}.json"):
+            (folder / name.format(old.iterations)).unlink(missing_ok=True)
 
 
 def _contiguous(tensors: Tensors) -> Tensors:

@@ -8,10 +8,9 @@ from typing import Any
 from arena.core.games import Game
 from arena.core.progress import log
 from arena.core.registry import plugins
-from arena.core.settings import tidy_keys
 from arena.core.text import call_text
 from arena.loading.checkpoints import MANIFEST, Checkpoint
-from arena.loading.recipes import Recipe, recipe_from_spec
+from arena.loading.recipes import Recipe, checked_recipe, gather_options
 from arena.loading.sources import (
     CodeSource,
     LiveSource,
@@ -20,6 +19,7 @@ from arena.loading.sources import (
     Source,
 )
 from arena.loading.specs import exists, parse_spec, split_label
+from arena.loading.trainers import defines_a_trainer, find_trainer, is_trainer
 from arena.loading.user_code import find_path, locate
 from arena_kernels.errors import ArenaError
 
@@ -35,13 +35,16 @@ class Candidate:
 
 
 def read_candidate(thing: Any, game: Game, folder: Path = Path()) -> Candidate:
-    """`thing` is a spec, whose paths are relative to `folder`, or a live class or object."""
+    """`thing` is a spec, whose paths are relative to `folder`, a class, an object or a source."""
+    if isinstance(thing, Source):
+        return Candidate("", "", thing)
     if not isinstance(thing, str | os.PathLike):
         name = getattr(thing, "__name__", type(thing).__name__)
-        return Candidate(name, f"<{name}>", LiveSource(thing))
+        origin = _recipe(thing, game, folder)[1] if is_trainer(thing) else LiveSource(thing)
+        return Candidate(name, f"<{name}>", origin)
     label, text = split_label(spec_text(thing), folder)
-    default, origin = _read(text, game, folder)
-    return Candidate(default if label is None else label, text, origin)
+    default, found = _read(text, game, folder)
+    return Candidate(default if label is None else label, text, found)
 
 
 def spec_text(thing: str | os.PathLike[str]) -> str:
@@ -54,15 +57,18 @@ def spec_text(thing: str | os.PathLike[str]) -> str:
 def _read(text: str, game: Game, folder: Path) -> tuple[str, Source | Recipe]:
     spec = parse_spec(text, folder)
     if location := locate(spec.target, folder):
+        if defines_a_trainer(location):
+            return _recipe(text, game, folder)
         return call_text(location.name, spec.arguments), CodeSource(location, spec.arguments)
     path = find_path(spec.target, folder)
     registered = plugins().find(("agent", "trainer"), spec.target)
     if not registered and (exists(path / MANIFEST) or set(spec.target) & set("/\\")):
-        if spec.arguments:
-            raise ArenaError(f"{path} is a checkpoint folder, which takes no arguments")
+        if spec.arguments.keys() - {"trainer"}:
+            raise ArenaError(f"{path} is a checkpoint folder, which takes no arguments but trainer")
         checkpoint = Checkpoint.read(path)
         checkpoint.require_game(game)
-        return path.resolve().name, SavedSource(checkpoint.saved_policy())
+        code = find_trainer(spec.arguments["trainer"], folder)[0] if spec.arguments else None
+        return path.resolve().name, SavedSource(checkpoint.saved_policy(code))
     entry = plugins().get("agent", spec.target, also=["trainer"])
     if exists(path / MANIFEST):
         log.warning(
@@ -72,6 +78,10 @@ def _read(text: str, game: Game, folder: Path) -> tuple[str, Source | Recipe]:
             spec.target,
         )
     if entry.kind == "trainer":
-        arguments = tidy_keys(spec.arguments, entry.name)
-        return call_text(entry.name, arguments), recipe_from_spec(entry.name, arguments, game)
+        return _recipe(text, game, folder)
     return call_text(entry.name, spec.arguments), RegisteredSource(entry.name, spec.arguments)
+
+
+def _recipe(trainer: Any, game: Game, folder: Path) -> tuple[str, Recipe]:
+    code, asked = gather_options(trainer, None, folder)
+    return call_text(code.label, asked), checked_recipe(code, asked, game)

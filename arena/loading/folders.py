@@ -47,6 +47,8 @@ def find_entrants(text: str, folder: Path) -> list[tuple[str, Path]] | None:
     visible = [each for each in matches if not _named(each, HIDDEN)]
     found = [each for each in visible if each in outlines and (each in agents or each not in used)]
     found += [each for each in visible if _is_file(each / MANIFEST)]
+    if not found and matches and path == matches[0].parent:  # as with runs/method/seed
+        matches = visible = found = [each.parent for each in _glob(_below(path))]
     if not found:
         raise ArenaError(f"{path} has no agent files or checkpoints")
     rest = sorted({*visible, *agents, *unmatched} - set(found))
@@ -59,6 +61,10 @@ def find_entrants(text: str, folder: Path) -> list[tuple[str, Path]] | None:
 
 def _glob(pattern: Path) -> list[Path]:
     return sorted(map(Path, glob.glob(str(pattern), recursive=True)))  # noqa: PTH207
+
+
+def _below(folder: Path) -> Path:
+    return Path(glob.escape(str(folder)), "*", "*", MANIFEST)
 
 
 def _named(path: Path, patterns: Iterable[str]) -> bool:
@@ -96,7 +102,17 @@ def _labels(found: list[Path]) -> list[str]:
         return names
     if len(set(folders)) == len(folders):  # as with submissions/*/bot.py
         return folders
-    return [f"{folder}/{name}" for folder, name in zip(folders, names, strict=True)]
+    return distinct_tails([each.with_name(name) for each, name in zip(found, names, strict=True)])
+
+
+def distinct_tails(paths: list[Path]) -> list[str]:
+    """The fewest last parts that tell these apart, as `method/seed`."""
+    parts = [Path(os.path.abspath(each)).parts[1:] for each in paths]  # noqa: PTH100
+    for count in range(2, max(2, *map(len, parts)) + 1):
+        tails = ["/".join(each[-count:]) for each in parts]
+        if len(set(tails)) == len(set(parts)):
+            break
+    return tails
 
 
 class _Outline(NamedTuple):

@@ -2,6 +2,8 @@
 
 import inspect
 from collections.abc import Mapping
+from contextlib import suppress
+from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
@@ -20,11 +22,15 @@ from arena.loading.user_code import locate
 from arena_kernels.errors import ArenaError, whole_number
 
 REQUIRED = ("name", "num_players", "num_actions", "num_features", "min_return", "max_return")
+LIBRARIES = "arena.game_libraries"  # the entry points of the prefixes
 NODE_LIMIT, MAX_NODES = "max_tree_nodes", 2**28
 
 
 def load_game(spec: str | Game) -> Game:
-    """A game that is registered, in a file, or from `pettingzoo:` or `openspiel:`."""
+    """A game that is registered, in a file, or from `pettingzoo:` or `openspiel:`.
+
+    A `pyspiel.Game` and OpenSpiel's own game strings are accepted too.
+    """
     return game_in(Path(), spec)
 
 
@@ -41,15 +47,20 @@ def game_in(folder: Path, text: str | Game) -> Game:
     """`load_game`, with paths relative to `folder`."""
     if isinstance(text, Game):
         return _checked(text)
-    if not isinstance(text, str):
-        raise ArenaError(f"a game is a spec or an arena.Game, not {text!r}")
-    spec = parse_spec(text, folder)
+    try:
+        spec = _read(text, folder)
+    except ArenaError:
+        if (found := _translated(text)) is None:
+            raise
+        if isinstance(found, Game):
+            return found
+        spec = found
     limits = {key: spec.arguments[key] for key in spec.arguments if key.casefold() == NODE_LIMIT}
     spec = Spec(spec.target, {k: v for k, v in spec.arguments.items() if k not in limits})
     prefix, colon, rest = spec.target.partition(":")
     game: Game
     try:
-        library = colon and entry_points(group="arena.game_libraries", name=prefix.strip().lower())
+        library = colon and entry_points(group=LIBRARIES, name=prefix.strip().lower())
         if library:
             game, origin = next(iter(library)).load()(rest.strip(), spec.arguments, folder)
         else:
@@ -63,6 +74,26 @@ def game_in(folder: Path, text: str | Game) -> Game:
     files = _files_of(rest.strip() if library else spec.target, spec.arguments, folder)
     vars(game)["loaded_from"] = origin._replace(files=files)
     return game
+
+
+def _read(text: object, folder: Path) -> Spec:
+    if not isinstance(text, str):
+        raise ArenaError(f"a game is a spec, an arena.Game or a pyspiel.Game, not {text!r}")
+    spec = parse_spec(text, folder)
+    if spec.target.isidentifier():
+        plugins().get("game", spec.target)
+    return spec
+
+
+def _translated(thing: object) -> Spec | Game | None:
+    """A library's own object, or a string in its own spelling, through its `translate`."""
+    for entry in entry_points(group=LIBRARIES):
+        with suppress(ArenaError):  # it may not be installed
+            translate = getattr(import_module(entry.module), "translate", None)
+            found: Spec | Game | None = translate and translate(thing)
+            if found is not None:
+                return found
+    return None
 
 
 def _with_node_limit(game: Game, origin: Origin, limit: Any) -> Origin:

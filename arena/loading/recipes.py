@@ -2,20 +2,23 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from arena.core.errors import did_you_mean
 from arena.core.games import Game
-from arena.core.registry import plugins
 from arena.core.seeds import MAX_SEED
 from arena.core.settings import read_toml, tidy_keys, validate
+from arena.core.steps import MAX_STEPS
 from arena.core.trainer import Trainer, TrainerConfig
-from arena.loading.specs import parse_spec
+from arena.loading.trainers import TrainerCode, class_name, find_trainer
 from arena_kernels.errors import ArenaError, positive_number, whole_number
 
 MAX_ITERATIONS = 10**12
 RUN_OPTIONS = ("preset", "seed", "iterations", "minutes")
+STEP_BUDGET = "the budget in steps"  # the option's key, since a trainer may have a setting `steps`
 
 
 @dataclass(frozen=True)
@@ -24,56 +27,73 @@ class Recipe:
     preset: str
     config: TrainerConfig
     seed: int
-    iterations: int | None  # training stops at whichever of these two comes first
+    # Training stops at whichever of the three budgets comes first.
+    iterations: int | None
     minutes: float | None
+    steps: int | None = field(repr=False)
+    code: TrainerCode = field(repr=False)
 
-    def with_budget(self, iterations: Any, minutes: Any) -> "Recipe":
-        if iterations is not None:
-            iterations = whole_number("iterations", iterations, 1, MAX_ITERATIONS)
+    @cached_property
+    def kind(self) -> type[Trainer]:
+        return self.code.load()
+
+    @property
+    def title(self) -> str:
+        return class_name(self.trainer)
+
+    def with_budget(self, asked: Mapping[str, Any]) -> "Recipe":
+        """It keeps its own if none is asked for."""
+        iterations, minutes = asked.get("iterations"), asked.get("minutes")
+        is_a_setting = "steps" in self.kind.Config.model_fields
+        steps = asked.get(STEP_BUDGET, None if is_a_setting else asked.get("steps"))
+        if iterations is None and minutes is None and steps is None:
+            return self
         if minutes is not None:
             positive_number("minutes", minutes)
-        if iterations is None and minutes is None:
-            return self
-        return replace(self, iterations=iterations, minutes=minutes)
+        return replace(
+            self,
+            iterations=_count("iterations", iterations, MAX_ITERATIONS),
+            minutes=minutes,
+            steps=_count("steps", steps, MAX_STEPS),
+        )
 
-    def fraction_done(self, iterations: int, seconds: float) -> float:
+    def fraction_done(self, iterations: int, seconds: float, steps: int | None) -> float:
         by_time = seconds / 60 / (self.minutes or math.inf) if iterations else 0
-        return max(iterations / (self.iterations or math.inf), by_time)
+        by_steps = (steps or 0) / (self.steps or math.inf)
+        return max(iterations / (self.iterations or math.inf), by_time, by_steps)
 
 
-def trainer_class(name: str) -> type[Trainer]:
-    trainer = plugins().get("trainer", name).load()
-    if not (isinstance(trainer, type) and issubclass(trainer, Trainer)):
-        raise ArenaError(f'the trainer "{name}" must be a subclass of arena.Trainer')
-    return trainer
+def _count(name: str, given: Any, most: int) -> int | None:
+    """A count may be written as 1e6."""
+    given = int(given) if isinstance(given, float) and given.is_integer() else given
+    return None if given is None else whole_number(name, given, 1, most)
 
 
-def gather_options(text: str, config: Mapping[str, Any] | None, **options: Any) -> tuple[str, Any]:
-    """A trainer's name, and all that was asked of it: in its spec, then `config`, then options."""
-    spec = parse_spec(text)
-    name = plugins().get("trainer", spec.target).name
-    given = {key: value for key, value in options.items() if value is not None}
-    return name, tidy_keys(spec.arguments, name) | tidy_keys(config or {}, name) | given
+def gather_options(
+    trainer: Any, config: Mapping[str, Any] | None, folder: Path = Path(), **options: Any
+) -> tuple[TrainerCode, dict[str, Any]]:
+    """A trainer, and all that was asked of it: in its spec, then `config`, then options."""
+    code, arguments = find_trainer(trainer, folder)
+    given = {STEP_BUDGET if k == "steps" else k: v for k, v in options.items() if v is not None}
+    return code, tidy_keys(arguments, code.label) | tidy_keys(config or {}, code.label) | given
 
 
-def recipe_from_spec(name: str, arguments: Mapping[str, Any], game: Game) -> Recipe:
-    recipe = make_recipe(name, arguments, game)
-    trainer_class(name).check(game, recipe.config, "cpu")
+def checked_recipe(code: TrainerCode, asked: Mapping[str, Any], game: Game) -> Recipe:
+    recipe = make_recipe(code, asked, game)
+    recipe.kind.check(game, recipe.config, "cpu")
     return recipe
 
 
-def make_recipe(name: str, asked: Mapping[str, Any], game: Game) -> Recipe:
-    trainer = trainer_class(name)
+def make_recipe(code: TrainerCode, asked: Mapping[str, Any], game: Game) -> Recipe:
+    trainer, name = code.load(), class_name(code.name)
     preset, values = _preset(trainer, name, asked.get("preset"), game)
-    settings = values | dict(asked)
-    config = validate(
-        trainer.Config, {k: v for k, v in settings.items() if k not in RUN_OPTIONS}, name
-    )
+    settings, options = values | dict(asked), {*RUN_OPTIONS, STEP_BUDGET}
+    options |= {"steps"} - trainer.Config.model_fields.keys()
+    config = validate(trainer.Config, {k: v for k, v in settings.items() if k not in options}, name)
     seed = whole_number("seed", settings.get("seed", 0), 0, MAX_SEED)
-    default = Recipe(name, preset, config, seed, trainer.default_iterations(config), None)
-    return default.with_budget(values.get("iterations"), None).with_budget(
-        asked.get("iterations"), asked.get("minutes")
-    )
+    length = trainer.default_iterations(config)
+    default = Recipe(code.name, preset, config, seed, length, None, None, code)
+    return default.with_budget({"iterations": values.get("iterations")}).with_budget(asked)
 
 
 def _preset(trainer: type[Trainer], name: str, wanted: Any, game: Game) -> tuple[str, Any]:

@@ -118,7 +118,7 @@ class RegisteredSource(Source):
         return hash_python(self._entry.module, self._entry.distribution)
 
     def moved_to(self, root: Path) -> Source:
-        return replace(self, arguments=_moved(self.arguments, root))
+        return replace(self, arguments=moved_paths(self.arguments, root))
 
     def fingerprint(self) -> str:
         code = hash_installed(self._entry.module, self._entry.distribution)
@@ -154,7 +154,7 @@ class CodeSource(Source):
     def moved_to(self, root: Path) -> Source:
         path = self.location.path
         location = replace(self.location, path=path and mirrored(path, root))
-        return replace(self, location=location, arguments=_moved(self.arguments, root))
+        return replace(self, location=location, arguments=moved_paths(self.arguments, root))
 
     def fingerprint(self) -> str:
         call = call_text(self.location.attribute, self.arguments)
@@ -180,7 +180,7 @@ def mirrored(path: Path, root: Path) -> Path:
     return root / path.relative_to(path.anchor)
 
 
-def _moved(arguments: Mapping[str, Any], root: Path) -> dict[str, Any]:
+def moved_paths(arguments: Mapping[str, Any], root: Path) -> dict[str, Any]:
     def moved(value: Any) -> Any:
         if isinstance(value, str) and Path(value).is_absolute() and value.strip("/"):
             copy = mirrored(Path(value), root)
@@ -194,17 +194,21 @@ def _moved(arguments: Mapping[str, Any], root: Path) -> dict[str, Any]:
 class SavedSource(Source):
     saved: SavedPolicy
 
+    def __post_init__(self) -> None:
+        vars(self)["files"] = self.saved.code and self.saved.code.files
+
     @property
     def portable(self) -> bool:
-        return sum(tensor.nbytes for tensor in self.saved.tensors.values()) <= MAX_PORTABLE_BYTES
+        size, code = sum(tensor.nbytes for tensor in self.saved.tensors.values()), self.saved.code
+        return size <= MAX_PORTABLE_BYTES and (code is None or code.is_registered)
 
     def factory(self, game: Game) -> Callable[[], Any]:
         policy = self.saved.policy(game)
         return lambda: policy
 
     def fingerprint(self) -> str:
-        entry = plugins().get("trainer", self.saved.trainer)
-        return combined(self.saved.fingerprint(), hash_installed(entry.module, entry.distribution))
+        code = self.saved.code
+        return combined(self.saved.fingerprint(), code.fingerprint() if code else "")
 
 
 @dataclass(frozen=True)

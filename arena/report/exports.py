@@ -1,11 +1,13 @@
 """The files that are derived from a store. In each, an entrant's name stays plain text."""
 
 import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from arena.core.files import replacing, write_atomically
+from arena.core.text import printable
 from arena.report import summary
 from arena.report.page import render_page
 from arena.stats import frames
@@ -70,9 +72,16 @@ def to_markdown(analysis: Analysis) -> str:
 
 
 def to_latex(analysis: Analysis) -> str:
-    """A `tabular` that needs the booktabs package."""
+    rows = _short_rows(analysis)
+    aligned = "".join("l" if heading == "agent" else "r" for heading in rows[0])
+    return latex_table(rows, aligned, summary.remarks(analysis))
+
+
+def latex_table(cells: Sequence[Sequence[str]], aligned: str, remarks: Iterable[str]) -> str:
+    """A `tabular` that needs the booktabs package. The first row has the headings."""
     escapes = str.maketrans(LATEX)
-    headings, *rows = ([cell.translate(escapes) for cell in row] for row in _short_rows(analysis))
-    aligned = "".join("l" if heading == "agent" else "r" for heading in headings)
+    headings, *rows = ([printable(cell).translate(escapes) for cell in row] for row in cells)
+    for row in rows:  # after a row's end, these would be read as part of that command
+        row[0] = "{}" * row[0].lstrip().startswith(("[", "*")) + row[0]
     table = pd.DataFrame(rows, columns=headings).to_latex(index=False, column_format=aligned)
-    return table + "".join(f"% {remark}\n" for remark in summary.remarks(analysis))
+    return table + "".join(f"% {printable(remark)}\n" for remark in remarks)

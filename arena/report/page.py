@@ -1,7 +1,6 @@
 """`report.html`: one file, with no script, that asks the network for nothing."""
 
 import json
-from collections import defaultdict
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -22,7 +21,7 @@ SHADES = 4
 
 
 @cache
-def _template() -> jinja2.Template:
+def template(name: str) -> jinja2.Template:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("arena.report"),
         autoescape=True,
@@ -31,7 +30,7 @@ def _template() -> jinja2.Template:
         undefined=jinja2.StrictUndefined,
     )
     templates.filters["number"] = lambda value, form: "" if pd.isna(value) else format(value, form)
-    return templates.get_template("report.html.jinja")
+    return templates.get_template(name)
 
 
 def render_page(analysis: Analysis) -> str:
@@ -41,14 +40,11 @@ def render_page(analysis: Analysis) -> str:
     rows = board.assign(
         place=short["rank"], mean=short["return"], gain=summary.gain_cells(board), **_bars(board)
     )
-    plotted = standing.dropna(subset=["nash_conv", "mean_return"])
-    by_score = defaultdict[str, dict[str, Any]](dict)
-    for label, curve in attachments.get("curves", {}).items():
-        by_score[curve["name"]][label] = curve
+    plotted, by_score = summary.plotted(analysis), summary.curves_by_score(analysis)
     # Importing matplotlib takes longer than a small run.
     plots: Any = import_module("arena.report.plots") if len(plotted) > 2 or by_score else None
     kinds = faults.groupby(["agent", "status"], sort=False)
-    return _template().render(
+    return template("report.html.jinja").render(
         info=record.info,
         form=f"z.{summary.places(board)}f",
         unfinished=record.unfinished,
@@ -65,8 +61,8 @@ def render_page(analysis: Analysis) -> str:
         ties=summary.ties(board),
         cycles=summary.cycles(analysis),
         map=_heat_map(analysis, list(standing["agent"][:MAX_IN_MAP])),
-        strength=plots.strength_plot(plotted) if len(plotted) > 2 else "",
-        curves=[plots.curves_plot(name, curves) for name, curves in by_score.items()],
+        strength=plots.to_svg(plots.strength_plot(plotted)) if len(plotted) > 2 else "",
+        curves=[plots.to_svg(plots.curves_plot(*each)) for each in by_score.items()],
         seats=frames.seats(analysis.tally, analysis.margins).to_dict("records"),
         faults=kinds.agg(
             count=("game_id", "nunique"), cause=("cause", "first"), game=("game_id", "first")

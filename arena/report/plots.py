@@ -1,4 +1,4 @@
-"""The report's plots, as SVG to put in a page."""
+"""A tournament's plots, and the style and formats that a study's share."""
 
 import io
 import warnings
@@ -17,11 +17,12 @@ from arena.report.summary import gain_column, shown_gains
 from arena.training.curve import STYLES, plain_ticks
 
 MAX_NAMED = 8
+MAX_ROWS = 40
 SETTINGS: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "report",
     "text.parse_math": False,
-    "font.size": 11,
+    "pdf.fonttype": 42,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
@@ -29,29 +30,63 @@ SETTINGS: Any = {
 }
 
 
+class Plot(Figure):
+    """A notebook shows it even if pyplot has never been used."""
+
+    def _repr_png_(self) -> bytes:
+        return to_bytes(self, "png", dpi=110)
+
+
 @contextmanager
-def _drawing() -> Iterator[Axes]:
-    """The browser draws the text, so glyphs that matplotlib's font lacks are no loss."""
-    with matplotlib.rc_context(SETTINGS), warnings.catch_warnings(action="ignore"):
-        yield Figure(figsize=(5.4, 3.7), layout="constrained").add_subplot()
+def plot_style(font_size: int = 11) -> Iterator[None]:
+    """Glyphs that matplotlib's font lacks give no warning, since a browser draws a page's text."""
+    settings = SETTINGS | {"font.size": font_size}
+    with matplotlib.rc_context(settings), warnings.catch_warnings(action="ignore"):
+        yield
 
 
-def _svg(axes: Axes) -> str:
-    text = io.StringIO()
-    blank = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-    axes.figure.savefig(text, format="svg", metadata=blank)  # type: ignore[union-attr]
-    return "<svg" + text.getvalue().partition("<svg")[2]
+@contextmanager
+def _drawing(height: float = 3.7) -> Iterator[tuple[Plot, Axes]]:
+    with plot_style():
+        plot = Plot(figsize=(5.4, height), layout="constrained")
+        yield plot, plot.add_subplot()
+
+
+def to_bytes(plot: Figure, form: str, dpi: int = 200) -> bytes:
+    """Without a date, so that equal figures give equal files."""
+    blanks = {"svg": ["Creator", "Date", "Format", "Type"], "pdf": ["CreationDate"]}
+    data = io.BytesIO()
+    with plot_style():
+        plot.savefig(data, format=form, dpi=dpi, metadata=dict.fromkeys(blanks.get(form, ())))
+    return data.getvalue()
+
+
+def to_svg(plot: Figure) -> str:
+    """To put in a page."""
+    return "<svg" + to_bytes(plot, "svg").decode().partition("<svg")[2]
 
 
 def _short(label: str) -> str:
     return printable(label if len(label) <= 20 else label[:19] + "…")
 
 
-def strength_plot(board: pd.DataFrame) -> str:
+def returns_plot(board: pd.DataFrame) -> Plot:
+    """The top of the leaderboard, with its intervals."""
+    board = board[~board["disqualified"]][:MAX_ROWS]
+    places = range(len(board))
+    with _drawing(height=1 + 0.28 * len(board)) as (plot, axes):
+        axes.hlines(places, board["ci_low"], board["ci_high"], color="#8fc3e3", linewidth=4)
+        axes.plot(board["mean_return"], places, "o", color=STYLES[0][0])
+        axes.set_yticks(places, [_short(label) for label in board["agent"]], parse_math=False)
+        axes.set(xlabel="mean return", ylim=(len(board) - 0.5, -0.5))
+    return plot
+
+
+def strength_plot(board: pd.DataFrame) -> Plot:
     """`board` has the entrants with both figures."""
     name, share = gain_column(board)
     gains = shown_gains(board)
-    with _drawing() as axes:
+    with _drawing() as (plot, axes):
         axes.hlines(
             board["mean_return"],
             board["nash_conv_ci_low"] * share,
@@ -73,12 +108,12 @@ def strength_plot(board: pd.DataFrame) -> str:
         axes.margins(0.1)
         bounds = "lower_bound" in set(board["exploitability_method"])
         axes.set(xlabel=f"lower bound on {name}" if bounds else name, ylabel="mean return")
-        return _svg(axes)
+    return plot
 
 
-def curves_plot(name: str, curves: Mapping[str, Any]) -> str:
+def curves_plot(name: str, curves: Mapping[str, Any]) -> Plot:
     """`curves` all have the score `name`."""
-    with _drawing() as axes:
+    with _drawing() as (plot, axes):
         dashes = (dash for dash in ("-", "--", ":") for _ in STYLES)
         for curve, (colour, marker), dash in zip(curves.values(), cycle(STYLES), dashes):
             points = curve["iterations"], curve["values"]
@@ -90,4 +125,4 @@ def curves_plot(name: str, curves: Mapping[str, Any]) -> str:
             axes.set_yscale("log")
             plain_ticks(axes.yaxis, max(values) / min(values))
         axes.legend(axes.lines, map(_short, curves), frameon=False, fontsize=10)
-        return _svg(axes)
+    return plot

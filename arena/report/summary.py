@@ -1,6 +1,7 @@
 """The leaderboard in short, as cells and sentences that the terminal and the exports share."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -143,3 +144,16 @@ def remarks(analysis: Analysis) -> list[str]:
         if len(sentences) > MAX_REMARKS:
             lines[-1] += f" The report has {len(sentences) - MAX_REMARKS} more."
     return [printable(line) for line in lines]
+
+
+def plotted(analysis: Analysis) -> pd.DataFrame:
+    """The entrants that have both a return and a NashConv."""
+    board = analysis.leaderboard
+    return board[~board["disqualified"]].dropna(subset=["nash_conv", "mean_return"])
+
+
+def curves_by_score(analysis: Analysis) -> dict[str, dict[str, Any]]:
+    found: dict[str, dict[str, Any]] = {}
+    for label, curve in analysis.store.attachments().get("curves", {}).items():
+        found.setdefault(curve["name"], {})[label] = curve
+    return found

@@ -7,15 +7,15 @@ process writes the store, once for each task, so no game counts twice.
 import contextlib
 import logging
 import threading
-from collections.abc import Collection
-from concurrent.futures import FIRST_COMPLETED, wait
+from collections.abc import Callable, Collection
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
 from arena.core.errors import SystemFailure, one_line
 from arena.core.games import Game
 from arena.core.progress import log
 from arena.tournament.job_bundle import JobBundle, WorkerContext, package_versions, require_same
-from arena.tournament.remote_errors import Failure, attempt
+from arena.tournament.remote_errors import attempt
 from arena.tournament.tasks import Job, Outcome, Task, carry_out
 from arena.tournament.workers import Pending
 from arena_kernels.errors import ArenaError
@@ -25,8 +25,10 @@ POLL_SECONDS = 1
 ANSWER_SECONDS = 60  # a scheduler that is silent for so long is lost
 
 
-class ClusterPool:
-    def __init__(self, address: str, game: Game) -> None:
+class Cluster:
+    """A connection to a scheduler whose workers have our versions."""
+
+    def __init__(self, address: str) -> None:
         try:
             from distributed import Client
         except ImportError:
@@ -37,7 +39,7 @@ class ClusterPool:
             raise ArenaError(
                 f"cannot reach a Dask scheduler at {address}: {one_line(error)}"
             ) from None
-        self._game, self._address = game, address
+        self._address = address
         self._idle = self._lost = False
         # Dask logs tracebacks of the failures that are reported here in one line.
         self._dask_log = logging.getLogger("distributed.client")
@@ -52,23 +54,25 @@ class ClusterPool:
             self.disconnect()
             raise
 
-    def start(self, job: Job) -> None:
-        bundle = JobBundle.of(job, self._game)
-        self._name = bundle.name
+    def share(self, value: Any) -> None:
+        """Send the first argument of every call to come."""
         # As the result of a task, it can be made again if the workers that hold it are lost.
-        self._bundle = self._client.submit(getattr, _Wrapped(bundle), "value", pure=False)
+        self._shared = self._client.submit(getattr, _Wrapped(value), "value", pure=False)
         self._executor = self._client.get_executor(pure=False)
 
-    def submit(self, task: Task) -> Pending:
+    def call(self, function: Callable[[Any, Any], Any], argument: Any) -> Future[Any]:
+        """The result is the function's, or a `Failure`."""
         try:
-            future: Pending = self._executor.submit(_do_in_worker, self._bundle, _Wrapped(task))
+            future: Future[Any] = self._executor.submit(
+                _do_in_worker, self._shared, _Wrapped((function, argument))
+            )
         except Exception as error:  # Dask's type depends on how far the client has closed
-            if self._client.status == "running" and not self._bundle.cancelled():
+            if self._client.status == "running" and not self._shared.cancelled():
                 raise
             raise self._lose_scheduler() from error
         return future
 
-    def wait(self, futures: Collection[Pending]) -> None:
+    def wait(self, futures: Collection[Future[Any]]) -> None:
         while not (done := wait(futures, POLL_SECONDS, FIRST_COMPLETED).done):
             self._look_for_workers()
         for future in done:
@@ -107,17 +111,35 @@ class ClusterPool:
     def _is_worth_logging(self, record: logging.LogRecord) -> bool:
         return not self._lost and self._client.status == "running"
 
-    def close(self) -> None:
+    def stop(self, clean_up: Callable[[str], None], name: str) -> None:
+        """Cancel the calls that wait, and have each worker end those that have begun."""
         if self._lost or self._client.status != "running":
             return
         with contextlib.suppress(OSError):
             self._executor.shutdown(wait=False)
-            self._client.run(_close_job, self._name, on_error="ignore")
+            self._client.run(clean_up, name, on_error="ignore")
 
     def disconnect(self) -> None:
         with contextlib.suppress(OSError):
             self._client.close(CONNECT_SECONDS)
         self._dask_log.removeFilter(self._is_worth_logging)
+
+
+class ClusterPool(Cluster):
+    def __init__(self, address: str, game: Game) -> None:
+        super().__init__(address)
+        self._game = game
+
+    def start(self, job: Job) -> None:
+        bundle = JobBundle.of(job, self._game)
+        self._name = bundle.name
+        self.share(bundle)
+
+    def submit(self, task: Task) -> Pending:
+        return self.call(_do, task)
+
+    def close(self) -> None:
+        self.stop(_close_job, self._name)
 
 
 class _Wrapped:
@@ -130,8 +152,9 @@ class _Wrapped:
 _contexts: dict[tuple[str, int], WorkerContext] = {}
 
 
-def _do_in_worker(bundle: JobBundle, task: _Wrapped) -> Outcome | Failure:
-    return attempt(lambda: _do(bundle, task.value))
+def _do_in_worker(shared: Any, call: _Wrapped) -> Any:
+    function, argument = call.value
+    return attempt(lambda: function(shared, argument))
 
 
 def _do(bundle: JobBundle, task: Task) -> Outcome:

@@ -15,8 +15,8 @@ from arena.core.games import Game
 from arena.core.progress import log
 from arena.core.text import printable
 from arena.loading.entrants import Candidate, read_candidate, spec_text
-from arena.loading.folders import find_entrants
-from arena.loading.sources import BrokenSource, CodeSource, Source
+from arena.loading.folders import distinct_tails, find_entrants
+from arena.loading.sources import BrokenSource, CodeSource, SavedSource, Source
 from arena.loading.user_code import CodeLocation
 from arena.training.entrants import source_of
 from arena_kernels.errors import ArenaError
@@ -51,6 +51,7 @@ def read_entries(entries: list[Entry], game: Game) -> list[Candidate]:
             f"a tournament takes from 2 to {MAX_ENTRANTS} entrants, not {len(entries):,}"
         )
     candidates = [_read(entry, game) for entry in entries]
+    _relabel_checkpoints(candidates, entries)
     _relabel_clashes(candidates, entries)
     label, count = Counter(each.label for each in candidates).most_common(1)[0]
     if count > 1:
@@ -59,6 +60,19 @@ def read_entries(entries: list[Entry], game: Game) -> list[Candidate]:
             f'two entrants are labelled "{label}": {specs}. Give one its own label, as NAME=SPEC.'
         )
     return sorted(candidates, key=lambda candidate: candidate.label)
+
+
+def _relabel_checkpoints(candidates: list[Candidate], entries: list[Entry]) -> None:
+    """Checkpoints that a shell's pattern has listed, such as `nfsp/0` and `deep_cfr/0`."""
+    folders = {
+        number: each.origin.saved.folder
+        for number, (each, entry) in enumerate(zip(candidates, entries, strict=True))
+        if isinstance(each.origin, SavedSource) and each.origin.saved.folder and entry.label is None
+        if each.label == each.origin.saved.folder.resolve().name
+    }
+    if len({candidates[number].label for number in folders}) < len(folders):
+        for number, label in zip(folders, distinct_tails(list(folders.values())), strict=True):
+            candidates[number] = replace(candidates[number], label=_storable(label)[-MAX_LABEL:])
 
 
 def _relabel_clashes(candidates: list[Candidate], entries: list[Entry]) -> None:
@@ -73,7 +87,7 @@ def _relabel_clashes(candidates: list[Candidate], entries: list[Entry]) -> None:
             path = Path(candidate.spec)
             names = path.name, f"{path.parent.name}/{path.name}"
             numbered = (f"{path.name[:100]} ({copy})" for copy in range(2, MAX_ENTRANTS + 2))
-            label = next(k for k in chain(names, numbered) if k not in taken and _is_label(k))
+            label = next(k for k in chain(names, numbered) if k not in taken and is_label(k))
             taken.add(label)
             candidates[number] = replace(candidate, label=label)
             log.warning(
@@ -113,12 +127,12 @@ def _read(entry: Entry, game: Game) -> Candidate:
             label = _storable(label)
         if entry.found:
             label = label[:MAX_LABEL] if label[:MAX_LABEL].strip() else repr(label[:20])
-        if not _is_label(label):
+        if not is_label(label):
             raise ArenaError(f"a label is text of 1 to {MAX_LABEL} characters, not {label!r}")
         return replace(candidate, label=label, spec=_storable(candidate.spec), place=entry.place)
 
 
-def _is_label(label: object) -> bool:
+def is_label(label: object) -> bool:
     return isinstance(label, str) and bool(label.strip()) and len(label) <= MAX_LABEL
 
 

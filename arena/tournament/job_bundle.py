@@ -5,6 +5,7 @@ import os
 import tempfile
 import threading
 import uuid
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -13,11 +14,12 @@ from typing import Any, Self
 from threadpoolctl import threadpool_limits
 
 from arena.core.errors import one_line
-from arena.core.games import Game
+from arena.core.games import Game, Origin
 from arena.core.registry import DISTRIBUTION
 from arena.hosting.hosts import Hosts
 from arena.loading.games import load_game
 from arena.loading.sources import mirrored
+from arena.loading.used_files import UsedFiles
 from arena.tournament.tasks import Job
 from arena_kernels.errors import ArenaError
 
@@ -35,30 +37,45 @@ class JobBundle:
     files: dict[Path, bytes]
     versions: dict[str, str]
     installed: dict[str, str]  # a hash of each packaged entrant's code
-    game_code: str
-    game_file: Path | None
 
     @classmethod
     def of(cls, job: Job, game: Game) -> Self:
         sources = job.lineup.sources
         origin = game.loaded_from
-        used = filter(None, [origin.files, *(source.files for source in sources.values())])
-        entries = (entry for files in used for entry in files.entries())
-        paths = {e.path: e.copy or e.path for e in entries if e.stamp and not e.is_output}
-        if sum(path.stat().st_size for path in paths.values()) > MAX_SHIPPED_BYTES:
-            raise ArenaError(
-                f"the entrants' files are past the limit of {MAX_SHIPPED_BYTES:,} bytes"
-            )
         return cls(
             uuid.uuid4().hex,
             job,
             Path.cwd(),
-            {path: copy.read_bytes() for path, copy in paths.items()},
+            packed([origin.files, *(source.files for source in sources.values())]),
             package_versions(),
             {label: source.installed_code() for label, source in sources.items()},
-            origin.fingerprint,
-            origin.path,
         )
+
+
+def packed(used: Iterable[UsedFiles | None]) -> dict[Path, bytes]:
+    entries = (entry for files in filter(None, used) for entry in files.entries())
+    paths = {e.path: e.copy or e.path for e in entries if e.stamp and not e.is_output}
+    if sum(path.stat().st_size for path in paths.values()) > MAX_SHIPPED_BYTES:
+        raise ArenaError(f"the entrants' files are past the limit of {MAX_SHIPPED_BYTES:,} bytes")
+    return {path: copy.read_bytes() for path, copy in paths.items()}
+
+
+def unpack(files: dict[Path, bytes], folder: Path, root: Path) -> None:
+    """They keep their layout under `root`, and so does the working directory, `folder`."""
+    mirrored(folder, root).mkdir(parents=True, exist_ok=True)
+    for path, data in files.items():
+        mirrored(path, root).parent.mkdir(parents=True, exist_ok=True)
+        mirrored(path, root).write_bytes(data)
+
+
+def game_under(root: Path, origin: Origin) -> Game:
+    """From its unpacked file, or else as it is installed here, which must be the same."""
+    address, file = str(origin.address), origin.path
+    game = load_game(address.replace(str(file), str(mirrored(file, root))) if file else address)
+    if not file:
+        found = {game.spec: game.loaded_from.fingerprint}
+        require_same(os.uname().nodename, {game.spec: origin.fingerprint}, found)
+    return game
 
 
 def package_versions() -> dict[str, str]:
@@ -81,7 +98,7 @@ def require_same(worker: str, ours: dict[str, str], theirs: Any) -> None:
 
 
 class WorkerContext:
-    """A bundle, unpacked for one thread of a worker. The files keep their layout, under a root."""
+    """A bundle, unpacked for one thread of a worker."""
 
     def __init__(self, bundle: JobBundle) -> None:
         worker, job = os.uname().nodename, bundle.job
@@ -90,18 +107,10 @@ class WorkerContext:
         self.busy = threading.Lock()
         self.scratch = tempfile.TemporaryDirectory(prefix="agent-arena-")
         root = Path(self.scratch.name).resolve()
-        mirrored(bundle.folder, root).mkdir(parents=True, exist_ok=True)
-        for path, data in bundle.files.items():
-            mirrored(path, root).parent.mkdir(parents=True, exist_ok=True)
-            mirrored(path, root).write_bytes(data)
+        unpack(bundle.files, bundle.folder, root)
         sources = {label: source.moved_to(root) for label, source in job.lineup.sources.items()}
-        address, file = str(job.game.address), bundle.game_file
-        game = load_game(address.replace(str(file), str(mirrored(file, root))) if file else address)
+        game = game_under(root, job.game)
         ours = {label: source.installed_code() for label, source in sources.items()}
-        if not file:
-            require_same(
-                worker, {game.spec: bundle.game_code}, {game.spec: game.loaded_from.fingerprint}
-            )
         require_same(worker, bundle.installed, ours)
         self.job = replace(job, lineup=replace(job.lineup, sources=sources))
         self.hosts = Hosts(game, self.job.lineup, mirrored(bundle.folder, root))

@@ -16,6 +16,7 @@ from arena.evaluation.measure import DEFAULT_QUESTIONS, MAX_QUESTIONS, Budget
 from arena.hosting.contract import Limits
 from arena.loading.user_code import find_path
 from arena.tournament.entries import Entry
+from arena_kernels.errors import ArenaError
 
 FILE_FORMAT = 1
 MAX_DEALS = 10**9
@@ -83,6 +84,15 @@ class LabelledSpec(Settings):
     label: str | None = None
 
 
+def as_labelled_specs(given: Any) -> Any:
+    if not isinstance(given, list):
+        return given
+    return [
+        validate(LabelledSpec, each if isinstance(each, dict) else {"spec": each}, f"entry {k}")
+        for k, each in enumerate(given, 1)
+    ]
+
+
 class TournamentFile(Rules):
     format: int = Field(default=1, ge=1)
     game: str | None = None
@@ -91,20 +101,15 @@ class TournamentFile(Rules):
     @field_validator("agents", mode="before")
     @classmethod
     def _as_tables(cls, agents: Any) -> Any:
-        if not isinstance(agents, list):
-            return agents
-        return [
-            validate(
-                LabelledSpec, agent if isinstance(agent, dict) else {"spec": agent}, f"entry {k}"
-            )
-            for k, agent in enumerate(agents, 1)
-        ]
+        return as_labelled_specs(agents)
 
     @classmethod
     def read(cls, path: Path) -> "TournamentFile":
         values = tidy_keys(read_toml(path), str(path))
         if isinstance(found := values.get("format"), int):
             refuse_a_newer_format(path, found, FILE_FORMAT)
+        if "trainers" in values and "agents" not in values:
+            raise ArenaError(f"{path} is a study file, for `arena study`")
         file = validate(cls, values, str(path))
         if isinstance(file.openings, str):
             return file.model_copy(update={"openings": str(find_path(file.openings, path.parent))})

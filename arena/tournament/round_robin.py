@@ -8,7 +8,7 @@ from typing import Any
 from arena.core.games import Game
 from arena.core.kernel_set import DEFAULT_KERNELS
 from arena.loading.games import load_game
-from arena.stats.results import Results
+from arena.report.results import Results
 from arena.tournament.entries import entries_of
 from arena.tournament.options import Options
 from arena.tournament.run import run_tournament

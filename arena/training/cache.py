@@ -8,13 +8,11 @@ from functools import partial
 from pathlib import Path
 
 from arena.core.games import LIVE, Game
-from arena.core.registry import plugins
 from arena.core.trainer import Trainer
 from arena.loading.checkpoints import MANIFEST, Checkpoint, SavedPolicy
-from arena.loading.distributions import hash_installed
 from arena.loading.fingerprints import combined, hash_files
 from arena.loading.named_files import argument_files
-from arena.loading.recipes import Recipe, trainer_class
+from arena.loading.recipes import Recipe
 from arena.loading.sources import Source
 from arena.store.versions import Versions
 
@@ -30,27 +28,33 @@ class Cache:
         self, recipe: Recipe, game: Game, kernels: str, opponent: Source | None
     ) -> Iterator[Path | None]:
         """It changes with all that training depends on, and is None if that cannot be told."""
-        entry, settings = plugins().get("trainer", recipe.trainer), vars(recipe.config)
-        parts = [hash_installed(entry.module, entry.distribution), self.game_version]
         label = f" {recipe!r}"  # no entrant's label is a recipe
+        code = partial(combined, recipe.code.fingerprint())
+        own = (
+            self.versions.resolve(f" {label}", files, code)
+            if (files := recipe.code.files)
+            else code()
+        )
+        parts = [own, self.game_version, *([f"{recipe.steps} steps"] if recipe.steps else [])]
         if opponent:
             spell = partial(combined, opponent.fingerprint())
             parts.append(self.versions.resolve(label, opponent.files, spell))
         else:
-            parts.append(hash_files(argument_files(settings)))
+            parts.append(hash_files(argument_files(vars(recipe.config))))
         identity = repr((recipe, game.spec, game.version, kernels, parts)).encode(errors="replace")
-        name = f"{recipe.trainer}-{hashlib.sha256(identity).hexdigest()[:12]}"
+        name = f"{recipe.title}-{hashlib.sha256(identity).hexdigest()[:12]}"
         try:
             yield None if LIVE in parts else self.folder / name
         finally:
-            self.versions.save([label])
+            self.versions.save([label, f" {label}"])
 
 
 def finished_policy(folder: Path, recipe: Recipe) -> SavedPolicy | None:
     if (folder / MANIFEST).exists():
         checkpoint = Checkpoint.read(folder)
-        if recipe.fraction_done(checkpoint.manifest.iterations, checkpoint.manifest.seconds) >= 1:
-            return checkpoint.saved_policy()
-        if trainer_class(recipe.trainer).restore is Trainer.restore:
+        saved = checkpoint.manifest
+        if recipe.fraction_done(saved.iterations, saved.seconds, checkpoint.progress.steps) >= 1:
+            return checkpoint.saved_policy(recipe.code)
+        if recipe.kind.restore is Trainer.restore:
             (folder / MANIFEST).unlink()  # it cannot resume, so it starts again
     return None

@@ -17,7 +17,7 @@ from arena.hosting.in_process import InProcessHost
 from arena.loading.checkpoints import SavedPolicy
 from arena.loading.entrants import Candidate, read_candidate
 from arena.loading.games import load_game
-from arena.loading.recipes import Recipe, gather_options, make_recipe, trainer_class
+from arena.loading.recipes import Recipe, gather_options, make_recipe
 from arena.loading.sources import SavedSource, Source, start_agent
 from arena.play.opponent import Opponent
 from arena.training.cache import Cache, finished_policy
@@ -46,7 +46,7 @@ def source_of(
     if isinstance(recipe, Source):
         return recipe
     rival = None
-    if trainer_class(recipe.trainer).learns_a_response:
+    if recipe.kind.learns_a_response:
         rival = source_of(
             read_candidate(vars(recipe.config)["opponent"], game), game, cache, kernels
         )
@@ -72,7 +72,7 @@ def start_trainer(
     opponent: Opponent | None = None,
 ) -> Trainer:
     """One that learns a response gets `opponent`, or else the one that its settings name."""
-    trainer, config = trainer_class(recipe.trainer), recipe.config
+    trainer, config = recipe.kind, recipe.config
     trainer.check(game, config, device)
     threads = whole_number("threads", threads, 1, 1_024)
     learner = trainer(
@@ -87,7 +87,7 @@ def start_trainer(
 
 
 def load_trainer(
-    trainer: str,
+    trainer: str | os.PathLike[str] | type[Trainer],
     game: Game | str,
     *,
     config: Mapping[str, Any] | None = None,

@@ -4,24 +4,55 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from arena.core.agents import Policy
+from arena.core.games import Game, TreeGame, backend_or_none
 from arena.core.progress import log, progress_bar
+from arena.core.steps import watching
 from arena.core.text import call_text
 from arena.core.trainer import Trainer
-from arena.loading.checkpoints import MANIFEST, Checkpoint, SavedPolicy, fitting, write_checkpoint
+from arena.loading.checkpoints import (
+    MANIFEST,
+    Checkpoint,
+    Progress,
+    SavedPolicy,
+    fitting,
+    saves_a_table,
+    write_checkpoint,
+)
 from arena.loading.recipes import Recipe
-from arena.training.metrics import Metrics
-from arena.training.scores import LoadAgent
+from arena.training.advancing import Advancer
+from arena.training.event_log import EventLog
+from arena.training.metrics import Metrics, renamed
+from arena.training.schedule import Schedule
+from arena.training.scores import Evaluator, LoadAgent
+from arena.training.snapshots import Snapshots
+from arena_kernels.errors import ArenaError
 
 CHECKPOINT_SECONDS = 120
 SAVING_SHARE = 0.05  # of the time, at most, for the checkpoints on the way
+IDLE_ITERATIONS, IDLE_SECONDS = 10, 10  # without a step, after which there will be none
+
+
+@dataclass(frozen=True)
+class Monitoring:
+    """What a run gives besides its policy."""
+
+    schedule: Schedule | None = None  # by default, evaluations take about a tenth of the time
+    snapshots: bool = False
+    tensorboard: bool = False
+    callback: Callable[[dict[str, Any]], object] | None = None
+    curve: bool = False
+    # For comparing trainers: minutes leave evaluation and saving out, and a column that a trainer
+    # reports under one of the harness's names is renamed.
+    comparable: bool = False
 
 
 @dataclass
@@ -30,30 +61,49 @@ class TrainingRun:
     learner: Trainer
     folder: Path | None
     load_baseline: LoadAgent
-    with_curve: bool = False
+    monitoring: Monitoring = field(default_factory=Monitoring)
 
     def __post_init__(self) -> None:
-        learner, folder = self.learner, self.folder
+        learner, folder, so_far = self.learner, self.folder, Progress()
         self.origin = time.monotonic()
         self.save_at = self.origin + CHECKPOINT_SECONDS
         if folder and (folder / MANIFEST).exists():
             checkpoint = Checkpoint.read(folder)
-            learner.iterations = checkpoint.manifest.iterations
+            learner.iterations, so_far = checkpoint.manifest.iterations, checkpoint.progress
             with fitting(folder):
                 learner.restore(checkpoint.tensors(checkpoint.manifest.state))
             self.origin -= checkpoint.manifest.seconds
-        self.metrics = Metrics(folder, learner, self.load_baseline) if folder else None
+        if folder:
+            require_a_way_to_save(self.recipe, learner.game)
+        self.advancer = Advancer(learner, so_far)
+        if self.recipe.steps and self.advancer.steps is None:
+            raise ArenaError(f"{folder} has no count of its steps. Give --iterations or --minutes.")
+        self.evaluator = Evaluator(learner, self.load_baseline)
+        self.metrics = Metrics(folder, learner.iterations)
+        self._monitored = bool(folder or self.monitoring.callback)
+        self._events: EventLog | None = None
+        self._snapshots: Snapshots | None = None
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self.origin
 
     @property
+    def amounts(self) -> dict[str, float]:
+        seconds = self.advancer.seconds if self.monitoring.comparable else self.seconds
+        return {
+            "iterations": self.learner.iterations,
+            "steps": self.advancer.steps or 0,
+            "minutes": (seconds or 0) / 60,
+        }
+
+    @property
     def done(self) -> float:
-        return self.recipe.fraction_done(self.learner.iterations, self.seconds)
+        seconds = 60 * self.amounts["minutes"]
+        return self.recipe.fraction_done(self.learner.iterations, seconds, self.advancer.steps)
 
     def to_the_end(self) -> Policy:
-        recipe, learner = self.recipe, self.learner
+        recipe, learner, game = self.recipe, self.learner, self.learner.game
         if self.done >= 1:
             log.warning(
                 "%s has already had %s iterations. To train it further, give a higher total, or "
@@ -62,58 +112,123 @@ class TrainingRun:
                 f"{learner.iterations:,}",
             )
             return learner.policy()
-        settings = recipe.config.model_dump()
+        settings = call_text(" ", recipe.config.model_dump()).rstrip()
         log.info(
             "Training %s on %s with the %s preset%s",
-            recipe.trainer,
-            learner.game.spec,
+            recipe.title,
+            game.spec,
             recipe.preset,
-            call_text(" ", settings).rstrip(),
+            settings,
         )
-        with threadpool_limits(learner.threads), _deferred_interrupt() as interrupted:
-            self._iterate(interrupted)
-            policy = learner.policy()
-            self._save(policy)
+        with ExitStack() as stack:
+            stack.enter_context(threadpool_limits(learner.threads))
+            interrupted = stack.enter_context(_deferred_interrupt())
+            if isinstance(game, TreeGame) and not learner.reports_steps:
+                stack.enter_context(watching(type(game.initial_state())))
+            if self.folder and self.monitoring.tensorboard:
+                self._events = stack.enter_context(closing(EventLog(self.folder)))
+            if self.folder and self.monitoring.snapshots:
+                self._snapshots = Snapshots(self.folder, learner.iterations)
+            policy = self._iterate(interrupted)
+            self._save(policy, with_curve=self.monitoring.curve)
         if interrupted.is_set():
             if self.folder:
                 log.warning("Stopped, and saved in %s.", self.folder)
             raise KeyboardInterrupt
         return policy
 
-    def _iterate(self, interrupted: threading.Event) -> None:
-        learner, metrics = self.learner, self.metrics
-        stride = 1
-        with progress_bar(self.recipe.trainer, 1) as show:
-            while self.done < 1 and not interrupted.is_set():
-                stop = min(self.recipe.iterations or math.inf, metrics.due if metrics else math.inf)
-                count = int(min(stride, stop - learner.iterations))
-                started = time.monotonic()
-                row = learner.advance(count)
-                # Steps that report nothing are batched, up to a tenth of a second's worth.
-                if row is None and count == stride and time.monotonic() - started < 0.05:
-                    stride *= 2
-                if metrics:
-                    going_on = self.done < 1  # the last policy is evaluated as it is saved
-                    wanted = going_on and metrics.wants_evaluation(self.seconds)
-                    metrics.add(row, self.seconds, learner.policy() if wanted else None)
-                    if going_on and time.monotonic() > self.save_at:
-                        self._save(learner.policy(), evaluate=metrics.is_quick(self.seconds))
-                show(self.done, f"{learner.iterations:,} {metrics.remark if metrics else ''}")
+    def _iterate(self, interrupted: threading.Event) -> Policy:
+        """The last policy is always evaluated."""
+        learner, evaluator, schedule = self.learner, self.evaluator, self.monitoring.schedule
+        with progress_bar(self.recipe.title, 1) as show:
+            while True:
+                if schedule:
+                    unit, mark = schedule.unit, schedule.after(self.amounts[schedule.unit])
+                else:
+                    unit, mark = "iterations", evaluator.due if self._monitored else math.inf
+                row = self._advance_towards(unit, mark)
+                last = self.done >= 1 or interrupted.is_set()
+                saving = self.folder is not None and time.monotonic() > self.save_at
+                wanted = self.amounts[unit] >= mark
+                if not schedule:
+                    wanted = wanted and evaluator.takes_its_turn(self.seconds)
+                    wanted = wanted or (saving and evaluator.is_quick(self.seconds))
+                policy = learner.policy() if last or wanted else None
+                if self._monitored and (row or policy):
+                    last |= self._record(row, policy)
+                if last:
+                    return policy or self._evaluated_late()
+                if saving:
+                    curve = self.monitoring.curve and bool(policy)
+                    self._save(policy or learner.policy(), with_curve=curve)
+                show(self.done, f"{learner.iterations:,} {evaluator.remark}")
 
-    def _save(self, policy: Policy, *, evaluate: bool = True) -> None:
-        if self.folder is None or self.metrics is None:
+    def _advance_towards(self, unit: str, mark: float) -> Mapping[str, float] | None:
+        recipe, advancer = self.recipe, self.advancer
+        stops = {"iterations": recipe.iterations or math.inf, "steps": recipe.steps or math.inf}
+        if unit in stops and mark < stops[unit]:
+            stops[unit] = math.ceil(mark)
+        row = advancer.advance(**stops)
+        idle = self.learner.iterations >= IDLE_ITERATIONS or (advancer.seconds or 0) > IDLE_SECONDS
+        if recipe.steps and idle and not advancer.steps:
+            raise ArenaError(
+                f"{recipe.title} has applied no decision to a state of {self.learner.game.spec}, "
+                "so a budget in steps would never end. Give iterations or minutes, or have it "
+                "call arena.count_steps."
+            )
+        return row
+
+    def _evaluated_late(self) -> Policy:
+        """The callback has ended the run, at an iteration that was not due."""
+        policy = self.learner.policy()
+        self._record(None, policy)
+        return policy
+
+    def _record(self, reported: Mapping[str, float] | None, policy: Policy | None) -> bool:
+        """Evaluates `policy`, if there is one. Returns whether the callback asks for the end."""
+        seconds, iteration, advancer = self.seconds, self.learner.iterations, self.advancer
+        scores = self.evaluator.evaluate(policy) if policy else {}
+        if reported and self.monitoring.comparable:
+            reported = {renamed(name): value for name, value in reported.items()}
+        values = {"seconds": round(seconds, 3), **scores, **(reported or {})}
+        row = self.metrics.add(iteration, values, advancer.steps, advancer.seconds)
+        if policy and self._snapshots:
+            self._write(self._snapshots.folder_for(iteration), policy, is_snapshot=True)
+        if self._events:
+            self._events.add(row, advancer.steps or iteration)
+        callback = self.monitoring.callback
+        return callback is not None and callback({"iteration": iteration, **row}) is True
+
+    def _save(self, policy: Policy, *, with_curve: bool) -> None:
+        if self.folder is None:
             return
-        learner, started = self.learner, time.monotonic()
-        self.metrics.add(None, self.seconds, policy if evaluate else None)
+        started = time.monotonic()
         self.metrics.write()
-        saved = SavedPolicy.of(self.recipe, learner.game, policy)
-        write_checkpoint(self.folder, self.recipe, learner, saved, self.seconds)
-        if self.with_curve and evaluate:
+        self._write(self.folder, policy, is_snapshot=False)
+        if with_curve:
             from arena.training.curve import draw_curve
 
-            draw_curve(self.folder, f"{self.recipe.trainer} on {learner.game.spec}")
+            draw_curve(self.folder, f"{self.recipe.title} on {self.learner.game.spec}")
         ended = time.monotonic()
         self.save_at = ended + max(CHECKPOINT_SECONDS, (ended - started) / SAVING_SHARE)
+
+    def _write(self, folder: Path, policy: Policy, *, is_snapshot: bool) -> None:
+        progress = Progress(
+            steps=self.advancer.steps,
+            training_seconds=self.advancer.seconds,
+            target_steps=self.recipe.steps,
+            is_snapshot=is_snapshot,
+        )
+        saved = SavedPolicy.of(self.recipe, self.learner.game, policy)
+        write_checkpoint(folder, self.recipe, self.learner, saved, self.seconds, progress)
+
+
+def require_a_way_to_save(recipe: Recipe, game: Game) -> None:
+    if saves_a_table(recipe.kind) and not backend_or_none(game):
+        raise ArenaError(
+            f"{game.spec} is too large for a policy to be saved as a table. {recipe.title} must "
+            "define save_policy() and load_policy()."
+        )
 
 
 @contextmanager

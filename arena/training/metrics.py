@@ -1,86 +1,87 @@
 """`metrics.csv`: what each iteration reported, and now and then how good the policy was."""
 
+import csv
 import math
-import time
 from collections.abc import Mapping
+from functools import partial
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from arena.core.agents import Policy
 from arena.core.errors import one_line
 from arena.core.files import write_atomically
-from arena.core.games import backend_or_none
-from arena.core.trainer import Trainer
 from arena.loading.checkpoints import Checkpoint
-from arena.loading.sources import start_agent
-from arena.training.scores import LoadAgent, score
 from arena_kernels.errors import ArenaError
 
 FILE = "metrics.csv"
 SCORES = ("exploitability", "nash_conv", "welfare", "win_rate_vs_")
-SPACING = 1.5  # the ratio of the iterations of one evaluation and the next
-FREE_SECONDS = 2
-TIME_SHARE = 0.1
+SPARE_STEPS = "game_steps"  # our column's name where a trainer reports `steps` of its own
+COUNTS = ("steps", SPARE_STEPS, "training_seconds")
 
 
 class Metrics:
-    def __init__(self, folder: Path, learner: Trainer, load_baseline: LoadAgent) -> None:
-        self._folder, self._learner, self._load_baseline = folder, learner, load_baseline
-        self._rows: dict[int, dict[str, float]] = {}
-        self._spent = 0.0
-        self._asking: float | None = None  # the expected seconds of tabulating a policy
-        self.remark = ""
-        self.due = learner.iterations + 1  # the iteration of the next evaluation
-        if learner.iterations:
+    """A row is on disk as soon as it is added. Without a folder, nothing is kept."""
+
+    def __init__(self, folder: Path | None, iterations: int) -> None:
+        self._folder = folder
+        self._rows: dict[int, dict[str, Any]] = {}
+        self._columns: list[str] = []  # of the file, once this has written it
+        if folder and iterations:
             table = read_metrics(folder)
-            kept = table[table.index <= learner.iterations]
+            kept = table[table.index <= iterations]
             self._rows = {
                 int(number): {str(name): value for name, value in row.dropna().items()}
                 for number, (_, row) in zip(kept.index, kept.iterrows(), strict=True)
             }
 
-    def wants_evaluation(self, seconds: float) -> bool:
-        """Ask once an iteration. One that is due is skipped if they have taken too long so far."""
-        if self._learner.iterations < self.due:
-            return False
-        self.due = math.ceil(self._learner.iterations * SPACING)
-        return self._spent + self._seconds_to_ask() < FREE_SECONDS + TIME_SHARE * seconds
-
-    def is_quick(self, seconds: float) -> bool:
-        """Whether a checkpoint on the way can be evaluated too."""
-        return self._seconds_to_ask() < FREE_SECONDS + TIME_SHARE * seconds
-
-    def _seconds_to_ask(self) -> float:
-        if self._asking is None:
-            game, self._asking = self._learner.game, 0
-            if (backend := backend_or_none(game)) and not backend.histories:
-                policy = self._learner.policy()
-                start_agent(lambda: policy, game)
-                self._asking = backend.seconds_to_ask(policy)
-        return self._asking
-
     def add(
-        self,
-        reported: Mapping[str, float] | None,
-        seconds: float,
-        policy: Policy | None = None,
-    ) -> None:
-        """Record the current iteration, and evaluate `policy` if there is one."""
-        iteration, started = self._learner.iterations, time.monotonic()
-        scores = score(self._learner, policy, self._load_baseline) if policy else {}
-        if scores:
-            self.remark = "{} {:.4g}".format(*next(iter(scores.items())))
-        self._spent += time.monotonic() - started
-        if reported or policy:
-            row = self._rows.setdefault(iteration, {"seconds": round(seconds, 3)})
-            row.update({**scores, **(reported or {})})
+        self, iteration: int, values: dict[str, Any], steps: int | None, seconds: float | None
+    ) -> Mapping[str, Any]:
+        """Returns the whole row. A count that is not known is NaN."""
+        is_new, row = iteration not in self._rows, self._rows.get(iteration, {}) | values
+        row.setdefault(SPARE_STEPS if "steps" in values else "steps", steps or math.nan)
+        row.setdefault("training_seconds", math.nan if seconds is None else round(seconds, 6))
+        if self._folder:
+            self._rows[iteration] = row
+            if is_new and row.keys() <= set(self._columns):
+                cells = (_text(row.get(name, "")) for name in self._columns)
+                with (self._folder / FILE).open("a", encoding="utf-8", newline="") as file:
+                    csv.writer(file, lineterminator="\n").writerow([iteration, *cells])
+            else:
+                self.write()
+        return row
 
     def write(self) -> None:
+        assert self._folder is not None
         table = pd.DataFrame.from_dict(self._rows, orient="index").rename_axis("iteration")
-        text = table.to_csv(lineterminator="\n", float_format="%.10g")
+        self._columns = sorted(table.columns, key=_place)
+        text = table[self._columns].sort_index().map(_text).to_csv(lineterminator="\n")
         write_atomically(self._folder / FILE, text.encode())
+
+
+def is_score(column: str) -> bool:
+    return column.startswith(SCORES) or "_vs_" in column
+
+
+def renamed(column: str) -> str:
+    """A name for a trainer's column that cannot be taken for one of the harness's."""
+    name = str(column).strip().casefold()
+    is_ours = is_score(name) or name in ("iteration", "seconds", *COUNTS)
+    return f"trainer_{name.replace('_vs_', '_against_')}" if is_ours else column
+
+
+def _place(column: str) -> int:
+    """The time, the scores, what the trainer reports, and the counts."""
+    return 0 if column == "seconds" else 1 if is_score(column) else 2 + (column in COUNTS)
+
+
+def _text(value: Any) -> Any:
+    if not isinstance(value, Real) or isinstance(value, bool):
+        return value
+    number = float(value)
+    return "" if math.isnan(number) else format(number, ".17g" if number.is_integer() else ".10g")
 
 
 def read_metrics(folder: Path) -> pd.DataFrame:
@@ -92,13 +93,13 @@ def read_metrics(folder: Path) -> pd.DataFrame:
         table = pd.read_csv(path).dropna(how="all").dropna(how="all", axis="columns")
         if table.empty:
             return pd.DataFrame()
-        table = table.rename(columns=_column_name)
+        table = table.rename(columns=partial(_column_name, list(table.columns)))
         if not table.columns.is_unique:
             raise ArenaError("two of its columns have the same name")
         if "iteration" not in table:
             raise ArenaError('its first line has no "iteration", or is not separated by commas')
         for name in table.columns:
-            if name in ("iteration", "seconds") or name.startswith(SCORES) or "_vs_" in name:
+            if name in ("iteration", "seconds") or is_score(name):
                 values = pd.to_numeric(table[name], errors="coerce")
                 for text in table[name][values.isna()].dropna():
                     raise ArenaError(f'"{text}" in the column "{name}" is not a number')
@@ -116,20 +117,24 @@ def read_metrics(folder: Path) -> pd.DataFrame:
     return table.astype({"iteration": int}).set_index("iteration").sort_index()
 
 
-def _column_name(heading: str) -> str:
-    """A trainer's own columns keep their case."""
-    name = heading.strip()
-    return name.casefold() if name.casefold() in ("iteration", "seconds", *SCORES) else name
+def _column_name(headings: list[str], heading: str) -> str:
+    """A trainer's own columns keep their case, and one of them may be "Steps"."""
+    name, folded = heading.strip(), [each.strip().casefold() for each in headings]
+    counts = [each for each in COUNTS if folded.count(each) == 1 and COUNTS[-1] in folded]
+    is_ours = name.casefold() in ("iteration", "seconds", *SCORES, *counts)
+    return name.casefold() if is_ours else name
 
 
 def summary(folder: Path) -> str:
     """The checkpoint's evaluation, in words."""
-    saved, table = Checkpoint.read(folder).manifest, read_metrics(folder)
+    checkpoint, table = Checkpoint.read(folder), read_metrics(folder)
+    saved, progress = checkpoint.manifest, checkpoint.progress
     rows = table[table.index == saved.iterations].dropna(axis="columns").to_dict("records")
     last = {str(name): value for row in rows for name, value in row.items()}
     shown = [name for name in last if name.startswith(SCORES) and "_vs_self" not in name]
     scores = "".join(f", {name} {last[name]:.4g}" for name in shown)
-    return f"{saved.iterations:,} iterations in {saved.seconds:.1f} s{scores}"
+    steps = f" and {progress.steps:,} steps" if progress.steps else ""
+    return f"{saved.iterations:,} iterations{steps} in {saved.seconds:.1f} s{scores}"
 
 
 def headline_curve(folder: Path) -> dict[str, Any] | None:

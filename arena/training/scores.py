@@ -1,8 +1,10 @@
 """How good a learner's policy is: exactly if the game allows, and otherwise against baselines."""
 
+import math
+import time
 from collections import defaultdict
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from statistics import fmean
 
 import numpy as np
@@ -17,7 +19,45 @@ from arena.play.policy_batches import play_policies
 from arena_kernels.errors import ArenaError
 
 DEALS = range(100)
+SPACING = 1.5  # the ratio of the iterations of one evaluation and the next
+FREE_SECONDS = 2
+TIME_SHARE = 0.1
 LoadAgent = Callable[[str, Game], Agent]
+
+
+class Evaluator:
+    """Also keeps the default schedule: growing gaps, within a share of the run's time."""
+
+    def __init__(self, learner: Trainer, load_baseline: LoadAgent) -> None:
+        self._learner, self._load_baseline = learner, load_baseline
+        self._spent = 0.0
+        self.remark = ""
+        self.due = learner.iterations + 1  # the iteration of the next evaluation
+
+    def takes_its_turn(self, seconds: float) -> bool:
+        """When one is due. It is skipped if they have taken too long so far."""
+        self.due = math.ceil(self._learner.iterations * SPACING)
+        return self._spent + self._seconds_to_ask < FREE_SECONDS + TIME_SHARE * seconds
+
+    def is_quick(self, seconds: float) -> bool:
+        """Whether a checkpoint on the way can be evaluated too."""
+        return self._seconds_to_ask < FREE_SECONDS + TIME_SHARE * seconds
+
+    @cached_property
+    def _seconds_to_ask(self) -> float:
+        game = self._learner.game
+        if not (backend := backend_or_none(game)) or backend.histories:
+            return 0
+        policy = self._learner.policy()
+        start_agent(lambda: policy, game)
+        return backend.seconds_to_ask(policy)
+
+    def evaluate(self, policy: Policy) -> dict[str, float]:
+        started = time.monotonic()
+        scores = score(self._learner, policy, self._load_baseline)
+        self.remark = "{} {:.4g}".format(*next(iter(scores.items())))
+        self._spent += time.monotonic() - started
+        return scores
 
 
 def score(learner: Trainer, policy: Policy, load_agent: LoadAgent) -> dict[str, float]:

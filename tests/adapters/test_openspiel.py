@@ -214,3 +214,27 @@ def test_a_game_that_the_user_registered_plays_with_isolated_entrants(spec, tmp_
     command = [sys.executable, write(tmp_path / "main.py", script)]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.stdout.split() == ["0", "1.0", "-1.0"], done.stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "goofspiel(num_cards=3,imp_info=True,points_order=descending)",
+        "turn_based_simultaneous_game(game=goofspiel(num_cards=3,imp_info=True))",
+        "universal_poker(betting=limit,blind=50 100,numPlayers=2,raiseSize=100 100)",
+        "tiny_hanabi",
+    ],
+)
+def test_openspiels_own_strings_and_objects_give_its_game(text):
+    theirs = pyspiel.load_game(text)
+    loaded = [arena.load_game(given) for given in (text, f"openspiel:{text}", theirs)]
+    loaded.append(arena.load_game(loaded[-1].loaded_from.address))
+    for game in loaded:
+        assert game.inner.get_parameters() == theirs.get_parameters()
+
+
+def test_a_matrix_made_in_python_keeps_its_payoffs_under_a_registered_name():
+    rows = [[3, 0], [0, 1]]
+    columns = (-np.array(rows)).tolist()
+    inner = pyspiel.create_matrix_game("matrix_mp", "mine", ["a", "b"], ["a", "b"], rows, columns)
+    assert list(arena.expected_returns(inner, ["random", "random"])) == pytest.approx([1, -1])

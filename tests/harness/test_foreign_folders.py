@@ -115,8 +115,10 @@ def test_metrics_with_a_spreadsheets_marks_keep_their_rows():
 def test_metrics_with_retyped_headings_keep_their_columns():
     resume_after(lambda text: text.replace(",", ", ").title())
     table = pd.read_csv("saved/metrics.csv")
-    assert list(table) == ["iteration", "seconds", "exploitability", "nash_conv"]
-    assert table.notna().all(axis=None)
+    counts = ["steps", "training_seconds"]
+    assert list(table) == ["iteration", "seconds", "exploitability", "nash_conv", *counts]
+    assert table.drop(columns=counts).notna().all(axis=None)
+    assert table[counts].isna().all(axis=None)  # release 0.1 kept neither, so they stay unknown
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,10 @@ import pytest
 import torch
 
 import arena
+from arena import weights_of
 from arena_kernels.sampling.traversals import Traversals
 from arena_plugins.trainers.deep_cfr.sampling import match_regrets, traverse
 from arena_plugins.trainers.neural.inputs import TreeInputs
-from arena_plugins.trainers.neural.learner import weights_of
 from helpers import Boxed, TwoSteps, TwoStepsState, random_strategy
 
 TRAVERSER, OPPONENT = "store_strategy_on_traverser_nodes", "store_strategy_on_opponent_nodes"

@@ -1,10 +1,6 @@
-import numpy as np
 import pytest
 
 import arena
-from arena_kernels.sampling.rollouts import Rollouts
-from arena_plugins.trainers.neural.episodes import play_episodes
-from arena_plugins.trainers.neural.inputs import Inputs
 from helpers import Boxed
 
 
@@ -62,24 +58,6 @@ def test_each_reservoir_holds_its_own_seats_view(games):
     for seat, reservoir in enumerate(learner.reservoirs):
         own = set(map(bytes, tree.features[tree.seats == seat]))
         assert set(map(bytes, reservoir.rows["features"])) == own
-
-
-def test_rewards_of_skipped_steps_go_to_the_kept_step_before():
-    """Paper against rock earns 1 a round. Seat 0 keeps rounds 0 and 3 of 5."""
-    game = arena.load_game("rock_paper_scissors(rounds=5)")
-    inputs = Inputs(game, "cpu")
-
-    def playing(action):
-        def actor(rows, games):
-            kept = np.isin(np.rint(rows["features"][:, 2] * 5), (0, 3))
-            return np.eye(3, dtype=np.float32)[[action] * len(games)], np.flatnonzero(kept)
-
-        return actor
-
-    games = Rollouts(inputs.states(), 2, range(3))
-    steps = play_episodes(games, range(2), inputs, {0: playing(1), 1: playing(0)})[0]
-    assert steps.rows["reward"].tolist() == [3, 3, 2, 2]
-    assert steps.rows["next"].tolist() == [2, 3, -1, -1]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from numpy.typing import NDArray
 from arena_kernels.factored.treeplex import Treeplex
 
 class FactoredSampling:
+    steps: int
     def __init__(
         self,
         plex: Treeplex,

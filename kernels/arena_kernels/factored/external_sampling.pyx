@@ -25,6 +25,7 @@ cdef class FactoredSampling:
     cdef double floor, weight
     cdef bint linear
     cdef int traverser
+    cdef readonly uint64_t steps  # the decisions so far
 
     def __cinit__(
         self, Treeplex plex not None, double[::1] regrets not None, double[::1] average not None,
@@ -72,6 +73,7 @@ cdef class FactoredSampling:
             else:
                 count, slot = self.rules.legal(state, moves), self.game.first_slot(state)
                 regret_match(&self.regrets[slot], NULL, count, chances)
+                self.steps += count if player == self.traverser else 1
                 if player == self.traverser:
                     break
                 for k in range(count):

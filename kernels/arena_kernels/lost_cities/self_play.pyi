@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from arena_kernels.lost_cities.values import Evaluator
 
 class SelfPlay:
+    steps: int
     def __init__(
         self,
         network: Evaluator,

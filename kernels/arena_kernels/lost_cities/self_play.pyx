@@ -42,6 +42,7 @@ cdef class SelfPlay:
     cdef LostCitiesRules rules
     cdef vector[Sample] samples
     cdef double temperature, decay, toll
+    cdef readonly uint64_t steps  # a turn is two decisions
 
     def __cinit__(
         self, Evaluator network not None, Py_ssize_t games, uint64_t seed, *, double temperature,
@@ -84,6 +85,7 @@ cdef class SelfPlay:
             sample.habits = habits_seen(self.rules, &at, at.player)
             sample.chosen, sample.took = turn[0], turn.draw > deck
             play(self.rules, &at, turn)
+            self.steps += 2
             sample.after = at
             if sample.seat != biased:
                 self.samples.push_back(sample)

@@ -4,6 +4,7 @@ from numpy.typing import NDArray
 from arena_kernels.exact.flat_tree import FlatTree
 
 class ExternalSampling:
+    steps: int
     def __init__(
         self,
         tree: FlatTree,

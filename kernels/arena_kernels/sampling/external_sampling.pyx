@@ -35,6 +35,7 @@ cdef class ExternalSampling:
     cdef double floor, weight
     cdef bint linear
     cdef int traverser
+    cdef readonly uint64_t steps  # the decisions so far
 
     def __cinit__(
         self, FlatTree tree not None, double[::1] regrets not None, double[::1] average not None,
@@ -79,6 +80,7 @@ cdef class ExternalSampling:
                 chances = self.tree.chances + node.index
             else:
                 chances = &self.strategy[node.index]
+                self.steps += 1
                 if self.tree.num_players == 2:
                     self.add_to_average(node)
             node = nodes + node.first + pick(chances, node.count, next_uniform(&self.stream))
@@ -86,6 +88,7 @@ cdef class ExternalSampling:
         cdef double* regrets = &self.regrets[node.index]
         cdef double* strategy = &self.strategy[node.index]
         cdef double mean = 0
+        self.steps += node.count
         for k in range(node.count):
             values[k] = self.traverse(nodes + node.first + k, values + node.count)
             mean += strategy[k] * values[k]
@@ -110,6 +113,7 @@ cdef class ExternalSampling:
         cdef double draw
         while node.player != TERMINAL:
             draw = next_uniform(&self.stream)
+            self.steps += node.player != CHANCE
             if node.player == self.traverser:
                 self.add_to_average(node)
                 k = pick(&self.strategy[node.index], node.count, draw)

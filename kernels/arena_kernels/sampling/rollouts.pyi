@@ -12,6 +12,7 @@ _Indices = NDArray[np.intp]
 _GameBatch = tuple[NDArray[np.float64], NDArray[np.int32], NDArray[np.int32]]
 
 class Rollouts(Frontier):
+    steps: int
     def __init__(self, states: States, size: int, streams: Sequence[int]) -> None: ...
     @property
     def players(self) -> NDArray[np.int32]: ...

@@ -39,6 +39,7 @@ cdef class Rollouts(Frontier):
     cdef vector[double] kept_returns
     cdef Py_ssize_t random_opening  # decisions
     cdef vector[vector[int]] opening_lines
+    cdef readonly uint64_t steps  # the decisions so far, in all games
 
     def __init__(self, states, Py_ssize_t size, streams):
         if self.size:
@@ -100,6 +101,7 @@ cdef class Rollouts(Frontier):
                 "on turns, or raise its max_length."
             )
         self.histories[game].push_back(move)
+        self.steps += self.turn[game] != CHANCE
         self.states.apply(game, move)
 
     cdef int settle(self, Py_ssize_t game) except -1:

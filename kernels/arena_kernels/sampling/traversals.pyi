@@ -7,6 +7,7 @@ from arena_kernels.games.states import States
 from arena_kernels.sampling.frontier import Frontier
 
 class Traversals(Frontier):
+    steps: int
     def __init__(
         self,
         states: States,

@@ -48,6 +48,7 @@ cdef class Traversals(Frontier):
     cdef vector[float] strategies, values  # [row, action]
     cdef vector[int] actions
     cdef vector[double] chances, payoffs
+    cdef readonly uint64_t steps  # the decisions so far, forced ones included
 
     def __cinit__(
         self, States states not None, int traverser, Py_ssize_t count, uint64_t seed, str mode,
@@ -94,6 +95,7 @@ cdef class Traversals(Frontier):
             if count > 1 and (self.mode != AVERAGING or seat == self.traverser):
                 break
             self.states.apply(slot, self.states.moves[<int>(count * next_uniform(&self.stream))])
+            self.steps += 1
             seat = self.states.settle(slot, &self.stream)
         self.states.returns(slot, self.payoffs.data())
         if seat == TERMINAL:
@@ -144,6 +146,7 @@ cdef class Traversals(Frontier):
             ]
         if row.seat == self.traverser and self.mode == EXTERNAL:
             self.states.reserve(self.slots + count)
+            self.steps += count
             for k in range(count):
                 slot = row.slot
                 if k < count - 1:
@@ -158,6 +161,7 @@ cdef class Traversals(Frontier):
         self.rows[number].chance = self.chances[k]
         if row.seat == self.traverser:
             row.reach *= self.chances[k]
+        self.steps += 1
         self.states.apply(row.slot, self.actions[k])
         self.descend(row.slot, number, self.actions[k], row.reach)
 

@@ -28,11 +28,13 @@ class Mccfr(TabularTrainer):
     def iterate(self, count: int) -> None:
         stream = int(np.random.SeedSequence(self.seed).generate_state(1, np.uint64)[0])
         tables, options = (self.regrets, self.average), self.config.model_dump()
-        if tree := self.backend.histories:
-            ExternalSampling(tree.flat, *tables, **options).run(stream, self.iterations, count)
-        else:
-            treeplex = self.backend.treeplex
-            FactoredSampling(treeplex, *tables, **options).run(stream, self.iterations, count)
+        sampling = (
+            ExternalSampling(tree.flat, *tables, **options)
+            if (tree := self.backend.histories)
+            else FactoredSampling(self.backend.treeplex, *tables, **options)
+        )
+        sampling.run(stream, self.iterations, count)
+        arena.count_steps(sampling.steps)
 
 
 @arena.hookimpl

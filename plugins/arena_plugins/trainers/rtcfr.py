@@ -22,6 +22,7 @@ class Rtcfr(arena.Trainer):
 
     Config = RtcfrConfig
     config: RtcfrConfig
+    reports_steps = True  # its solver does
 
     @classmethod
     def default_iterations(cls, config: RtcfrConfig) -> int:

@@ -12,6 +12,7 @@ Floats = NDArray[np.float64]
 
 
 class TabularTrainer(arena.Trainer):
+    reports_steps = True
     tables = 5  # numbers for each slot, at the peak of saving a checkpoint
 
     @classmethod

@@ -148,6 +148,7 @@ class DeepCfr(AveragingTrainer):
             )
             guess = partial(learned.guess, traverser) if learned else None
             seen = traverse(batch, self.inputs, strategies, guess)
+            arena.count_steps(batch.steps)
             found = batch.finish(config.trace_decay, config.correct_regrets)
             for seat, rows in seen.items():
                 yield seat, rows, take(found, rows.pop("number"))

@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from arena import load_weights, weights_of
 from arena_plugins.trainers.lost_cities_td.network import ValueNetwork
-from arena_plugins.trainers.neural.learner import load_weights, weights_of
 
 MEAN_RATE, SQUARE_RATE = 0.05, 0.01
 GATHER_EVERY, ROTATE_EVERY = 4, 128  # steps

@@ -13,6 +13,7 @@ import torch
 from pydantic import Field
 
 import arena
+from arena import weights_of
 from arena_kernels.lost_cities import values
 from arena_kernels.lost_cities.self_play import SelfPlay
 from arena_plugins.agents.lost_cities import ValuePlayer, rules_of
@@ -20,7 +21,6 @@ from arena_plugins.trainers.lost_cities_td.network import ValueNetwork
 from arena_plugins.trainers.lost_cities_td.soap import Soap
 from arena_plugins.trainers.neural.config import Count, Fraction, Positive
 from arena_plugins.trainers.neural.inputs import Rows
-from arena_plugins.trainers.neural.learner import weights_of
 from arena_plugins.trainers.neural.policy import torch_threads
 from arena_plugins.trainers.neural.trainer import flattened, nested
 
@@ -50,6 +50,7 @@ class LostCitiesTd(arena.Trainer):
 
     Config = TdConfig
     config: TdConfig
+    reports_steps = True
     presets = Path(__file__).with_name("presets")
 
     @classmethod
@@ -67,12 +68,12 @@ class LostCitiesTd(arena.Trainer):
         network = ValueNetwork(config.first_width, config.second_width, config.win, rng)
         self._learner = Soap(network)
         self._players = weights_of(network)  # the weights for the next iteration's games
-        self._played: list[Rows] = []
+        self._played: list[SelfPlay] = []
 
     def _remaining(self, iteration: int) -> float:
         return (1 + math.cos(math.pi * min(iteration / self.config.length, 1))) / 2
 
-    def _play(self, network: values.Evaluator, iteration: int, batch: int) -> Rows:
+    def _play(self, network: values.Evaluator, iteration: int, batch: int) -> SelfPlay:
         config, remaining = self.config, self._remaining(iteration)
         return SelfPlay(
             network,
@@ -82,9 +83,9 @@ class LostCitiesTd(arena.Trainer):
             decay=config.td_lambda,
             toll=config.toll * (0.1 + 0.9 * remaining),
             quirks=config.quirks,
-        ).batch()
+        )
 
-    def _games(self, pool: Executor, iteration: int) -> list[Rows]:
+    def _games(self, pool: Executor, iteration: int) -> list[SelfPlay]:
         network = values.Evaluator(rules_of(self.game), self._players)
         return list(pool.map(partial(self._play, network, iteration), range(self.config.batches)))
 
@@ -106,7 +107,9 @@ class LostCitiesTd(arena.Trainer):
         config, iteration = self.config, self.iterations + 1
         rate = config.learning_rate * (0.01 + 0.99 * self._remaining(iteration))
         with ThreadPoolExecutor(self.threads) as pool:
-            played = self._played or self._games(pool, iteration)
+            games = self._played or self._games(pool, iteration)
+            arena.count_steps(sum(each.steps for each in games))
+            played = list(pool.map(SelfPlay.batch, games))
             self._players = weights_of(self._learner.network)
             error = pool.submit(self._fit, played, rate)
             self._played = self._games(pool, iteration + 1)

@@ -1,6 +1,5 @@
 """The base of Deep CFR and NFSP: the agent is an average policy, fitted to stored play."""
 
-import copy
 from typing import Any
 
 from arena_plugins.trainers.neural.config import NeuralConfig
@@ -27,6 +26,4 @@ class AveragingTrainer(NeuralTrainer):
         return self.averages[seat].imitate(batches, rate, self.iterations + 1)
 
     def policy(self) -> NetworkPolicy:
-        return NetworkPolicy(
-            self.game, [copy.deepcopy(each.smoothed) for each in self.averages], self.head
-        )
+        return NetworkPolicy(self.game, [each.smoothed for each in self.averages], self.head)

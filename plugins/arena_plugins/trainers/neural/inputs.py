@@ -41,6 +41,9 @@ class Inputs:
     def read(self, frontier: Frontier, numbers: NDArray[np.intp]) -> Rows:
         return {"features": frontier.features(numbers), "legal": frontier.legal(numbers)}
 
+    def of(self, seen: arena.Turn | arena.Steps) -> Rows:
+        return {"features": seen.features, "legal": seen.legal}
+
     def tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.as_tensor(array, device=self.device)
 
@@ -90,6 +93,9 @@ class TreeInputs(Inputs):
 
     def read(self, frontier: Frontier, numbers: NDArray[np.intp]) -> Rows:
         return {"row": self._row_at_slot[frontier.information(numbers)]}
+
+    def of(self, seen: arena.Turn | arena.Steps) -> Rows:
+        return {"row": self._row_at_slot[seen.slots]}
 
     def observations(self, seat: int, rows: Rows) -> Rows:
         return take(self.tables[seat], rows["row"])

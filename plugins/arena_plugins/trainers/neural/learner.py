@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.optim.adam import adam
 
 import arena
@@ -22,14 +22,6 @@ ADAM: dict[str, Any] = {
     "maximize": False,
     "fused": True,
 }
-
-
-def weights_of(network: nn.Module) -> dict[str, Any]:
-    return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
-
-
-def load_weights(network: nn.Module, weights: dict[str, Any]) -> None:
-    network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
 
 
 class Learner:
@@ -83,10 +75,10 @@ class Learner:
             name: {str(number): tensor.cpu().numpy() for number, tensor in enumerate(tensors)}
             for name, tensors in self._adam.items()
         }
-        return {"network": weights_of(self.network), "adam": moments}
+        return {"network": arena.weights_of(self.network), "adam": moments}
 
     def restore(self, state: dict[str, Any]) -> None:
-        load_weights(self.network, state["network"])
+        arena.load_weights(self.network, state["network"])
         for name, tensors in self._adam.items():
             for number, tensor in enumerate(tensors):
                 tensor.copy_(torch.tensor(state["adam"][name][str(number)]))
@@ -119,8 +111,8 @@ class AveragePolicy(Learner):
         return -(self.inputs.tensor(batch["target"]) * logs).sum(dim=1)
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"smoothed": weights_of(self.smoothed)}
+        return super().state() | {"smoothed": arena.weights_of(self.smoothed)}
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
-        load_weights(self.smoothed, state["smoothed"])
+        arena.load_weights(self.smoothed, state["smoothed"])

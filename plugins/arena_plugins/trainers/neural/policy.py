@@ -3,10 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch import nn
 
 import arena
 from arena_plugins.trainers.neural.inputs import Head
@@ -23,22 +20,13 @@ def torch_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-class NetworkPolicy(arena.Policy):
-    """A network for each seat. It runs on one CPU thread, so its outputs are reproducible."""
+class NetworkPolicy(arena.NetworkPolicy):
+    """It refuses any game but its own."""
 
     def __init__(self, game: arena.Game, networks: Sequence[Network], head: Head) -> None:
-        self._spec, self._head = game.spec, head
-        self.networks = nn.ModuleList(networks).cpu()
+        super().__init__(list(networks), head)
+        self._spec = game.spec
 
     def setup(self, game: arena.Game) -> None:
         if game.spec != self._spec:
             raise arena.ArenaError(f"this policy is for {self._spec}, not for {game.spec}")
-
-    def probabilities(self, batch: arena.ObservationBatch) -> NDArray[np.float64]:
-        rows = np.zeros(batch.legal.shape)
-        with torch_threads(1), torch.inference_mode():
-            for seat in np.unique(batch.seats).tolist():
-                own = batch.seats == seat
-                outputs = self.networks[seat](torch.from_numpy(batch.features[own]))
-                rows[own] = self._head(outputs.double(), torch.from_numpy(batch.legal[own]))
-        return rows

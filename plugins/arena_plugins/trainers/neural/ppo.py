@@ -9,10 +9,10 @@ from torch import Tensor
 
 import arena
 from arena_plugins.trainers.neural.config import Count, Fraction
-from arena_plugins.trainers.neural.episodes import Steps
 from arena_plugins.trainers.neural.inputs import Answers, Inputs, Rows, take
 from arena_plugins.trainers.neural.learner import Learner
 from arena_plugins.trainers.neural.networks import Network, log_probabilities, probabilities
+from arena_plugins.trainers.neural.transitions import Transitions
 
 MAX_LOG_WEIGHT = 5
 
@@ -50,7 +50,7 @@ class Ppo(Learner):
         return self.inputs.frozen(self.network, probabilities, self.seat)
 
     def update(
-        self, steps: Steps, rate: float, rng: np.random.Generator, exploration: float
+        self, steps: Transitions, rate: float, rng: np.random.Generator, exploration: float
     ) -> float:
         """Every step must have been drawn from `behaviour()` since the last update."""
         config, tensor = self.config, self.inputs.tensor
@@ -75,7 +75,7 @@ class Ppo(Learner):
 
         return self.fit(self._batches(steps, rng), loss, rate)
 
-    def _batches(self, steps: Steps, rng: np.random.Generator) -> Iterator[Rows]:
+    def _batches(self, steps: Transitions, rng: np.random.Generator) -> Iterator[Rows]:
         if len(steps):
             rows = self._with_advantages(steps)
             for _ in range(self.config.ppo_epochs):
@@ -83,7 +83,7 @@ class Ppo(Learner):
                 for chosen in np.array_split(order, -(-len(steps) // self.config.ppo_batch_size)):
                     yield take(rows, chosen)
 
-    def _with_advantages(self, steps: Steps) -> Rows:
+    def _with_advantages(self, steps: Transitions) -> Rows:
         """Generalised advantage estimation, or GAE (Schulman et al. 2016), without discounting."""
         rows, following = steps.rows, steps.rows["next"]
         answers = self.inputs.frozen(self.network, _logs_and_value, self.seat)(rows)

@@ -11,7 +11,6 @@ import torch
 import arena
 from arena_plugins.trainers.neural.config import NetworkConfig
 from arena_plugins.trainers.neural.inputs import Inputs, TreeInputs
-from arena_plugins.trainers.neural.learner import load_weights, weights_of
 from arena_plugins.trainers.neural.networks import Network, make_network, probabilities
 from arena_plugins.trainers.neural.policy import NetworkPolicy, torch_threads
 
@@ -25,6 +24,7 @@ class Part(Protocol):
 
 class NeuralTrainer(arena.Trainer):
     config: NetworkConfig
+    reports_steps = True
     head = staticmethod(probabilities)  # from the saved networks' outputs to a distribution
 
     @classmethod
@@ -95,7 +95,7 @@ class NeuralTrainer(arena.Trainer):
 
     @classmethod
     def save_policy(cls, game: arena.Game, policy: Any) -> dict[str, Any]:
-        return weights_of(policy.networks)
+        return arena.weights_of(policy.networks)
 
     @classmethod
     def load_policy(
@@ -105,7 +105,7 @@ class NeuralTrainer(arena.Trainer):
         networks = [make_network(game, config.hidden, config.symmetric, 0) for _ in seats]
         policy = NetworkPolicy(game, networks, cls.head)
         try:
-            load_weights(policy.networks, tensors)
+            arena.load_weights(policy.networks, tensors)
         except RuntimeError as error:
             raise arena.ArenaError(f"the weights do not fit {game.spec}: {error}") from None
         return policy

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from arena_plugins.trainers.neural.episodes import Steps
 from arena_plugins.trainers.neural.inputs import Answers, Inputs, Rows
 from arena_plugins.trainers.neural.learner import Learner
 from arena_plugins.trainers.neural.networks import Network, action_values, best_actions
 from arena_plugins.trainers.neural.reservoir import Reservoir
+from arena_plugins.trainers.neural.transitions import Transitions
 from arena_plugins.trainers.nfsp.config import NfspConfig
 
 NEXT = "next_"  # the prefix of the following observation's arrays
@@ -42,7 +42,7 @@ class Dqn(Learner):
         """Greedy. The mixer adds the exploration."""
         return self.inputs.frozen(self.network, best_actions, self.seat)
 
-    def update(self, steps: Steps, rate: float, rng: np.random.Generator) -> float:
+    def update(self, steps: Transitions, rate: float, rng: np.random.Generator) -> float:
         if len(steps):
             following = steps.rows["next"]
             later = {NEXT + name: steps.rows[name][following] for name in self.inputs.names}

@@ -1,17 +1,15 @@
 """NFSP's anticipatory dynamics: a seat mixes its best response with its average policy."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import NDArray
 
-from arena_plugins.trainers.neural.episodes import Indices
-from arena_plugins.trainers.neural.inputs import Answers, Rows, take
+import arena
+from arena_plugins.trainers.neural.inputs import Answers, Inputs, take
 from arena_plugins.trainers.nfsp.config import NfspConfig
 
 
 class Mixer:
-    """One seat's `Actor` for one iteration. It marks the steps for the reservoir as `pushed`.
+    """One seat's actor for one iteration. It marks the steps for the reservoir as `pushed`.
 
     It keeps the best response's steps only, unless the learner is off-policy. PPO therefore never
     sees an action that the average policy took. With probability `epsilon`, a step of the best
@@ -22,13 +20,13 @@ class Mixer:
         self,
         response: Answers,
         average: Answers,
-        legal: Callable[[Rows], NDArray[np.bool_]],
+        inputs: Inputs,
         epsilon: float,
         config: NfspConfig,
         rng: np.random.Generator,
     ) -> None:
         self._policies = {"response": response, "average": average}
-        self._legal, self._epsilon, self._config, self._rng = legal, epsilon, config, rng
+        self._inputs, self._epsilon, self._config, self._rng = inputs, epsilon, config, rng
         self._responds_in_game = rng.random(config.episodes) < config.eta
         self._explored = np.zeros(config.episodes, np.bool_)
         self._steps = dict.fromkeys(self._policies, 0)
@@ -36,12 +34,12 @@ class Mixer:
         self._entropy = 0.0  # summed over the best response's steps
         self._pushes = 0
 
-    def __call__(self, rows: Rows, games: Indices) -> tuple[NDArray[np.float32], Indices]:
+    def __call__(self, turn: arena.Turn) -> NDArray[np.float32]:
+        rows, legal, games = self._inputs.of(turn), turn.legal, turn.episodes
         if self._config.mixing == "episode":
             responding = self._responds_in_game[games]
         else:
             responding = self._rng.random(len(games)) < self._config.eta
-        legal = self._legal(rows)
         places = {"response": np.flatnonzero(responding), "average": np.flatnonzero(~responding)}
         chances = np.empty(legal.shape, np.float32)
         for name, own in places.items():
@@ -55,10 +53,11 @@ class Mixer:
             explore = places["response"][self._rng.random(len(places["response"])) < self._epsilon]
             chances[explore] = legal[explore] / legal[explore].sum(axis=1, keepdims=True)
             self._explored[games[explore]] = not self._config.push_exploration
-        rows["pushed"] = responding & ~self._explored[games]
-        self._pushes += int(np.count_nonzero(rows["pushed"]))
-        off_policy = self._config.best_response == "dqn"
-        return chances, np.arange(len(games)) if off_policy else places["response"]
+        turn.record(pushed=(pushed := responding & ~self._explored[games]))
+        self._pushes += int(np.count_nonzero(pushed))
+        if self._config.best_response != "dqn":
+            turn.keep(places["response"])
+        return chances
 
     def statistics(self, actions: int) -> dict[str, float]:
         figures = {

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +9,13 @@ import numpy as np
 import torch
 
 import arena
-from arena_kernels.sampling.rollouts import Rollouts
 from arena_plugins.trainers.neural.averaging import AveragingTrainer
-from arena_plugins.trainers.neural.episodes import Steps, play_episodes
-from arena_plugins.trainers.neural.inputs import take
+from arena_plugins.trainers.neural.inputs import TreeInputs, take
 from arena_plugins.trainers.neural.networks import Network, probabilities
 from arena_plugins.trainers.neural.ppo import Ppo
 from arena_plugins.trainers.neural.reservoir import Reservoir
 from arena_plugins.trainers.neural.trainer import Part
+from arena_plugins.trainers.neural.transitions import Transitions
 from arena_plugins.trainers.nfsp.config import NfspConfig
 from arena_plugins.trainers.nfsp.dqn import Dqn
 from arena_plugins.trainers.nfsp.mixing import Mixer
@@ -55,8 +53,8 @@ class Nfsp(AveragingTrainer):
             kind(self.network(), self.inputs, seat, config, self.scale) for seat in self.seats
         ]
         self.reservoirs = [Reservoir(config.memory_capacity) for _ in self.seats]
-        streams = [self.new_seed() for _ in range(game.num_players + 1)]
-        self._games = Rollouts(self.inputs.states(), config.episodes, streams)
+        use_tree = isinstance(self.inputs, TreeInputs)
+        self._episodes = arena.Episodes(game, config.episodes, seed=self.rng, use_tree=use_tree)
 
     def network(self, views: int = 1) -> Network:
         network = super().network(views)
@@ -70,11 +68,10 @@ class Nfsp(AveragingTrainer):
 
     def iterate(self, iteration: int) -> Mapping[str, float]:
         """All seats play with frozen policies, and then each learns from its own steps."""
-        config = self.config
         mixers = {seat: self.mixer(seat) for seat in self.seats}
-        deals = range((iteration - 1) * config.episodes, iteration * config.episodes)
         metrics: dict[str, float] = {}
-        for seat, steps in play_episodes(self._games, deals, self.inputs, mixers).items():
+        for seat, played in self._episodes.play(mixers, iteration - 1).items():
+            steps = Transitions.of(played, self.inputs)
             self.remember(seat, steps)
             figures = {
                 "reservoir_size": len(self.reservoirs[seat]),
@@ -85,7 +82,7 @@ class Nfsp(AveragingTrainer):
             metrics |= {f"{name}_seat_{seat}": value for name, value in figures.items()}
         return metrics
 
-    def respond(self, seat: int, steps: Steps) -> float:
+    def respond(self, seat: int, steps: Transitions) -> float:
         """PPO explores through its loss, and DQN through the mixer."""
         response, rate = self.responses[seat], self.config.response_learning_rate * self.decay
         if isinstance(response, Dqn):
@@ -95,11 +92,11 @@ class Nfsp(AveragingTrainer):
     def mixer(self, seat: int) -> Mixer:
         response = self.responses[seat].behaviour()
         average = self.inputs.frozen(self.averages[seat].network, probabilities, seat)
-        config, legal = self.config, partial(self.inputs.legal, seat)
+        config = self.config
         epsilon = config.epsilon * self.exploration if config.best_response == "dqn" else 0
-        return Mixer(response, average, legal, epsilon, config, self.rng)
+        return Mixer(response, average, self.inputs, epsilon, config, self.rng)
 
-    def remember(self, seat: int, steps: Steps) -> None:
+    def remember(self, seat: int, steps: Transitions) -> None:
         """Add the best response's steps to the reservoir, and none of the average policy's."""
         if len(steps):
             pairs = {name: steps.rows[name] for name in (*self.inputs.names, "action")}

@@ -1,6 +1,5 @@
 """Each seat learns by PPO (Schulman et al. 2017) against one fixed opponent in all the others."""
 
-import copy
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -9,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arena_kernels.sampling.rollouts import Rollouts
+import arena
 from arena_plugins.trainers.neural.config import Count, NetworkConfig, Positive
-from arena_plugins.trainers.neural.episodes import Indices, play_episodes
-from arena_plugins.trainers.neural.inputs import Answers, Rows
+from arena_plugins.trainers.neural.inputs import Answers
 from arena_plugins.trainers.neural.networks import best_actions
 from arena_plugins.trainers.neural.policy import NetworkPolicy
 from arena_plugins.trainers.neural.ppo import Ppo, PpoConfig
 from arena_plugins.trainers.neural.trainer import NeuralTrainer, Part
+from arena_plugins.trainers.neural.transitions import Transitions
 
 
 class ResponseConfig(NetworkConfig, PpoConfig):
@@ -54,23 +53,21 @@ class PpoResponse(NeuralTrainer):
         metrics: dict[str, float] = {}
         exploration = (1 + self.iterations / config.exploration_decay_iterations) ** -0.5
         for seat, learner in enumerate(self.learners):
-            streams = [self.new_seed() for _ in range(self.game.num_players + 1)]
-            games = Rollouts(self.game.states(), config.episodes, streams)
-            actors = {seat: partial(_keep_all, learner.behaviour())}
-            others = [other for other in self.seats if other != seat]
-            moves = self.opponent.moves(games, others, self.new_seed())
-            steps = play_episodes(games, range(config.episodes), self.inputs, actors, moves)
+            episodes = arena.Episodes(
+                self.game, config.episodes, seed=self.rng, opponent=self.opponent
+            )
+            played = episodes.play({seat: partial(self._act, learner.behaviour())}, 0)[seat]
+            steps = Transitions.of(played, self.inputs)
             rate = config.learning_rate * self.decay
-            metrics[f"loss_seat_{seat}"] = learner.update(steps[seat], rate, self.rng, exploration)
+            metrics[f"loss_seat_{seat}"] = learner.update(steps, rate, self.rng, exploration)
         return metrics
 
+    def _act(self, behaviour: Answers, turn: arena.Turn) -> NDArray[np.float32]:
+        return behaviour(self.inputs.of(turn))
+
     def policy(self) -> NetworkPolicy:
-        networks = [copy.deepcopy(learner.network) for learner in self.learners]
+        networks = [learner.network for learner in self.learners]
         return NetworkPolicy(self.game, networks, self.head)
 
     def parts(self) -> Mapping[str, Part]:
         return {f"seat_{seat}": learner for seat, learner in enumerate(self.learners)}
-
-
-def _keep_all(behaviour: Answers, rows: Rows, games: Indices) -> tuple[NDArray[Any], Indices]:
-    return behaviour(rows), np.arange(len(games))

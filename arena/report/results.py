@@ -1,13 +1,20 @@
-"""A run's results, as DataFrames."""
+"""A run's results, as DataFrames and plots."""
+
+from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from arena.report import notebook, summary
 from arena.stats import frames
 from arena.stats.analysis import Analysis
 from arena.store.sqlite import Store
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Results:
@@ -36,16 +43,38 @@ class Results:
         """Entrants of whom each surely beats the next, and the last the first. Clearest first."""
         return self._analysis.ranks.cycles()
 
+    def plots(self) -> dict[str, Figure]:
+        """New Matplotlib figures: "returns", and where there are such figures, "exploitability"
+        against return and a "learning ..." curve for each score."""
+        from arena.report import plots
+
+        found: dict[str, Figure] = {"returns": plots.returns_plot(self._analysis.leaderboard)}
+        if len(plotted := summary.plotted(self._analysis)):
+            found["exploitability"] = plots.strength_plot(plotted)
+        for score, curves in summary.curves_by_score(self._analysis).items():
+            found[f"learning {score}"] = plots.curves_plot(score, curves)
+        return found
+
+    @property
+    def _title(self) -> str:
+        info = self._analysis.record.info
+        return f"{info.game}, {info.deals:,} deals, seed {info.seed}"
+
+    def _repr_html_(self) -> str:
+        from arena.report.plots import returns_plot
+
+        analysis, board = self._analysis, self._analysis.leaderboard
+        table = pd.DataFrame(summary.short_columns(board))
+        return notebook.show(self._title, table, summary.remarks(analysis), returns_plot(board))
+
     def __repr__(self) -> str:
-        info, board = self._analysis.record.info, self._analysis.leaderboard
+        board = self._analysis.leaderboard
         columns = ["rank", "agent", "mean_return", "ci_low", "ci_high"]
         shown = board[[*columns, "nash_conv", "exploitability", "exploitability_method"]].copy()
         bound, low = board["exploitability_method"] == "lower_bound", board["nash_conv_ci_low"]
         shown.loc[bound, "nash_conv"] = low
         shown.loc[bound & board["exploitability"].notna(), "exploitability"] = low / 2
-        return (
-            f"{info.game}, {info.deals:,} deals, seed {info.seed}\n{shown.to_string(index=False)}"
-        )
+        return f"{self._title}\n{shown.to_string(index=False)}"
 
 
 def load_results(folder: str | os.PathLike[str]) -> Results:

@@ -1,9 +1,15 @@
 """Passes over a tree's sequence form, for quantities that the kernel sets do not compute."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from arena.core.arrays import FloatArray, IntArray
-from arena.core.tree import Tree
+
+if TYPE_CHECKING:
+    from arena.core.tree import Tree
 
 
 class Sequences:

@@ -1,0 +1,1 @@
+"""Studies: trainers compared over games, settings and seeds."""

@@ -1,0 +1,99 @@
+"""Learning curves with bands over seeds: a panel for each game."""
+
+import math
+import textwrap
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter
+
+from arena.core.text import printable, shortened
+from arena.report.plots import Plot, plot_style
+from arena.studies.tables import EXACT, Tables
+from arena.training.curve import plain_ticks
+
+# Okabe and Ito's colours. Each line also has its own marker, for print in grey.
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
+MARKERS = "os^DvPX"
+MAX_LINES = 2 * len(COLOURS)
+POINTS = 200
+ROUNDING = 1e-12  # an exact figure below this is 0, and is drawn leaving the panel
+AXES = {"steps": "steps", "seconds": "seconds of training"}
+NAMES = {"exploitability": "exploitability", "nash_conv": "NashConv"}
+
+
+def curves_plot(tables: Tables, against: str) -> Plot:
+    """Of the best-ranked methods, if there are too many for one figure."""
+    best = set(tables.ranking["trainer"][:MAX_LINES])
+    styles = {name: _style(k) for k, name in enumerate(t for t in tables.trainers if t in best)}
+    across = 2 if len(tables.games) == 4 else min(len(tables.games), 3)
+    down, width = math.ceil(len(tables.games) / across), max(4.6, 3.5 * across)
+    labels = [printable(shortened(name, 50)) for name in styles]
+    columns = max(1, min(len(labels), int(width / (0.6 + 0.075 * max(map(len, labels))))))
+    with plot_style(font_size=9):
+        size = width, 2.7 * down + 0.1 + 0.2 * math.ceil(len(labels) / columns)
+        figure = Plot(figsize=size, layout="constrained")
+        for number, game in enumerate(tables.games, 1):
+            _panel(figure.add_subplot(down, across, number), tables, game, against, styles)
+        handles = [Line2D([], [], **style) for style in styles.values()]
+        figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
+    return figure
+
+
+def _style(number: int) -> dict[str, Any]:
+    turn, place = divmod(number, len(COLOURS))
+    dash = "--" if turn else "-"
+    return {"color": COLOURS[place], "marker": MARKERS[place], "linestyle": dash, "markersize": 4}
+
+
+def _panel(axes: Axes, tables: Tables, game: str, against: str, styles: dict[str, Any]) -> None:
+    score, curves = tables.curve_score(game), tables.curves
+    axes.set_title(textwrap.fill(printable(shortened(game, 120)), 42))
+    axes.set(xlabel=AXES[against], ylabel=NAMES.get(score, score.replace("_vs_", " against ")))
+    own = curves[(curves["game"] == game) & curves["trainer"].isin(styles)]
+    own = own[own[against].astype(float) > 0]
+    if own.empty:
+        axes.text(0.5, 0.5, "no figures", ha="center", transform=axes.transAxes)
+        return
+    positive = own[score][own[score] > ROUNDING]
+    if is_logarithmic := score in EXACT and not positive.empty:
+        own = own.assign(**{score: own[score].clip(lower=ROUNDING)})
+    for trainer, rows in own.groupby("trainer", sort=False):
+        places, values = on_common_places(rows, against, score, is_logarithmic)
+        style, low, high = styles[str(trainer)], values.min(axis=0), values.max(axis=0)
+        axes.fill_between(places, low, high, color=style["color"], alpha=0.2, linewidth=0)
+        marked = list(range(len(places) - 1, -1, -POINTS // 5))
+        axes.plot(places, values.mean(axis=0), markevery=marked, linewidth=1.4, **style)
+        if len(places) == 1:
+            axes.vlines(places, low, high, color=style["color"], alpha=0.4)
+    axes.set_xscale("log")
+    left, right = axes.get_xlim()
+    plain_ticks(axes.xaxis, 30 * right / left)
+    if against == "steps":
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    if is_logarithmic:
+        axes.set_yscale("log")
+        if len(positive) < len(own):
+            axes.set_ylim(positive.min() / 3, positive.max() * 2)
+        plain_ticks(axes.yaxis, positive.max() / positive.min())
+
+
+def on_common_places(
+    rows: pd.DataFrame, against: str, score: str, is_logarithmic: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Places [P], and each seed's curve at them [seeds, P], along the lines that the plot draws.
+
+    No curve is extended, so the places are those that every seed covers. If there are none, the
+    seeds' last figures are put at their mean place.
+    """
+    seeds = [own[[against, score]].to_numpy(float).T for _, own in rows.groupby("seed")]
+    first, last = max(x[0] for x, _ in seeds), min(x[-1] for x, _ in seeds)
+    if first >= last:
+        return np.array([np.mean([x[-1] for x, _ in seeds])]), np.array([y[-1:] for _, y in seeds])
+    places = np.geomspace(first, last, POINTS)
+    scaled = [(np.log(x), np.log(y) if is_logarithmic else y) for x, y in seeds]
+    values = np.array([np.interp(np.log(places), x, y) for x, y in scaled])
+    return places, np.exp(values) if is_logarithmic else values

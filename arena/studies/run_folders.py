@@ -1,0 +1,156 @@
+"""Which of a study's runs are already on disk, whole or in part.
+
+A run's folder is a checkpoint, with a record of all that its training depends on. One that does not
+fit the study is moved to `superseded`, and comes back when the study asks for it again.
+"""
+
+import itertools
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from arena.core.files import refuse_links, write_atomically
+from arena.core.games import LIVE
+from arena.core.progress import log
+from arena.core.text import printable
+from arena.loading.checkpoints import Checkpoint
+from arena.loading.fingerprints import hash_files
+from arena.loading.named_files import argument_files
+from arena.loading.recipes import Recipe
+from arena.loading.used_files import UsedFiles
+from arena.studies.options import BUDGETS, Options
+from arena.studies.plan import Cell, Run
+from arena.training.metrics import read_metrics
+from arena_kernels.errors import ArenaError
+
+RECORD, RUNS, SUPERSEDED = "run.json", "runs", "superseded"
+
+
+class RunFolders:
+    def __init__(self, out: Path, options: Options) -> None:
+        self._out, self._options = out, options
+        self._identity = cache(self._identify)
+        self._in_use = dict[Run, bool]()  # whether each is finished
+
+    def __getitem__(self, run: Run) -> Path:
+        return self._out / RUNS / run.place
+
+    def unfinished(self, runs: list[Run]) -> list[Run]:
+        """Put in each run's place what it can go on from, or nothing."""
+        moved = [run for run in runs if self._make_ready(run)]
+        if moved:
+            log.warning(
+                "%s stored runs had other code, settings or a larger budget, such as %s. They are "
+                "now in %s.",
+                f"{len(moved):,}",
+                printable(str(moved[0])),
+                self._out / SUPERSEDED,
+            )
+        records = {run: record for run in runs if (record := _read(self[run]))}
+        for run, record in records.items():
+            for files, old in zip(used_files(run.cell), record["files"], strict=True):
+                files.resume(old)
+            if record["finished"] and record["budget"] == _budget(run.cell):
+                _require_whole(self[run])
+                self._in_use[run] = True
+        return [run for run in runs if run not in self._in_use]
+
+    def record(self, run: Run, *, finished: bool) -> None:
+        self._in_use[run], cell = finished, run.cell
+        record = {
+            "identity": self._identity(cell) | {"seed": run.seed},
+            "budget": _budget(cell),
+            "files": [files.listed() for files in used_files(cell)],
+            "finished": finished,
+        }
+        self[run].mkdir(parents=True, exist_ok=True)
+        write_atomically(self[run] / RECORD, json.dumps(record, indent=2).encode())
+
+    def update_file_lists(self) -> None:
+        """Runs share their code's list, and a later one may have opened further files."""
+        for run, finished in self._in_use.items():
+            if used_files(run.cell):
+                self.record(run, finished=finished)
+
+    def _make_ready(self, run: Run) -> bool:
+        """Returns whether a stored run had to give way."""
+        folder, aside = self[run], self._out / SUPERSEDED / run.place
+        refuse_links([folder, *folder.parents[:3], *aside.parents[:3]])
+        if self._fits(folder, run):
+            return False
+        is_taken = folder.is_dir() and any(folder.iterdir())
+        earlier = sorted(aside.parent.glob(f"{aside.name}.*"))
+        fitting = [each for each in earlier if not each.is_symlink() and self._fits(each, run)]
+        if is_taken:
+            aside.parent.mkdir(parents=True, exist_ok=True)
+            names = (aside.with_suffix(f".{number}") for number in itertools.count(1))
+            folder.rename(next(name for name in names if name not in earlier))
+        if fitting:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            max(fitting, key=lambda each: list(_read(each)["budget"].values())).replace(folder)
+        return is_taken
+
+    def _fits(self, folder: Path, run: Run) -> bool:
+        record, cell = _read(folder), run.cell
+        identity, wanted = self._identity(cell), _budget(cell)
+        if record.get("identity") != identity | {"seed": run.seed} or LIVE in identity["code"]:
+            return False
+        stored, files = record["budget"], used_files(cell)
+        return (
+            stored.keys() == wanted.keys()
+            and all(stored[unit] <= wanted[unit] for unit in wanted)
+            and len(files) == len(record["files"])
+            and all(map(UsedFiles.matches, files, record["files"]))
+        )
+
+    def _identify(self, cell: Cell) -> dict[str, Any]:
+        game, recipe = cell.game, cell.recipe
+        for files in used_files(cell):
+            files.watch_named_files()
+        code = [game.loaded_from.fingerprint, recipe.code.fingerprint()]
+        code.append(hash_files(argument_files(vars(recipe.config))))
+        if origin := cell.opponent and cell.opponent.origin:
+            code.append((origin.code if isinstance(origin, Recipe) else origin).fingerprint())
+        kept = {"evaluate_every", "snapshots", "tensorboard", "threads", "device"}
+        identity = {
+            "game": [game.spec, game.version],
+            "trainer": recipe.trainer,
+            "config": recipe.config.model_dump(mode="json"),
+            "code": code,
+        }
+        as_stored: dict[str, Any] = json.loads(json.dumps(identity))
+        return as_stored | self._options.model_dump(include=kept)
+
+
+def used_files(cell: Cell) -> list[UsedFiles]:
+    origin = cell.opponent and cell.opponent.origin
+    opponent = origin.code if isinstance(origin, Recipe) else origin
+    found = cell.game.loaded_from.files, cell.recipe.code.files, opponent and opponent.files
+    return [files for files in found if files]
+
+
+def _budget(cell: Cell) -> dict[str, float]:
+    amounts = {unit: getattr(cell.recipe, unit) for unit in BUDGETS}
+    return {unit: amount for unit, amount in amounts.items() if amount}
+
+
+def _read(folder: Path) -> dict[str, Any]:
+    """Empty if there is no record, or a damaged one."""
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+        return {key: record[key] for key in ("identity", "budget", "files", "finished")}
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+
+
+def _require_whole(folder: Path) -> None:
+    """A folder that has lost a file is refused, since it may hold days of work."""
+    try:
+        checkpoint = Checkpoint.read(folder)
+        if checkpoint.manifest.iterations not in read_metrics(folder).index:
+            raise ArenaError(f"{folder}/metrics.csv has lost its last row")
+    except ArenaError as error:
+        raise ArenaError(
+            f"{str(error).rstrip('.')}. Delete that run's folder to train it again."
+        ) from error
