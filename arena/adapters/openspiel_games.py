@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import dataclasses
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
@@ -154,6 +153,9 @@ class OpenSpielState(State):
 
     def _settle(self) -> None:
         inner = self.inner
+        self._player: int = inner.current_player()
+        if self._player >= 0 and not inner.is_terminal():
+            return
         while inner.is_simultaneous_node() and not inner.is_terminal():
             seat = len(self._pending)
             if seat == self.game.num_players:
@@ -231,8 +233,8 @@ class OpenSpielState(State):
         return str(self.inner.action_to_string(self._player, move))
 
     def clone(self) -> OpenSpielState:
-        clone = copy.copy(self)
-        clone.inner = self.inner.clone()
+        clone = object.__new__(type(self))  # copy.copy takes longer than the game's own clone
+        vars(clone).update(vars(self), inner=self.inner.clone())
         return clone
 
     def __str__(self) -> str:

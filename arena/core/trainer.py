@@ -66,6 +66,14 @@ class Trainer(ABC):
             raise ArenaError(f'this trainer runs on the CPU only, not on "{device}"')
 
     @classmethod
+    def tuned_settings(cls, game: Game, asked: Mapping[str, Any]) -> Mapping[str, Any]:
+        """What the preset `tuned` chooses for a game that has no table in it.
+
+        `asked` are the user's own settings, which then replace these. It must not go by the clock.
+        """
+        return {}
+
+    @classmethod
     def default_iterations(cls, config: Any) -> int:
         """How long to train when no budget is given."""
         return 1_000

@@ -86,7 +86,7 @@ def checked_recipe(code: TrainerCode, asked: Mapping[str, Any], game: Game) -> R
 
 def make_recipe(code: TrainerCode, asked: Mapping[str, Any], game: Game) -> Recipe:
     trainer, name = code.load(), class_name(code.name)
-    preset, values = _preset(trainer, name, asked.get("preset"), game)
+    preset, values = _preset(trainer, name, asked, game)
     settings, options = values | dict(asked), {*RUN_OPTIONS, STEP_BUDGET}
     options |= {"steps"} - trainer.Config.model_fields.keys()
     config = validate(trainer.Config, {k: v for k, v in settings.items() if k not in options}, name)
@@ -96,8 +96,9 @@ def make_recipe(code: TrainerCode, asked: Mapping[str, Any], game: Game) -> Reci
     return default.with_budget({"iterations": values.get("iterations")}).with_budget(asked)
 
 
-def _preset(trainer: type[Trainer], name: str, wanted: Any, game: Game) -> tuple[str, Any]:
+def _preset(trainer: type[Trainer], name: str, asked: Mapping[str, Any], game: Game) -> tuple[str, Any]:
     """A preset's top-level values, overlaid by its `[games.NAME]` table for this game."""
+    wanted = asked.get("preset")
     files = {path.stem: path for path in trainer.presets.glob("*.toml")} if trainer.presets else {}
     preset = str(wanted or ("tuned" if "tuned" in files else "base")).strip().casefold()
     if preset not in files:
@@ -108,4 +109,7 @@ def _preset(trainer: type[Trainer], name: str, wanted: Any, game: Game) -> tuple
         raise ArenaError(f'{name} has no preset "{wanted}".{hint}')
     values = read_toml(files[preset])
     for_games = values.pop("games", {})
-    return preset, values | for_games.get(game.spec, for_games.get(game.name, {}))
+    own = for_games.get(game.spec, for_games.get(game.name))
+    if own is None and preset == "tuned":
+        own = trainer.tuned_settings(game, asked)
+    return preset, values | dict(own or {})

@@ -8,7 +8,7 @@ import torch
 from scipy.stats import chisquare
 
 import arena
-from arena_plugins.trainers.deep_cfr.merged_memory import MergedMemory
+from arena_plugins.trainers.neural.merged_memory import MergedMemory
 from arena_plugins.trainers.neural.networks import make_network, probabilities
 from arena_plugins.trainers.neural.reservoir import Reservoir
 from arena_plugins.trainers.nfsp.dqn import ReplayBuffer

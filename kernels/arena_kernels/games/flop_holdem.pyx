@@ -82,7 +82,7 @@ cdef class FlopHoldemRules(Rules):
         if self.num_outcomes < 7:
             raise ArenaError(f"a deal takes 7 cards, and ranks × suits is {self.num_outcomes}")
         self.num_players, self.num_actions = 2, 3
-        self.num_features = 2 + 2 * self.num_outcomes + 2 * (1 + MAX_RAISES)
+        self.num_features = 2 + 2 * (self.num_outcomes + self.ranks + self.suits + 1 + MAX_RAISES)
         self.state_size = sizeof(Hand)
 
     cdef Cards card(self, int number) noexcept nogil:
@@ -181,15 +181,21 @@ cdef class FlopHoldemRules(Rules):
             hand.holes[1 - seat] |= self.card(next_below(stream, self.num_outcomes)) & ~seen
 
     cdef void features(self, const void* state, int seat, float* out) noexcept nogil:
-        """The seat, its cards, the board, and each round's opening call and raises."""
+        """The seat, its cards, the board, and each round's opening call and raises.
+
+        Cards also count towards their rank and their suit, as in Brown et al. (2019).
+        """
         cdef const Hand* hand = <const Hand*>state
         cdef int cards[3]
         cdef int k, round
         out[seat] = 1
+        out += 2
         for round in range(2):
             for k in range(self.numbers(hand.board if round else hand.holes[seat], cards)):
-                out[2 + round * self.num_outcomes + cards[k]] = 1
-        out += 2 + 2 * self.num_outcomes
+                out[cards[k]] = 1
+                out[self.num_outcomes + cards[k] // self.suits] += 1
+                out[self.num_outcomes + self.ranks + cards[k] % self.suits] += 1
+            out += self.num_outcomes + self.ranks + self.suits
         for round in range(2):
             out[round * (1 + MAX_RAISES)] = hand.opened_with_call[round]
             for k in range(hand.raises[round]):

@@ -5,6 +5,10 @@ from numbers import Real
 
 import numpy as np
 
+from cpython.long cimport PyLong_AsLongAndOverflow
+from libc.limits cimport INT_MAX
+from libc.math cimport fabs
+
 from arena_kernels.draws cimport next_uniform, pick
 from arena_kernels.games.rules cimport CHANCE, TERMINAL
 
@@ -67,7 +71,13 @@ cdef class States:
         return player
 
     cdef Py_ssize_t legal(self, Py_ssize_t slot) except -1:
-        actions = list(self.states[slot].legal_actions())
+        cdef list actions = list(self.states[slot].legal_actions())
+        self.moves.clear()
+        for action in actions:
+            if not append_next(self.moves, action, self.num_actions):
+                break
+        if 0 < self.moves.size() == <size_t>len(actions):
+            return self.moves.size()
         if not actions or not all([is_below(action, self.num_actions) for action in actions]):
             raise ArenaError(
                 f"the game's legal_actions() gave {actions}: it must be one or more numbers "
@@ -78,6 +88,8 @@ cdef class States:
 
     cdef Py_ssize_t chance(self, Py_ssize_t slot) except -1:
         given = self.states[slot].chance_outcomes()
+        if type(given) is list and read_plain_outcomes(self, given):
+            return self.moves.size()
         try:
             outcomes = sorted([(outcome, chance) for outcome, chance in given if chance])
             total = sum([chance for _, chance in outcomes])
@@ -110,10 +122,11 @@ cdef class States:
             out[seat] = returns[seat]
 
     cdef int features(self, Py_ssize_t slot, int seat, float* out) except -1:
-        cdef const float[::1] row = np.ascontiguousarray(
-            self.states[slot].features(seat), np.float32
-        ).ravel()
         cdef Py_ssize_t k
+        given = self.states[slot].features(seat)
+        if type(given) is list and read_plain_numbers(given, self.num_features, out):
+            return 0
+        cdef const float[::1] row = np.ascontiguousarray(given, np.float32).ravel()
         if row.shape[0] != self.num_features:
             raise ArenaError(
                 f"the game's features() gave {row.shape[0]} numbers, but its num_features is "
@@ -152,6 +165,51 @@ cdef Py_ssize_t one_more_chance_move(Py_ssize_t moves) except -1:
             "state, so that current_player() moves on"
         )
     return moves + 1
+
+
+# The next three read the usual forms of a state's answers quickly. Any other is checked in full.
+cdef inline bint append_next(vector[int]& moves, move, int limit) except -1:
+    """Whether it is an int below `limit`, and above all the others."""
+    cdef int overflow = 0
+    cdef long number = PyLong_AsLongAndOverflow(move, &overflow) if type(move) is int else -1
+    if not (-1 if moves.empty() else moves.back()) < number < limit:
+        return False
+    moves.push_back(number)
+    return True
+
+
+cdef bint read_plain_outcomes(States pool, list given) except -1:
+    cdef double total = 0
+    cdef size_t k
+    pool.moves.clear()
+    pool.chances.clear()
+    for pair in given:
+        if type(pair) is not tuple or len(<tuple>pair) != 2:
+            return False
+        outcome, chance = <tuple>pair
+        if type(chance) is not float or not append_next(pool.moves, outcome, INT_MAX):
+            return False
+        pool.chances.push_back(chance)
+        total += pool.chances.back()
+        if not pool.chances.back() > 0:
+            return False
+    if not fabs(total - 1) < 1e-6:
+        return False
+    for k in range(pool.chances.size()):
+        pool.chances[k] /= total
+    return True
+
+
+cdef bint read_plain_numbers(list given, Py_ssize_t count, float* out) except -1:
+    cdef Py_ssize_t k
+    if len(given) != count:
+        return False
+    for k in range(count):
+        number = given[k]
+        if not (type(number) is float or type(number) is int or type(number) is bool):
+            return False
+        out[k] = <double>number
+    return True
 
 
 cdef bint is_below(number, int limit) except -1:

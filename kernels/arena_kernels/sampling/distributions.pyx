@@ -2,10 +2,11 @@
 import numpy as np
 
 from libc.math cimport fabs
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
+from arena_kernels.bits cimport lowest_bit
 from arena_kernels.draws cimport pick
 
 cdef double ROUNDING = 1e-9  # tolerance for a negative entry, or one on an illegal action
@@ -21,32 +22,48 @@ cdef inline uint32_t nonzero_words(const double* values, Py_ssize_t count) noexc
     return found
 
 
-cdef bint gather_if_plain(
+cdef inline bint rescaled(double* row, Py_ssize_t count, double total) noexcept nogil:
+    cdef Py_ssize_t k
+    if total != 1:
+        for k in range(count):
+            row[k] /= total
+    return fabs(total - 1) <= SUM_TOLERANCE
+
+
+cdef Py_ssize_t gather_if_plain(
     const double* rows, const unsigned char* legal, Py_ssize_t size, Py_ssize_t width, double* out
 ) noexcept nogil:
     """The usual case, in which no entry is negative and every illegal one is exactly 0.
 
-    That holds if the legal entries have all the bits that are set, which is quick to count.
+    That holds if the legal entries have all the bits that are set, which is quick to count. The
+    mask is read eight entries at a time. Returns how many were gathered, or -1.
     """
-    cdef Py_ssize_t row, k, first, count = 0
+    cdef Py_ssize_t start, k, first = 0, count = 0, row_end = width, end = size * width
+    cdef uint64_t marks
     cdef uint32_t words = 0
-    cdef double total
-    for row in range(size):
-        first, total = count, 0
-        for k in range(row * width, (row + 1) * width):
+    cdef double total = 0
+    for start in range(0, end, 8):
+        marks = 0
+        if start + 8 <= end:
+            memcpy(&marks, legal + start, 8)
+        else:
+            memcpy(&marks, legal + start, end - start)
+        marks &= 0x0101010101010101ULL
+        while marks:
+            k, marks = start + (lowest_bit(marks) >> 3), marks & marks - 1
+            if k >= row_end:
+                if k >= row_end + width or not rescaled(out + first, count - first, total):
+                    return -1
+                first, total, row_end = count, 0, row_end + width
+            if not rows[k] >= 0:
+                return -1
             out[count] = rows[k]
-            count += legal[k] != 0
-        for k in range(first, count):
-            if not out[k] >= 0:
-                return False
-            total += out[k]
-            words += nonzero_words(out + k, 1)
-        if not fabs(total - 1) <= SUM_TOLERANCE:
-            return False
-        if total != 1:
-            for k in range(first, count):
-                out[k] /= total
-    return words == nonzero_words(rows, size * width)
+            total += rows[k]
+            words += nonzero_words(rows + k, 1)
+            count += 1
+    if row_end == end and rescaled(out + first, count - first, total):
+        return count if words == nonzero_words(rows, end) else -1
+    return -1
 
 
 def legal_probabilities(
@@ -63,7 +80,7 @@ def legal_probabilities(
     cdef Py_ssize_t row, action, k, first, count = 0
     cdef double value, total
     cdef bint valid
-    if len(out) > 1 and gather_if_plain(
+    if len(out) > 1 and len(out) - 1 == gather_if_plain(
         &rows[0, 0], &legal[0, 0], rows.shape[0], rows.shape[1], &out[0]
     ):
         return kept[:len(out) - 1], -1
@@ -78,11 +95,8 @@ def legal_probabilities(
             count += legal[row, action] != 0
         for k in range(first, count):
             total += out[k]
-        if not (valid and fabs(total - 1) <= SUM_TOLERANCE):
+        if not (valid and rescaled(&out[first], count - first, total)):
             return kept[:0], row
-        if total != 1:
-            for k in range(first, count):
-                out[k] /= total
     return kept[:count], -1
 
 

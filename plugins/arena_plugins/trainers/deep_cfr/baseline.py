@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from arena_plugins.trainers.neural.config import Optimizer
 from arena_plugins.trainers.neural.inputs import Inputs, Rows, join, take
 from arena_plugins.trainers.neural.learner import Learner
 from arena_plugins.trainers.neural.networks import Network, action_values
@@ -17,8 +18,8 @@ from arena_plugins.trainers.neural.networks import Network, action_values
 class Baseline(Learner):
     """Estimates a seat's remaining return after each action of `seat`, over the return scale."""
 
-    def __init__(self, network: Network, inputs: Inputs, seat: int) -> None:
-        super().__init__(network, inputs, seat)
+    def __init__(self, network: Network, inputs: Inputs, seat: int, optimizer: Optimizer) -> None:
+        super().__init__(network, inputs, seat, optimizer)
         self._samples: list[Rows] = []
 
     def guess(self, rows: Rows) -> NDArray[np.float32]:
@@ -43,13 +44,13 @@ def _history(rows: Rows) -> Rows:
 class Baselines:
     """One for each actor and traverser. In a two-player constant-sum game, one serves both."""
 
-    def __init__(self, inputs: Inputs, scale: float, network: Callable[[int], Network]) -> None:
+    def __init__(self, inputs: Inputs, scale: float, network: Callable[[int], Network], optimizer: Optimizer) -> None:
         game = inputs.game
         self._scale = scale
         self._constant_sum = game.num_players == 2 and game.constant_sum is not None
         seats = range(game.num_players)
         self.learners = {
-            (actor, earner): Baseline(network(game.num_players), inputs, actor)
+            (actor, earner): Baseline(network(game.num_players), inputs, actor, optimizer)
             for actor in seats
             for earner in ([actor] if self._constant_sum else seats)
         }

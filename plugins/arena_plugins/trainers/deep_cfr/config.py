@@ -23,6 +23,9 @@ class DeepCfrConfig(NeuralConfig):
     # After the steps, fit the output layer by least squares to this many samples. 0 does not, and
     # neither does a symmetric network.
     least_squares_samples: int = Field(0, ge=0, le=1_000_000)
+    # Keep one iteration's regrets only, and add them to the network's own positive ones, as CFR+
+    # does to its table. No memory then limits how many samples count.
+    bootstrap: bool = False
 
     # The rest is for outcome sampling. The traverser plays uniformly this often.
     epsilon: float = Field(0.6, gt=0, le=1)
@@ -50,6 +53,8 @@ class DeepCfrConfig(NeuralConfig):
                 "no strategy samples would be recorded. Set store_strategy_on_traverser_nodes or "
                 "store_strategy_on_opponent_nodes to true."
             )
+        if self.bootstrap and not self.warm_start:
+            raise ValueError("bootstrap = true needs warm_start = true")
         if self.baseline and self.sampling_mode == "external":
             raise ValueError('baseline = true needs sampling_mode = "outcome"')
         if not self.baseline and (self.trace_decay < 1 or not self.correct_regrets):

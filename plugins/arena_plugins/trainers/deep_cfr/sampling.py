@@ -27,6 +27,10 @@ def match_regrets(outputs: Tensor, legal: Tensor) -> Tensor:
     return shares / shares.sum(dim=1, keepdim=True)
 
 
+def positive_regrets(outputs: Tensor, legal: Tensor) -> Tensor:
+    return outputs[:, :-1].clamp(min=0) * legal
+
+
 def traverse(
     traversals: Traversals,
     inputs: Inputs,

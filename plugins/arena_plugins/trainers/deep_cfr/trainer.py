@@ -12,25 +12,26 @@ from torch import Tensor
 
 import arena
 from arena_kernels.sampling.traversals import Traversals
+from arena_plugins.trainers.deep_cfr import tuning
 from arena_plugins.trainers.deep_cfr.baseline import Baselines
 from arena_plugins.trainers.deep_cfr.config import DeepCfrConfig
 from arena_plugins.trainers.deep_cfr.least_squares import fit_output_layer
-from arena_plugins.trainers.deep_cfr.merged_memory import MergedMemory
 from arena_plugins.trainers.deep_cfr.sampling import (
     MAX_EXTERNAL_ROWS,
     match_regrets,
+    positive_regrets,
     rows_in_a_traversal,
     traverse,
 )
 from arena_plugins.trainers.neural.averaging import AveragingTrainer
 from arena_plugins.trainers.neural.inputs import Answers, Rows, TreeInputs, take
 from arena_plugins.trainers.neural.learner import Learner
+from arena_plugins.trainers.neural.merged_memory import Memory
 from arena_plugins.trainers.neural.networks import Perceptron
-from arena_plugins.trainers.neural.reservoir import Reservoir
 from arena_plugins.trainers.neural.trainer import Part
 
-Memory = MergedMemory | Reservoir
 NUMBERS_AT_ONCE = 20_000_000  # about how many features and values a batch of traversals holds
+BOOTSTRAP_SCALE = 0.3
 SMALLEST_REACH = 1e-30  # keeps weights finite in long games
 
 
@@ -57,6 +58,10 @@ class DeepCfr(AveragingTrainer):
             )
 
     @classmethod
+    def tuned_settings(cls, game: arena.Game, asked: Mapping[str, Any]) -> Mapping[str, Any]:
+        return tuning.choose(game, asked) if isinstance(game, arena.TreeGame) else {}
+
+    @classmethod
     def default_iterations(cls, config: DeepCfrConfig) -> int:
         return 200
 
@@ -67,21 +72,23 @@ class DeepCfr(AveragingTrainer):
     def setup(self) -> None:
         super().setup()
         game, config = self.game, self.config
-        self.advantages = [Learner(self.network(), self.inputs, seat) for seat in self.seats]
+        self.advantages = [self._learner(seat) for seat in self.seats]
         self.regret_memories = [self._memory(seat) for seat in self.seats]
         self.strategy_memories = [self._memory(seat) for seat in self.seats]
         self.baselines = (
-            Baselines(self.inputs, self.scale, self.network) if config.baseline else None
+            Baselines(self.inputs, self.scale, self.network, config.optimizer) if config.baseline else None
         )
         self._states = self.inputs.states()
         rows = rows_in_a_traversal(game, config.sampling_mode == "external")
         numbers = rows * (game.num_features + 4 * game.num_actions)
         self._at_once = int(np.clip(NUMBERS_AT_ONCE / numbers, 1, 5_000))
 
+    def _learner(self, seat: int) -> Learner:
+        return Learner(self.network(), self.inputs, seat, self.config.optimizer)
+
     def _memory(self, seat: int) -> Memory:
-        if isinstance(self.inputs, TreeInputs):
-            return MergedMemory(*self.inputs.tables[seat]["legal"].shape)
-        return Reservoir(self.config.memory_capacity)
+        merged = self.config.merge_samples or isinstance(self.inputs, TreeInputs)
+        return self.memory(seat, merged=merged)
 
     def iterate(self, iteration: int) -> Mapping[str, float]:
         metrics = {}
@@ -102,17 +109,22 @@ class DeepCfr(AveragingTrainer):
         return metrics
 
     def collect(self, traverser: int, iteration: int) -> None:
-        """Traverse for one seat, and store the samples, weighted by `iteration` (linear CFR)."""
+        """Traverse for one seat, and store the samples, weighted as in linear CFR, or in DCFR."""
         config = self.config
         strategies = self.strategies()
         on_opponent = config.store_strategy_on_opponent_nodes
+        if config.bootstrap:
+            self.regret_memories[traverser] = self._memory(traverser)
+        weight = float(iteration) ** (2 if config.bootstrap else 1)
         for seat, rows, found in self._sample(traverser, config.sampling_mode, strategies):
-            weights = np.full(len(found["reach"]), float(iteration))
+            weights = np.full(len(found["reach"]), weight)
             corrected = (
                 weights / found["reach"].clip(SMALLEST_REACH) if config.reach_weights else weights
             )
             if seat == traverser:
                 regrets = found["regrets"] / self.scale * self.inputs.legal(seat, rows)
+                if config.bootstrap:
+                    regrets = self._cumulative(seat, rows, regrets)
                 self._store(self.regret_memories[seat], rows, regrets, corrected)
                 if config.store_strategy_on_traverser_nodes:
                     self._store(self.strategy_memories[seat], rows, found["strategies"], weights)
@@ -123,8 +135,17 @@ class DeepCfr(AveragingTrainer):
         # A third seat's changing reach would bias the samples taken at an opponent's nodes.
         if on_opponent and len(self.seats) != 2:
             for seat, rows, found in self._sample(traverser, "averaging", strategies):
-                weights = np.full(len(found["reach"]), float(iteration))
+                weights = np.full(len(found["reach"]), weight)
                 self._store(self.strategy_memories[seat], rows, found["strategies"], weights)
+
+    def _cumulative(self, seat: int, rows: Rows, regrets: NDArray[Any]) -> NDArray[Any]:
+        """Xu et al. (2025), "Deep (Predictive) Discounted Counterfactual Regret Minimization".
+
+        The sums are kept multiplied by the learning rate's decay, so that their size stays level.
+        """
+        so_far = self.inputs.frozen(self.advantages[seat].network, positive_regrets, seat)(rows)
+        before = (1 + max(self.iterations - 1, 0) / self.config.decay_iterations) ** -0.5
+        return self.decay * (so_far / before + BOOTSTRAP_SCALE * regrets)
 
     def strategies(self) -> list[Answers]:
         """Each seat's current strategy."""
@@ -162,7 +183,7 @@ class DeepCfr(AveragingTrainer):
     def fit_advantages(self, seat: int) -> float:
         config, memory = self.config, self.regret_memories[seat]
         if not config.warm_start:
-            self.advantages[seat] = Learner(self.network(), self.inputs, seat)
+            self.advantages[seat] = self._learner(seat)
         learner = self.advantages[seat]
 
         def squared_error(batch: Rows) -> Tensor:

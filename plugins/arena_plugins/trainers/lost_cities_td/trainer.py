@@ -18,7 +18,7 @@ from arena_kernels.lost_cities import values
 from arena_kernels.lost_cities.self_play import SelfPlay
 from arena_plugins.agents.lost_cities import ValuePlayer, rules_of
 from arena_plugins.trainers.lost_cities_td.network import ValueNetwork
-from arena_plugins.trainers.lost_cities_td.soap import Soap
+from arena_plugins.trainers.neural.soap import Soap
 from arena_plugins.trainers.neural.config import Count, Fraction, Positive
 from arena_plugins.trainers.neural.inputs import Rows
 from arena_plugins.trainers.neural.policy import torch_threads
@@ -65,9 +65,9 @@ class LostCitiesTd(arena.Trainer):
 
     def setup(self) -> None:
         config, rng = self.config, np.random.default_rng([self.seed, 0])
-        network = ValueNetwork(config.first_width, config.second_width, config.win, rng)
-        self._learner = Soap(network)
-        self._players = weights_of(network)  # the weights for the next iteration's games
+        self._network = ValueNetwork(config.first_width, config.second_width, config.win, rng)
+        self._learner = Soap(self._network)
+        self._players = weights_of(self._network)  # the weights for the next iteration's games
         self._played: list[SelfPlay] = []
 
     def _remaining(self, iteration: int) -> float:
@@ -95,7 +95,7 @@ class LostCitiesTd(arena.Trainer):
         with torch_threads(1):
             for batch in played:
                 rows = {name: torch.from_numpy(array) for name, array in batch.items()}
-                lead, variance, holding = self._learner.network.losses(**rows)
+                lead, variance, holding = self._network.losses(**rows)
                 loss = lead + VARIANCE_WEIGHT * variance + HOLDING_WEIGHT * holding
                 if not loss.isfinite():
                     raise arena.ArenaError("training diverged: lower the learning rate")
@@ -110,14 +110,14 @@ class LostCitiesTd(arena.Trainer):
             games = self._played or self._games(pool, iteration)
             arena.count_steps(sum(each.steps for each in games))
             played = list(pool.map(SelfPlay.batch, games))
-            self._players = weights_of(self._learner.network)
+            self._players = weights_of(self._network)
             error = pool.submit(self._fit, played, rate)
             self._played = self._games(pool, iteration + 1)
         turns = fmean(len(batch["targets"]) for batch in played) / config.episodes
         return {"error": error.result(), "turns": turns}
 
     def policy(self) -> ValuePlayer:
-        return self.load_policy(self.game, self.config, weights_of(self._learner.network))
+        return self.load_policy(self.game, self.config, weights_of(self._network))
 
     def state(self) -> dict[str, Any]:
         return flattened({"learner": self._learner.state(), "players": self._players})

@@ -1,8 +1,9 @@
 """The base of Deep CFR and NFSP: the agent is an average policy, fitted to stored play."""
 
-from typing import Any
-
 from arena_plugins.trainers.neural.config import NeuralConfig
+from arena_plugins.trainers.neural.inputs import TreeInputs
+from arena_plugins.trainers.neural.merged_memory import GrowingMemory, Memory, MergedMemory
+from arena_plugins.trainers.neural.reservoir import Reservoir
 from arena_plugins.trainers.neural.learner import AveragePolicy
 from arena_plugins.trainers.neural.policy import NetworkPolicy
 from arena_plugins.trainers.neural.trainer import NeuralTrainer
@@ -13,12 +14,20 @@ class AveragingTrainer(NeuralTrainer):
 
     def setup(self) -> None:
         super().setup()
-        self.averages = [AveragePolicy(self.network(), self.inputs, seat) for seat in self.seats]
+        self.averages = [AveragePolicy(self.network(), self.inputs, seat, self.config.optimizer) for seat in self.seats]
 
     def wants_tree(self) -> bool:
         return self.config.use_tree
 
-    def imitate(self, seat: int, memory: Any) -> float:
+    def memory(self, seat: int, *, merged: bool) -> Memory:
+        capacity, actions = self.config.memory_capacity, self.game.num_actions
+        if not merged:
+            return Reservoir(capacity)
+        if isinstance(self.inputs, TreeInputs):
+            return MergedMemory(len(self.inputs.tables[seat]["legal"]), actions)
+        return GrowingMemory(capacity, actions)
+
+    def imitate(self, seat: int, memory: Memory) -> float:
         """Train a seat's average policy on its memory of play, and return the loss."""
         config = self.config
         batches = memory.batches(config.policy_batch_size, config.policy_steps, self.rng)

@@ -1,6 +1,6 @@
 """The settings that the neural trainers share."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -10,6 +10,7 @@ Count = Annotated[int, Field(gt=0, le=1_000_000)]
 Capacity = Annotated[int, Field(gt=0, le=100_000_000)]
 Positive = Annotated[float, Field(gt=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
+Optimizer = Literal["adam", "soap"]
 
 
 class NetworkConfig(arena.TrainerConfig):
@@ -23,6 +24,12 @@ class NetworkConfig(arena.TrainerConfig):
     return_scale: float = Field(0, ge=0)
     # Iteration t has the learning rates times (1 + t / decay_iterations)^-1/2.
     decay_iterations: Count = 100
+    # Divide each feature by the largest size that it has in uniform play, if that is above 1.
+    scale_features: bool = False
+    # Merge equal observations: in each batch, and in the memories for as long as they fit.
+    merge_samples: bool = False
+    # A step of SOAP costs more than one of Adam, and goes several times as far.
+    optimizer: Optimizer = "adam"
 
 
 class NeuralConfig(NetworkConfig):

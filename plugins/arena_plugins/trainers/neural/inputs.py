@@ -10,6 +10,7 @@ from torch import Tensor
 
 import arena
 from arena_kernels.games.states import States
+from arena_kernels.sampling.distinct_rows import DistinctRows
 from arena_kernels.sampling.frontier import Frontier
 from arena_kernels.sampling.node_states import NodeStates
 from arena_plugins.trainers.neural.networks import Network
@@ -17,6 +18,8 @@ from arena_plugins.trainers.neural.networks import Network
 Rows = dict[str, NDArray[Any]]  # arrays of one length: observations, and data for each
 Head = Callable[[Tensor, Tensor], Tensor]  # applied to a network's outputs and the legal mask
 Answers = Callable[[Rows], NDArray[np.float32]]
+WHOLE_TABLE = 2_048  # rows
+MERGED_SHARE = 0.85  # with more distinct rows than this in a batch, merging saves no time
 
 
 def take(rows: Rows, chosen: NDArray[np.integer]) -> Rows:
@@ -65,6 +68,22 @@ class Inputs:
 
         return answers
 
+    def spread(self, answers: Tensor, numbers: NDArray[np.intp]) -> Tensor:
+        """On each device, by the indexing operation whose backward pass is deterministic."""
+        chosen = self.tensor(numbers)
+        return answers[chosen] if answers.is_cuda else answers.index_select(0, chosen)
+
+
+class MergingInputs(Inputs):
+    """The network runs once for each distinct observation of a batch."""
+
+    def apply(self, network: Network, head: Head, seat: int, rows: Rows) -> Tensor:
+        numbers, firsts = DistinctRows().number(rows["features"], rows["legal"])
+        if len(firsts) > MERGED_SHARE * len(numbers):
+            return super().apply(network, head, seat, rows)
+        distinct = take(self.observations(seat, rows), firsts)
+        return self.spread(super().apply(network, head, seat, distinct), numbers)
+
 
 class TreeInputs(Inputs):
     """On a compiled tree, an observation is a `row` of its seat's table of distinct observations.
@@ -107,11 +126,19 @@ class TreeInputs(Inputs):
         table = self.tables[seat]
         if len(rows["row"]) <= len(table["legal"]):
             return super().apply(network, head, seat, take(table, rows["row"]))
-        answers, chosen = super().apply(network, head, seat, table), self.tensor(rows["row"])
-        # On each device, use the indexing operation whose backward pass is deterministic.
-        return answers[chosen] if answers.is_cuda else answers.index_select(0, chosen)
+        return self.spread(super().apply(network, head, seat, table), rows["row"])
 
     def frozen(self, network: Network, head: Head, seat: int) -> Answers:
-        everything = {"row": np.arange(len(self.tables[seat]["legal"]))}
-        table = super().frozen(network, head, seat)(everything)
-        return lambda rows: table.take(rows["row"], axis=0)
+        """A large table is filled in as its rows come up."""
+        size, answer = len(self.tables[seat]["legal"]), super().frozen(network, head, seat)
+        first = answer({"row": np.arange(size if size <= WHOLE_TABLE else 1)})
+        if size <= WHOLE_TABLE:
+            return lambda rows: first.take(rows["row"], axis=0)
+        table, known = np.empty((size, *first.shape[1:]), first.dtype), np.zeros(size, np.bool_)
+
+        def answers(rows: Rows) -> NDArray[np.float32]:
+            if len(new := np.unique(rows["row"][~known[rows["row"]]])):
+                table[new], known[new] = answer({"row": new}), True
+            return table.take(rows["row"], axis=0)
+
+        return answers

@@ -7,33 +7,20 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
 import arena
+from arena_plugins.trainers.neural.adam import Adam
+from arena_plugins.trainers.neural.config import Optimizer
+from arena_plugins.trainers.neural.soap import Soap
 from arena_plugins.trainers.neural.inputs import Head, Inputs, Rows
 from arena_plugins.trainers.neural.networks import Network, action_values, log_probabilities
 
-ADAM: dict[str, Any] = {
-    "beta1": 0.9,
-    "beta2": 0.999,
-    "eps": 1e-8,
-    "weight_decay": 0,
-    "amsgrad": False,
-    "maximize": False,
-    "fused": True,
-}
-
 
 class Learner:
-    def __init__(self, network: Network, inputs: Inputs, seat: int) -> None:
+    def __init__(self, network: Network, inputs: Inputs, seat: int, optimizer: Optimizer) -> None:
         self.network = network.to(inputs.device)
         self.inputs, self.seat = inputs, seat
-        self._parameters: list[Tensor] = list(self.network.parameters())
-        self._adam = {
-            "means": [torch.zeros_like(each) for each in self._parameters],
-            "squares": [torch.zeros_like(each) for each in self._parameters],
-            "steps": [each.new_zeros(()) for each in self._parameters],
-        }
+        self._optimizer = Soap(self.network, 0.1) if optimizer == "soap" else Adam(self.network)
 
     def apply(self, head: Head, rows: Rows) -> Tensor:
         return self.inputs.apply(self.network, head, self.seat, rows)
@@ -52,7 +39,7 @@ class Learner:
             loss = (
                 each * self.inputs.tensor(batch["weight"]) if "weight" in batch else each
             ).mean()
-            self._descend(loss, rate)
+            self._optimizer.descend(loss, rate)
             losses.append(loss.detach())
         if not losses:
             return math.nan
@@ -63,25 +50,18 @@ class Learner:
             )
         return mean
 
-    def _descend(self, loss: Tensor, rate: float) -> None:
-        """Functional Adam: for small networks, the optimiser class costs a quarter of a step."""
-        gradients = list(torch.autograd.grad(loss, self._parameters))
-        means, squares, steps = self._adam.values()
-        with torch.no_grad():
-            adam(self._parameters, gradients, means, squares, [], steps, lr=rate, **ADAM)
-
     def state(self) -> dict[str, Any]:
-        moments = {
-            name: {str(number): tensor.cpu().numpy() for number, tensor in enumerate(tensors)}
-            for name, tensors in self._adam.items()
-        }
-        return {"network": arena.weights_of(self.network), "adam": moments}
+        return self._optimizer.state()
 
     def restore(self, state: dict[str, Any]) -> None:
-        arena.load_weights(self.network, state["network"])
-        for name, tensors in self._adam.items():
-            for number, tensor in enumerate(tensors):
-                tensor.copy_(torch.tensor(state["adam"][name][str(number)]))
+        self._optimizer.restore(state)
+
+
+@torch.no_grad()
+def move_towards(mean: Network, network: Network, share: float) -> None:
+    """One step of a moving average of the weights."""
+    for old, new in zip(mean.parameters(), network.parameters(), strict=True):
+        old.lerp_(new, share)
 
 
 class AveragePolicy(Learner):
@@ -91,16 +71,14 @@ class AveragePolicy(Learner):
     the last few batches.
     """
 
-    def __init__(self, network: Network, inputs: Inputs, seat: int) -> None:
-        super().__init__(network, inputs, seat)
+    def __init__(self, network: Network, inputs: Inputs, seat: int, optimizer: Optimizer) -> None:
+        super().__init__(network, inputs, seat, optimizer)
         self.smoothed = copy.deepcopy(self.network)
 
     def imitate(self, batches: Iterable[Rows], rate: float, iteration: int) -> float:
         loss = self.fit(batches, self._cross_entropy, rate)
-        share = max(10 / (iteration + 9), 0.01)  # about the last tenth of the run, up to 100
-        with torch.no_grad():
-            for mean, new in zip(self.smoothed.parameters(), self._parameters, strict=True):
-                mean.lerp_(new, share)
+        # About the last tenth of the run, up to 100 iterations.
+        move_towards(self.smoothed, self.network, max(10 / (iteration + 9), 0.01))
         return loss
 
     def _cross_entropy(self, batch: Rows) -> Tensor:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 import arena
@@ -17,12 +18,16 @@ class Network(nn.Module):
 
 
 class Perceptron(Network):
-    def __init__(self, features: int, hidden: Sequence[int], actions: int) -> None:
+    def __init__(self, features: int, hidden: Sequence[int], actions: int, scales: Tensor | None = None) -> None:
         super().__init__()
+        self.scales: Tensor | None
+        self.register_buffer("scales", scales)
         self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise([features, *hidden]))
         self.head = nn.Linear(hidden[-1], actions + 1)
 
     def last_hidden(self, features: Tensor) -> Tensor:
+        if self.scales is not None:
+            features = features / self.scales
         for layer in self.layers:
             features = layer(features).relu_()
         return features
@@ -77,7 +82,7 @@ class SymmetricNetwork(Network):
 
 
 def make_network(
-    game: arena.Game, hidden: Sequence[int], symmetric: bool, seed: int, views: int = 1
+    game: arena.Game, hidden: Sequence[int], symmetric: bool, seed: int, views: int = 1, scales: ArrayLike | None = None
 ) -> Network:
     """A network whose outputs start at zero. The caller's random state is left alone."""
     with torch.random.fork_rng(devices=[]):
@@ -86,7 +91,8 @@ def make_network(
         if symmetric and game.symmetry:
             network = SymmetricNetwork(game, hidden, views, *game.symmetry)
         else:
-            network = Perceptron(views * game.num_features, hidden, game.num_actions)
+            each = None if scales is None else torch.tensor(scales).float().repeat(views)
+            network = Perceptron(views * game.num_features, hidden, game.num_actions, each)
     for name, parameter in network.named_parameters():
         if "head" in name:
             nn.init.zeros_(parameter)

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from pydantic import Field
 from torch import Tensor
 
-import arena
-from arena_plugins.trainers.neural.config import Count, Fraction
+from arena_plugins.trainers.neural.config import Count, Fraction, NetworkConfig
 from arena_plugins.trainers.neural.inputs import Answers, Inputs, Rows, take
 from arena_plugins.trainers.neural.learner import Learner
 from arena_plugins.trainers.neural.networks import Network, log_probabilities, probabilities
@@ -17,7 +17,7 @@ from arena_plugins.trainers.neural.transitions import Transitions
 MAX_LOG_WEIGHT = 5
 
 
-class PpoConfig(arena.TrainerConfig):
+class PpoConfig(NetworkConfig):
     ppo_epochs: Count = 4
     ppo_batch_size: Count = 2_048
     clip: float = Field(0.2, gt=0)
@@ -43,7 +43,7 @@ class Ppo(Learner):
     def __init__(
         self, network: Network, inputs: Inputs, seat: int, config: PpoConfig, scale: float
     ) -> None:
-        super().__init__(network, inputs, seat)
+        super().__init__(network, inputs, seat, config.optimizer)
         self.config, self.scale = config, scale
 
     def behaviour(self) -> Answers:
@@ -71,9 +71,18 @@ class Ppo(Learner):
             clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
             gain = torch.minimum(ratio * advantage, clipped * advantage)
             error = (answers[:, -2] - tensor(batch["target"])).square()
-            return config.value_weight * error - gain - answers[:, -1]
+            each = config.value_weight * error - gain - answers[:, -1]
+            return self.regularised(each, answers[:, :-2], batch)
 
         return self.fit(self._batches(steps, rng), loss, rate)
+
+    def anchors(self, rows: Rows, logs: NDArray[np.float32]) -> Rows:
+        """Further arrays for `regularised`, from the log probabilities [N, A] before the update."""
+        return {}
+
+    def regularised(self, losses: Tensor, logs: Tensor, batch: Rows) -> Tensor:
+        """The losses [B], with any further terms in the log probabilities [B, A]."""
+        return losses
 
     def _batches(self, steps: Transitions, rng: np.random.Generator) -> Iterator[Rows]:
         if len(steps):
@@ -98,7 +107,7 @@ class Ppo(Learner):
         for turn in steps.turns:
             log_reach[following[turn]] = log_reach[turn] + logs[turn]
         weights = np.exp(np.minimum(-self.config.reach_power * log_reach[:-1], MAX_LOG_WEIGHT))
-        return rows | {
+        return rows | self.anchors(rows, answers[:, :-1]) | {
             "log": logs,
             "advantage": advantages[:-1],
             "target": (advantages + values)[:-1],

@@ -10,7 +10,8 @@ import torch
 
 import arena
 from arena_plugins.trainers.neural.config import NetworkConfig
-from arena_plugins.trainers.neural.inputs import Inputs, TreeInputs
+from arena_plugins.trainers.neural.game_profile import profile_of
+from arena_plugins.trainers.neural.inputs import Inputs, MergingInputs, TreeInputs
 from arena_plugins.trainers.neural.networks import Network, make_network, probabilities
 from arena_plugins.trainers.neural.policy import NetworkPolicy, torch_threads
 
@@ -58,11 +59,13 @@ class NeuralTrainer(arena.Trainer):
                 return TreeInputs(self.game.tree(), self.device)
         except arena.NoTreeError:
             pass
-        return Inputs(self.game, self.device)
+        return (MergingInputs if self.config.merge_samples else Inputs)(self.game, self.device)
 
     def network(self, views: int = 1) -> Network:
         config = self.config
-        return make_network(self.game, config.hidden, config.symmetric, self.new_seed(), views)
+        scales = profile_of(self.game).sizes if config.scale_features else None
+        seed = self.new_seed()
+        return make_network(self.game, config.hidden, config.symmetric, seed, views, scales)
 
     def new_seed(self) -> int:
         return int(self.rng.integers(2**63))
@@ -102,7 +105,8 @@ class NeuralTrainer(arena.Trainer):
         cls, game: arena.Game, config: NetworkConfig, tensors: dict[str, Any]
     ) -> NetworkPolicy:
         seats = range(game.num_players)
-        networks = [make_network(game, config.hidden, config.symmetric, 0) for _ in seats]
+        scales = np.ones(game.num_features) if config.scale_features else None
+        networks = [make_network(game, config.hidden, config.symmetric, 0, 1, scales) for _ in seats]
         policy = NetworkPolicy(game, networks, cls.head)
         try:
             arena.load_weights(policy.networks, tensors)

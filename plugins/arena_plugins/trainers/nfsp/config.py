@@ -16,6 +16,8 @@ class NfspConfig(NeuralConfig, PpoConfig):
     mixing: Literal["step", "episode"] = "step"
     # Where both policies start, as one weight for each action. Empty is uniform.
     initial_probabilities: list[Positive] = Field(default_factory=list)
+    # In the average policy, iteration t weighs t to this power. The paper's is 0.
+    average_power: float = Field(0, ge=0, le=4)
 
     best_response: Literal["ppo", "dqn"] = "ppo"
     response_learning_rate: Positive = 0.003

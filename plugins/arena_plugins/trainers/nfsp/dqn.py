@@ -34,7 +34,7 @@ class Dqn(Learner):
     def __init__(
         self, network: Network, inputs: Inputs, seat: int, config: NfspConfig, scale: float
     ) -> None:
-        super().__init__(network, inputs, seat)
+        super().__init__(network, inputs, seat, config.optimizer)
         self.config, self.scale = config, scale
         self.replay = ReplayBuffer(config.replay_capacity)
 

@@ -13,9 +13,9 @@ from arena_plugins.trainers.neural.averaging import AveragingTrainer
 from arena_plugins.trainers.neural.inputs import TreeInputs, take
 from arena_plugins.trainers.neural.networks import Network, probabilities
 from arena_plugins.trainers.neural.ppo import Ppo
-from arena_plugins.trainers.neural.reservoir import Reservoir
 from arena_plugins.trainers.neural.trainer import Part
 from arena_plugins.trainers.neural.transitions import Transitions
+from arena_plugins.trainers.nfsp import tuning
 from arena_plugins.trainers.nfsp.config import NfspConfig
 from arena_plugins.trainers.nfsp.dqn import Dqn
 from arena_plugins.trainers.nfsp.mixing import Mixer
@@ -36,6 +36,10 @@ class Nfsp(AveragingTrainer):
             )
 
     @classmethod
+    def tuned_settings(cls, game: arena.Game, asked: Mapping[str, Any]) -> Mapping[str, Any]:
+        return tuning.choose(game, asked)
+
+    @classmethod
     def default_iterations(cls, config: NfspConfig) -> int:
         return 500
 
@@ -52,7 +56,7 @@ class Nfsp(AveragingTrainer):
         self.responses = [
             kind(self.network(), self.inputs, seat, config, self.scale) for seat in self.seats
         ]
-        self.reservoirs = [Reservoir(config.memory_capacity) for _ in self.seats]
+        self.reservoirs = [self.memory(seat, merged=config.merge_samples) for seat in self.seats]
         use_tree = isinstance(self.inputs, TreeInputs)
         self._episodes = arena.Episodes(game, config.episodes, seed=self.rng, use_tree=use_tree)
 
@@ -101,6 +105,9 @@ class Nfsp(AveragingTrainer):
         if len(steps):
             pairs = {name: steps.rows[name] for name in (*self.inputs.names, "action")}
             pushed = take(pairs, np.flatnonzero(steps.rows["pushed"]))
+            if self.config.merge_samples or self.config.average_power:
+                weight = (self.iterations + 1.0) ** self.config.average_power
+                pushed["weight"] = np.full(len(pushed["action"]), weight)
             self.reservoirs[seat].add(pushed, self.rng)
 
     def parts(self) -> Mapping[str, Part]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import arena
-from arena_plugins.trainers.neural.config import Count, NetworkConfig, Positive
+from arena_plugins.trainers.neural.config import Count, Positive
 from arena_plugins.trainers.neural.inputs import Answers
 from arena_plugins.trainers.neural.networks import best_actions
 from arena_plugins.trainers.neural.policy import NetworkPolicy
@@ -18,7 +18,7 @@ from arena_plugins.trainers.neural.trainer import NeuralTrainer, Part
 from arena_plugins.trainers.neural.transitions import Transitions
 
 
-class ResponseConfig(NetworkConfig, PpoConfig):
+class ResponseConfig(PpoConfig):
     opponent: str = "random"  # a spec
     episodes: Count = 1_024  # for each seat, each iteration
     learning_rate: Positive = 0.003

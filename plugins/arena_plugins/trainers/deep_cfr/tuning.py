@@ -1,0 +1,64 @@
+"""How the `tuned` preset chooses Deep CFR's settings for a game."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import arena
+from arena_plugins.trainers.deep_cfr.sampling import rows_in_a_traversal
+from arena_plugins.trainers.neural.game_profile import (
+    GameProfile,
+    asked_flag,
+    profile_of,
+    rounded,
+    walks_a_tree,
+)
+
+MOST_EXTERNAL_ROWS = 3_000  # in one traversal
+
+
+def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
+    profile = profile_of(game)
+    mode = str(asked.get("sampling_mode", "")).strip().casefold()
+    rows = rows_in_a_traversal(game, external=True)
+    needs_outcome = (
+        asked_flag(asked, "baseline")
+        or asked_flag(asked, "store_strategy_on_traverser_nodes")
+        or asked_flag(asked, "store_strategy_on_opponent_nodes") is False
+    )
+    is_external = mode == "external" if mode else rows <= MOST_EXTERNAL_ROWS and not needs_outcome
+    if profile.is_long and not is_external and asked_flag(asked, "baseline") is not False:
+        return _for_a_long_game(profile)
+    decisions = 60_000 if walks_a_tree(game, asked) else 20_000 if profile.compiled else 10_000
+    cost = rows if is_external else 2 * profile.length
+    chosen = profile.settings() | {
+        "sampling_mode": "external" if is_external else "outcome",
+        "traversals": int(min(max(rounded(decisions / max(cost, 1)), 16), 10_000)),
+        "bootstrap": not profile.is_tiny and asked_flag(asked, "warm_start") is not False,
+        "advantage_steps": 16,
+        "advantage_learning_rate": 0.01,
+        "policy_steps": 6,
+        "policy_learning_rate": 0.01,
+    }
+    if profile.is_large:
+        chosen |= {"hidden": [128, 128, 128], "memory_capacity": 1_000_000}
+        chosen |= {"advantage_batch_size": 1_024, "advantage_learning_rate": 0.003}
+        chosen |= {"policy_batch_size": 1_024, "policy_learning_rate": 0.003}
+    return chosen
+
+
+def _for_a_long_game(profile: GameProfile) -> dict[str, Any]:
+    """Importance weights are too noisy, so this relies on the baseline."""
+    return profile.settings() | {
+        "baseline": True,
+        "reach_weights": False,
+        "correct_regrets": False,
+        "trace_decay": 0.9,
+        "epsilon": 0.1,
+        "traversals": profile.episodes_for(14_000),
+        "memory_capacity": 100_000,
+        "advantage_steps": 16,
+        "advantage_learning_rate": 0.002,
+        "baseline_steps": 48,
+        "policy_steps": 8,
+        "iterations": 100,
+    }

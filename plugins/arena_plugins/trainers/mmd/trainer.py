@@ -1,0 +1,134 @@
+"""Magnetic mirror descent, or MMD, as PPO self-play.
+
+Sokota et al. (2023), "A Unified Approach to Reinforcement Learning, Quantal Response Equilibria,
+and Two-Player Zero-Sum Games"; Rudolph et al. (2025), "Reevaluating Policy Gradient Methods for
+Imperfect-Information Games".
+"""
+
+import copy
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+from torch import Tensor
+
+import arena
+from arena_plugins.trainers.mmd import tuning
+from arena_plugins.trainers.neural.config import Count, Fraction, Positive
+from arena_plugins.trainers.neural.inputs import Inputs, Rows
+from arena_plugins.trainers.neural.learner import move_towards
+from arena_plugins.trainers.neural.networks import Network, log_probabilities
+from arena_plugins.trainers.neural.policy import NetworkPolicy
+from arena_plugins.trainers.neural.ppo import Ppo, PpoConfig
+from arena_plugins.trainers.neural.trainer import NeuralTrainer, Part
+from arena_plugins.trainers.neural.transitions import Transitions
+
+
+class MmdConfig(PpoConfig):
+    episodes: Count = 1_024  # each iteration, played side by side
+    learning_rate: Positive = 0.003
+    # `entropy` is the temperature: the weight of the divergence from the magnet. Iteration t has it
+    # times (1 + t / this)^-1/2.
+    exploration_decay_iterations: Count = 1_000
+    log_barrier: float = Field(0, ge=0)
+    # The weight of the divergence from the last policy, which is one over the step size.
+    proximal_weight: float = Field(0.05, ge=0)
+    # The magnet starts uniform, and its weights move this far towards the policy's each iteration.
+    magnet_rate: Fraction = 0.0
+    # The agent is a moving average of the weights, over about this share of the run. 0 takes the
+    # last ones, as the papers do.
+    averaged_share: Fraction = 0.0
+    # One network plays every seat. Where seats should play differently, the features must differ.
+    shared_network: bool = False
+
+
+class MagneticPpo(Ppo):
+    """PPO's entropy bonus is the divergence from a uniform magnet. This adds the other terms."""
+
+    config: MmdConfig
+
+    def __init__(
+        self, network: Network, inputs: Inputs, seat: int, config: MmdConfig, scale: float
+    ) -> None:
+        super().__init__(network, inputs, seat, config, scale)
+        self.magnet, self.averaged = copy.deepcopy(self.network), copy.deepcopy(self.network)
+
+    def update(
+        self, steps: Transitions, rate: float, rng: np.random.Generator, exploration: float
+    ) -> float:
+        self._temperature = self.config.entropy * exploration
+        loss = super().update(steps, rate, rng, exploration)
+        move_towards(self.magnet, self.network, self.config.magnet_rate)
+        return loss
+
+    def anchors(self, rows: Rows, logs: NDArray[np.float32]) -> Rows:
+        pull = self.config.proximal_weight * logs
+        if self.config.magnet_rate:
+            magnet = self.inputs.frozen(self.magnet, log_probabilities, self.seat)
+            pull += self._temperature * magnet(rows)
+        return {"pull": pull}
+
+    def regularised(self, losses: Tensor, logs: Tensor, batch: Rows) -> Tensor:
+        """Illegal actions' logs are all 0, so they add nothing."""
+        gaps = self.config.proximal_weight * logs - self.inputs.tensor(batch["pull"])
+        return losses + (logs.exp() * gaps).sum(dim=1)
+
+    def state(self) -> dict[str, Any]:
+        others = {"magnet": self.magnet, "averaged": self.averaged}
+        return super().state() | {name: arena.weights_of(each) for name, each in others.items()}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        arena.load_weights(self.magnet, state["magnet"])
+        arena.load_weights(self.averaged, state["averaged"])
+
+
+class Mmd(NeuralTrainer):
+    """Magnetic mirror descent: PPO self-play, drawn towards a magnet policy."""
+
+    Config = MmdConfig
+    config: MmdConfig
+    presets = Path(__file__).with_name("presets")
+
+    @classmethod
+    def tuned_settings(cls, game: arena.Game, asked: Mapping[str, Any]) -> Mapping[str, Any]:
+        return tuning.choose(game)
+
+    @classmethod
+    def default_iterations(cls, config: MmdConfig) -> int:
+        return 500
+
+    def setup(self) -> None:
+        super().setup()
+        self.learners = [
+            MagneticPpo(self.network(), self.inputs, seat, self.config, self.scale)
+            for seat in self.seats[: 1 if self.config.shared_network else None]
+        ]
+        self._by_seat = [self.learners[seat % len(self.learners)] for seat in self.seats]
+        self._episodes = arena.Episodes(self.game, self.config.episodes, seed=self.rng)
+
+    def iterate(self, iteration: int) -> Mapping[str, float]:
+        config, metrics = self.config, {}
+        cooling = (1 + self.iterations / config.exploration_decay_iterations) ** -0.5
+        played = self._episodes.play(self._act, iteration - 1)
+        batches = [Transitions.of(played[seat], self.inputs) for seat in self.seats]
+        if config.shared_network:
+            batches = [Transitions.joined(batches)]
+        for seat, (learner, steps) in enumerate(zip(self.learners, batches, strict=True)):
+            rate = config.learning_rate * self.decay
+            metrics[f"loss_seat_{seat}"] = learner.update(steps, rate, self.rng, cooling)
+            share = 1 / (1 + config.averaged_share * self.iterations)
+            move_towards(learner.averaged, learner.network, share)
+        return metrics | {"temperature": config.entropy * cooling}
+
+    def _act(self, turn: arena.Turn) -> NDArray[np.float32]:
+        return self._by_seat[turn.seat].behaviour()(self.inputs.of(turn))
+
+    def policy(self) -> NetworkPolicy:
+        return NetworkPolicy(self.game, [each.averaged for each in self._by_seat], self.head)
+
+    def parts(self) -> Mapping[str, Part]:
+        return {f"seat_{seat}": learner for seat, learner in enumerate(self.learners)}

@@ -1,0 +1,121 @@
+"""What the `tuned` presets measure of a game, from seeded games of uniform play."""
+
+import logging
+import weakref
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import TypeAdapter, ValidationError
+
+import arena
+from arena_kernels.games.states import States
+from arena_kernels.sampling.distinct_rows import DistinctRows
+
+FIRST_GAMES, MOST_GAMES, DECISIONS = 16, 4_096, 16_000
+LONG = 32  # decisions; past this, importance weights and one-step targets are too noisy
+FEW, LARGE = 0.02, 0.3  # novelty
+PLAIN_SIZE = 4  # features up to this size are left as they are
+
+
+@dataclass(frozen=True)
+class GameProfile:
+    length: float  # decisions a game, of all seats
+    branching: float  # legal actions a decision
+    spread: float  # the standard deviation of a seat's return
+    novelty: float  # the share of decisions whose observation came up once (Good 1953)
+    sizes: NDArray[np.float32]  # [F] each feature's largest absolute value, or 1
+    seats_differ: bool  # no observation came up in two seats
+    symmetric: bool
+    compiled: bool
+
+    @property
+    def is_long(self) -> bool:
+        return self.length > LONG
+
+    @property
+    def is_large(self) -> bool:
+        return self.novelty > LARGE
+
+    @property
+    def is_tiny(self) -> bool:
+        """All the observations that matter fit in one batch."""
+        return self.novelty < FEW
+
+    def episodes_for(self, decisions: int, most: int = 8_192) -> int:
+        return int(np.clip(rounded(decisions / max(self.length, 1)), 8, most))
+
+    def settings(self) -> dict[str, Any]:
+        """Those that all the neural trainers share."""
+        return {
+            "symmetric": self.symmetric,
+            "return_scale": rounded(self.spread),
+            "scale_features": bool(self.sizes.max(initial=1) > PLAIN_SIZE),
+            "merge_samples": not self.is_large,
+        }
+
+
+def rounded(value: float) -> float:
+    """To two figures."""
+    return float(f"{value:.2g}")
+
+
+def asked_flag(asked: Mapping[str, Any], name: str) -> bool | None:
+    """None if it is not set. A wrong value is refused later, with the other settings."""
+    try:
+        return TypeAdapter(bool).validate_python(asked.get(name))
+    except ValidationError:
+        return None
+
+
+def walks_a_tree(game: arena.Game, asked: Mapping[str, Any]) -> bool:
+    """Then samples cost little beside the networks' steps, and a trainer can take more."""
+    if asked_flag(asked, "use_tree") is False or profile_of(game).is_large:
+        return False
+    try:
+        return game.tree() is not None
+    except arena.NoTreeError:
+        return False
+
+
+_profiles: dict[int, GameProfile] = {}  # by the game's id, while it lives
+
+
+def profile_of(game: arena.Game) -> GameProfile:
+    if id(game) not in _profiles:
+        found = _measure(game, FIRST_GAMES)
+        count = found.episodes_for(DECISIONS // (4 if found.is_long else 1), MOST_GAMES)
+        if count > FIRST_GAMES:
+            found = _measure(game, count)
+        logging.getLogger("arena").info(
+            "%s under uniform play: %.3g decisions a game among %.3g actions, returns spread by "
+            "%.3g, and %.0f%% of observations are new.",
+            *(game.spec, found.length, found.branching, found.spread, 100 * found.novelty),
+        )
+        _profiles[id(game)] = found
+        weakref.finalize(game, _profiles.pop, id(game))
+    return _profiles[id(game)]
+
+
+def _uniform(turn: arena.Turn) -> NDArray[np.float64]:
+    return np.asarray(turn.legal / turn.legal.sum(axis=1, keepdims=True))
+
+
+def _measure(game: arena.Game, count: int) -> GameProfile:
+    played = arena.Episodes(game, count).play(_uniform, 0).values()
+    decisions, distinct = max(sum(map(len, played)), 1), DistinctRows()
+    counts = [np.bincount(distinct.number(each.features, each.legal)[0]) for each in played]
+    returns = [np.bincount(each.episodes, each.rewards, count) for each in played]
+    sizes = [abs(each.features).max(axis=0, initial=1) for each in played]
+    return GameProfile(
+        length=decisions / count,
+        branching=sum(int(each.legal.sum()) for each in played) / decisions,
+        spread=float(np.var(returns, axis=1).mean() ** 0.5),
+        novelty=sum(int((each == 1).sum()) for each in counts) / decisions,
+        sizes=np.max(sizes, axis=0),
+        seats_differ=sum(map(np.count_nonzero, counts)) == len(distinct),
+        symmetric=bool(game.symmetry),
+        compiled=type(game.states(keys=False)) is not States,
+    )

@@ -1,0 +1,147 @@
+"""Memories that merge the samples of equal observations, in place of a reservoir."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arena_kernels.sampling.distinct_rows import DistinctRows
+from arena_plugins.trainers.neural.inputs import Inputs, Rows, take
+from arena_plugins.trainers.neural.reservoir import Reservoir
+
+
+class MergedMemory:
+    """All samples ever added for the rows of a table, as a weighted mean target for each row.
+
+    Squared error and cross-entropy have the same gradient on the means as on the samples, so this
+    acts as a reservoir without a limit.
+    """
+
+    def __init__(self, rows: int, actions: int) -> None:
+        self.seen = 0
+        self.weights = np.zeros(rows)
+        self.totals = np.zeros((rows, actions))
+
+    def __len__(self) -> int:
+        return self.seen
+
+    def add(self, rows: Rows, rng: np.random.Generator) -> None:
+        """A sample has a `row`, a `weight`, and a `target` or else one `action`."""
+        size, actions = self.totals.shape
+        self.seen += len(rows["row"])
+        self.weights += np.bincount(rows["row"], rows["weight"], size)
+        if "action" in rows:
+            np.add.at(self.totals.reshape(-1), rows["row"] * actions + rows["action"], rows["weight"])
+            return
+        for action in np.flatnonzero(rows["target"].any(axis=0)):
+            weighted = rows["weight"] * rows["target"][:, action]
+            self.totals[:, action] += np.bincount(rows["row"], weighted, size)
+
+    def means(self, chosen: NDArray[np.integer]) -> Rows:
+        targets = self.totals[chosen] / self.weights[chosen, None]
+        return {"row": chosen, "target": targets.astype(np.float32)}
+
+    def batches(self, size: int, count: int, rng: np.random.Generator) -> Iterator[Rows]:
+        """Every row, if they fit in a batch. Otherwise rows drawn in proportion to weight."""
+        met = np.flatnonzero(self.weights)
+        weights = self.weights[met]
+        if len(met) > size:
+            yield from map(self.means, rng.choice(met, (count, size), p=weights / weights.sum()))
+        elif len(met):
+            shares = (weights / weights.mean()).astype(np.float32)
+            yield from [self.means(met) | {"weight": shares}] * count
+
+    def state(self) -> dict[str, Any]:
+        return {"seen": np.array(self.seen), "weights": self.weights, "totals": self.totals}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.seen = int(state["seen"])
+        self.weights[:] = state["weights"]
+        self.totals[:] = state["totals"]
+
+
+class GrowingMemory:
+    """A merged memory without the tree: its table grows by each new observation.
+
+    Once there are more of those than its capacity, it becomes a reservoir.
+    """
+
+    def __init__(self, capacity: int, actions: int) -> None:
+        self._capacity, self._actions = capacity, actions
+        self._clear()
+
+    def _clear(self) -> None:
+        self._distinct, self._merged = DistinctRows(), MergedMemory(0, self._actions)
+        self._table: Rows = {}  # it has room for further rows
+        self._reservoir: Reservoir | None = None
+
+    def __len__(self) -> int:
+        return len(self._merged if self._reservoir is None else self._reservoir)
+
+    def add(self, rows: Rows, rng: np.random.Generator) -> None:
+        if self._reservoir is None:
+            self._merged.add(rows | {"row": self._numbers(rows)}, rng)
+            if len(self._distinct) > self._capacity:
+                self._become_a_reservoir(rng)
+            return
+        kept = {name: rows[name] for name in (*Inputs.names, "weight")}
+        kept["target"] = (
+            np.arange(self._actions) == rows["action"][:, None]
+            if "action" in rows
+            else rows["target"]
+        )
+        self._reservoir.add(kept, rng)
+
+    def _numbers(self, rows: Rows) -> NDArray[np.intp]:
+        """Each sample's row of the table."""
+        merged, before = self._merged, len(self._distinct)
+        numbers, firsts = self._distinct.number(rows["features"], rows["legal"])
+        if not self._table or len(self._distinct) > len(merged.weights):
+            size = len(self._distinct) * 5 // 4
+            merged.weights, merged.totals = (_grown(each, size) for each in (merged.weights, merged.totals))
+            self._table = {
+                name: _grown(self._table.get(name, rows[name][:0]), size) for name in Inputs.names
+            }
+        for name, array in self._table.items():
+            array[before : before + len(firsts)] = rows[name][firsts]
+        return numbers
+
+    def _observed(self, means: Rows) -> Rows:
+        return take(self._table, means["row"]) | {k: v for k, v in means.items() if k != "row"}
+
+    def _become_a_reservoir(self, rng: np.random.Generator) -> None:
+        """Observations drawn by weight stand for a uniform sample of all that was added."""
+        merged = self._merged
+        rows = self._observed(next(merged.batches(self._capacity, 1, rng)))
+        rows["weight"] = np.full(self._capacity, merged.weights.sum() / merged.seen)
+        self.restore({"reservoir": {"seen": np.array(merged.seen), "rows": rows}})
+
+    def batches(self, size: int, count: int, rng: np.random.Generator) -> Iterator[Rows]:
+        if self._reservoir is not None:
+            return self._reservoir.batches(size, count, rng)
+        return map(self._observed, self._merged.batches(size, count, rng))
+
+    def state(self) -> dict[str, Any]:
+        if self._reservoir is not None:
+            return {"reservoir": self._reservoir.state()}
+        merged, count = self._merged, len(self._distinct)
+        arrays = self._table | {"weights": merged.weights, "totals": merged.totals}
+        return {"seen": np.array(merged.seen)} | {k: v[:count] for k, v in arrays.items()}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._clear()
+        if "reservoir" in state:
+            self._reservoir = Reservoir(self._capacity)
+            self._reservoir.restore(state["reservoir"])
+        elif "features" in state:
+            count, merged = len(self._numbers(state)), self._merged
+            merged.weights[:count], merged.totals[:count] = state["weights"], state["totals"]
+            merged.seen = int(state["seen"])
+
+
+def _grown(array: NDArray[Any], size: int) -> NDArray[Any]:
+    return np.concatenate([array, np.zeros((size - len(array), *array.shape[1:]), array.dtype)])
+
+
+Memory = MergedMemory | GrowingMemory | Reservoir
