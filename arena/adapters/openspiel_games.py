@@ -35,6 +35,7 @@ from arena.loading.user_code import CodeLocation, find_path, locate
 from arena_kernels.errors import ArenaError, NoTreeError
 from arena_kernels.factored.factorisation import Factorisation
 from arena_kernels.factored.phantom import phantom_factorisation
+from arena_kernels.games.openspiel_states import OpenSpielStates
 from arena_kernels.games.states import States
 
 try:
@@ -98,6 +99,19 @@ class OpenSpielGame(OutsideGame, TreeGame):
         parameters = _seeded(self._parameters, seed % 2**30)
         return OpenSpielState(self, pyspiel.load_game(self.type.short_name, parameters))
 
+    def state_of(self, inner: Any) -> OpenSpielState:
+        return OpenSpielState(self, self.inner, inner)
+
+    def states(self, *, keys: bool = True) -> States:
+        compiled = type(self.inner).__module__ == "pyspiel" and type(self) is OpenSpielGame
+        plain = self.type.dynamics == Type.Dynamics.SEQUENTIAL and not self.hides_chance
+        if not keys and compiled and plain and self.tensor:
+            return OpenSpielStates(self)
+        return super().states(keys=keys)
+
+    def failure_at(self, move: int, error: Exception) -> ArenaError:
+        return ArenaError(f"{self.spec} failed at move {move}: {one_line(error)}")
+
     @cached_property
     def _parameters(self) -> dict[str, Any]:
         return dict(self.inner.get_parameters())
@@ -144,10 +158,10 @@ class OpenSpielState(State):
 
     game: OpenSpielGame
 
-    def __init__(self, game: OpenSpielGame, loaded: Any) -> None:
+    def __init__(self, game: OpenSpielGame, loaded: Any, inner: Any = None) -> None:
         super().__init__(game)
         self._loaded = loaded  # a game that is written in Python must outlive its states
-        self.inner = loaded.new_initial_state()
+        self.inner = loaded.new_initial_state() if inner is None else inner
         self._pending: tuple[int, ...] = ()
         self._settle()
 
@@ -190,9 +204,7 @@ class OpenSpielState(State):
                 self.inner.apply_action(move)
             self._settle()
         except pyspiel.SpielError as error:
-            raise ArenaError(
-                f"{self.game.spec} failed at move {move}: {one_line(error)}"
-            ) from error
+            raise self.game.failure_at(move, error) from error
 
     def returns(self) -> Sequence[float]:
         returns: list[float] = self.inner.returns()

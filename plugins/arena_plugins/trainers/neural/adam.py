@@ -9,7 +9,6 @@ from torch.optim.adam import adam
 import arena
 
 SETTINGS: dict[str, Any] = {
-    "beta1": 0.9,
     "beta2": 0.999,
     "eps": 1e-8,
     "weight_decay": 0,
@@ -20,7 +19,8 @@ SETTINGS: dict[str, Any] = {
 
 
 class Adam:
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: nn.Module, momentum: float) -> None:
+        self._settings = SETTINGS | {"beta1": momentum}
         self.network = network
         self._parameters: list[Tensor] = list(network.parameters())
         self._moments = {
@@ -33,7 +33,7 @@ class Adam:
         gradients = list(torch.autograd.grad(loss, self._parameters))
         means, squares, steps = self._moments.values()
         with torch.no_grad():
-            adam(self._parameters, gradients, means, squares, [], steps, lr=rate, **SETTINGS)
+            adam(self._parameters, gradients, means, squares, [], steps, lr=rate, **self._settings)
 
     def state(self) -> dict[str, Any]:
         moments = {

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter, ValidationError
 
 import arena
+from arena_kernels.games.openspiel_states import OpenSpielStates
 from arena_kernels.games.states import States
 from arena_kernels.sampling.distinct_rows import DistinctRows
 
@@ -117,5 +118,5 @@ def _measure(game: arena.Game, count: int) -> GameProfile:
         sizes=np.max(sizes, axis=0),
         seats_differ=sum(map(np.count_nonzero, counts)) == len(distinct),
         symmetric=bool(game.symmetry),
-        compiled=type(game.states(keys=False)) is not States,
+        compiled=type(game.states(keys=False)) not in (States, OpenSpielStates),
     )

@@ -17,10 +17,10 @@ from arena_plugins.trainers.neural.networks import Network, action_values, log_p
 
 
 class Learner:
-    def __init__(self, network: Network, inputs: Inputs, seat: int, optimizer: Optimizer) -> None:
+    def __init__(self, network: Network, inputs: Inputs, seat: int, optimizer: Optimizer, momentum: float = 0.9) -> None:
         self.network = network.to(inputs.device)
         self.inputs, self.seat = inputs, seat
-        self._optimizer = Soap(self.network, 0.1) if optimizer == "soap" else Adam(self.network)
+        self._optimizer = Soap(self.network, 1 - momentum) if optimizer == "soap" else Adam(self.network, momentum)
 
     def apply(self, head: Head, rows: Rows) -> Tensor:
         return self.inputs.apply(self.network, head, self.seat, rows)

@@ -20,6 +20,8 @@ MAX_LOG_WEIGHT = 5
 class PpoConfig(NetworkConfig):
     ppo_epochs: Count = 4
     ppo_batch_size: Count = 2_048
+    # The optimizer's. It delays the answer to an opponent's change, which can make play cycle.
+    momentum: float = Field(0.9, ge=0, lt=1)
     clip: float = Field(0.2, gt=0)
     gae_lambda: Fraction = 0.9
     value_weight: float = Field(0.5, ge=0)
@@ -43,7 +45,7 @@ class Ppo(Learner):
     def __init__(
         self, network: Network, inputs: Inputs, seat: int, config: PpoConfig, scale: float
     ) -> None:
-        super().__init__(network, inputs, seat, config.optimizer)
+        super().__init__(network, inputs, seat, config.optimizer, config.momentum)
         self.config, self.scale = config, scale
 
     def behaviour(self) -> Answers:
