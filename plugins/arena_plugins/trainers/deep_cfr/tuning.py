@@ -28,7 +28,9 @@ def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
     is_external = mode == "external" if mode else rows <= MOST_EXTERNAL_ROWS and not needs_outcome
     if profile.is_long and not is_external and asked_flag(asked, "baseline") is not False:
         return _for_a_long_game(profile)
-    decisions = 60_000 if walks_a_tree(game, asked) else 20_000 if profile.compiled else 10_000
+    decisions = profile.decisions_up_to(20_000 if profile.compiled else 10_000)
+    if walks_a_tree(game, asked):
+        decisions = 60_000
     cost = rows if is_external else 2 * profile.length
     chosen = profile.settings() | {
         "sampling_mode": "external" if is_external else "outcome",

@@ -113,7 +113,8 @@ class Mmd(NeuralTrainer):
     def iterate(self, iteration: int) -> Mapping[str, float]:
         config, metrics = self.config, {}
         cooling = (1 + self.iterations / config.exploration_decay_iterations) ** -0.5
-        played = self._episodes.play(self._act, iteration - 1)
+        actors = {seat: learner.act for seat, learner in enumerate(self._by_seat)}
+        played = self._episodes.play(actors, iteration - 1)
         batches = [Transitions.of(played[seat], self.inputs) for seat in self.seats]
         if config.shared_network:
             batches = [Transitions.joined(batches)]
@@ -123,9 +124,6 @@ class Mmd(NeuralTrainer):
             share = 1 / (1 + config.averaged_share * self.iterations)
             move_towards(learner.averaged, learner.network, share)
         return metrics | {"temperature": config.entropy * cooling}
-
-    def _act(self, turn: arena.Turn) -> NDArray[np.float32]:
-        return self._by_seat[turn.seat].behaviour()(self.inputs.of(turn))
 
     def policy(self) -> NetworkPolicy:
         return NetworkPolicy(self.game, [each.averaged for each in self._by_seat], self.head)

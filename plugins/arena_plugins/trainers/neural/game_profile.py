@@ -18,6 +18,7 @@ from arena_kernels.sampling.distinct_rows import DistinctRows
 FIRST_GAMES, MOST_GAMES, DECISIONS = 16, 4_096, 16_000
 LONG = 32  # decisions; past this, importance weights and one-step targets are too noisy
 FEW, LARGE = 0.02, 0.3  # novelty
+ENOUGH_EACH = 100  # samples of an observation, in one iteration
 PLAIN_SIZE = 4  # features up to this size are left as they are
 
 
@@ -27,6 +28,7 @@ class GameProfile:
     branching: float  # legal actions a decision
     spread: float  # the standard deviation of a seat's return
     novelty: float  # the share of decisions whose observation came up once (Good 1953)
+    distinct: int  # observations that came up
     sizes: NDArray[np.float32]  # [F] each feature's largest absolute value, or 1
     seats_differ: bool  # no observation came up in two seats
     symmetric: bool
@@ -44,6 +46,10 @@ class GameProfile:
     def is_tiny(self) -> bool:
         """All the observations that matter fit in one batch."""
         return self.novelty < FEW
+
+    def decisions_up_to(self, most: int) -> int:
+        """For one iteration. With few observations, more iterations help more than larger ones."""
+        return min(max(ENOUGH_EACH * self.distinct, most // 10), most)
 
     def episodes_for(self, decisions: int, most: int = 8_192) -> int:
         return int(np.clip(rounded(decisions / max(self.length, 1)), 8, most))
@@ -115,6 +121,7 @@ def _measure(game: arena.Game, count: int) -> GameProfile:
         branching=sum(int(each.legal.sum()) for each in played) / decisions,
         spread=float(np.var(returns, axis=1).mean() ** 0.5),
         novelty=sum(int((each == 1).sum()) for each in counts) / decisions,
+        distinct=len(distinct),
         sizes=np.max(sizes, axis=0),
         seats_differ=sum(map(np.count_nonzero, counts)) == len(distinct),
         symmetric=bool(game.symmetry),

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 from torch import Tensor
 
+import arena
 from arena_plugins.trainers.neural.config import Count, Fraction, NetworkConfig
 from arena_plugins.trainers.neural.inputs import Answers, Inputs, Rows, take
 from arena_plugins.trainers.neural.learner import Learner
@@ -24,6 +25,9 @@ class PpoConfig(NetworkConfig):
     momentum: float = Field(0.9, ge=0, lt=1)
     clip: float = Field(0.2, gt=0)
     gae_lambda: Fraction = 0.9
+    # The same for the values' targets, if it is to differ. In a long game, values need long traces,
+    # and the policy does better with short ones, which have less noise.
+    value_lambda: Fraction | None = None
     value_weight: float = Field(0.5, ge=0)
     # The bonus for entropy, beside returns in units of the return scale.
     entropy: float = Field(0.07, ge=0)
@@ -39,6 +43,14 @@ def _logs_and_value(outputs: Tensor, legal: Tensor) -> Tensor:
     return torch.cat([log_probabilities(outputs, legal), outputs[:, -1:]], dim=1)
 
 
+def _traces(errors: NDArray[np.float32], steps: Transitions, decay: float) -> NDArray[np.float32]:
+    """Each step's error, plus its episode's later ones, which fade by `decay` a step."""
+    sums = np.zeros(len(errors) + 1, np.float32)
+    for turn in reversed(steps.turns):
+        sums[turn] = errors[turn] + decay * sums[steps.rows["next"][turn]]
+    return sums[:-1]
+
+
 class Ppo(Learner):
     """One network gives the policy, and the state's value as its last output."""
 
@@ -50,6 +62,14 @@ class Ppo(Learner):
 
     def behaviour(self) -> Answers:
         return self.inputs.frozen(self.network, probabilities, self.seat)
+
+    def act(self, turn: arena.Turn) -> NDArray[np.float32]:
+        """As `behaviour`, but it records what `update` would otherwise work out again."""
+        turn.record(answers=(answers := self._answers(self.inputs.of(turn))))
+        return np.exp(answers[:, :-1]) * turn.legal
+
+    def _answers(self, rows: Rows) -> NDArray[np.float32]:
+        return self.inputs.frozen(self.network, _logs_and_value, self.seat)(rows)
 
     def update(
         self, steps: Transitions, rate: float, rng: np.random.Generator, exploration: float
@@ -96,14 +116,14 @@ class Ppo(Learner):
 
     def _with_advantages(self, steps: Transitions) -> Rows:
         """Generalised advantage estimation, or GAE (Schulman et al. 2016), without discounting."""
-        rows, following = steps.rows, steps.rows["next"]
-        answers = self.inputs.frozen(self.network, _logs_and_value, self.seat)(rows)
+        rows, following = dict(steps.rows), steps.rows["next"]
+        answers = rows.pop("answers") if "answers" in rows else self._answers(rows)
         # A final 0 is the value after a game's last step, where `next` is −1.
         values = np.append(answers[:, -1], np.float32(0))
-        advantages = np.zeros_like(values)
         errors = rows["reward"] / self.scale + values[following] - values[:-1]
-        for turn in reversed(steps.turns):
-            advantages[turn] = errors[turn] + self.config.gae_lambda * advantages[following[turn]]
+        advantages = corrections = _traces(errors, steps, self.config.gae_lambda)
+        if self.config.value_lambda is not None:
+            corrections = _traces(errors, steps, self.config.value_lambda)
         logs = answers[np.arange(len(steps)), rows["action"]]
         log_reach = np.zeros_like(values)
         for turn in steps.turns:
@@ -111,7 +131,7 @@ class Ppo(Learner):
         weights = np.exp(np.minimum(-self.config.reach_power * log_reach[:-1], MAX_LOG_WEIGHT))
         return rows | self.anchors(rows, answers[:, :-1]) | {
             "log": logs,
-            "advantage": advantages[:-1],
-            "target": (advantages + values)[:-1],
+            "advantage": advantages,
+            "target": corrections + values[:-1],
             "weight": weights / weights.mean(),
         }

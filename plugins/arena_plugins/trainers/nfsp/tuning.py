@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import arena
-from arena_plugins.trainers.neural.game_profile import profile_of, walks_a_tree
+from arena_plugins.trainers.neural.game_profile import profile_of
 
 
 def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
@@ -13,7 +13,6 @@ def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
     if asked.get("initial_probabilities"):
         chosen["symmetric"] = False
     if profile.is_long:
-        # Values spread back through a long game faster by PPO's traces than by DQN's single steps.
         return chosen | {
             "episodes": profile.episodes_for(28_000),
             "eta": 0.5,
@@ -27,25 +26,24 @@ def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
             "exploration_decay_iterations": 1_000,
             "iterations": 200,
         }
-    cheap = walks_a_tree(game, asked)
+    decisions = profile.decisions_up_to(8_000 if profile.compiled else 5_000)
     return chosen | {
-        "best_response": "dqn",
-        "eta": 0.25,
-        "episodes": profile.episodes_for(32_000 if cheap else 8_000),
+        "eta": 0.7,
+        "episodes": profile.episodes_for(decisions),
         "memory_capacity": 1_000_000,
-        "policy_steps": 4,
+        "policy_steps": 2 if profile.is_tiny else 4,
         "policy_batch_size": 1_024,
-        "policy_learning_rate": 0.01,
-        "response_learning_rate": 0.01,
+        "policy_learning_rate": 0.003 if profile.is_large else 0.01,
+        "response_learning_rate": 0.003 if profile.is_large else 0.01,
         "exploration_decay_iterations": 200,
-        "epsilon": 0.3,
-        "replay_capacity": 100_000,
-        "dqn_steps": 4,
-        "dqn_batch_size": 8_192 if cheap and profile.is_tiny else 2_048,
-        # For best_response = "ppo".
+        "momentum": 0.5,
         "entropy": 0.05,
         "log_barrier": 0.03,
         "ppo_epochs": 1,
         "ppo_batch_size": 1_024,
         "gae_lambda": 0.5,
+        # For best_response = "dqn".
+        "epsilon": 0.3,
+        "replay_capacity": 4 * decisions,
+        "dqn_steps": 4,
     }
