@@ -1,4 +1,4 @@
-"""How well Deep CFR and NFSP learn in a given time, on one thread. All rows take some hours."""
+"""How well the neural trainers learn in a given time, on one thread. All rows take some hours."""
 
 import argparse
 import tempfile
@@ -73,6 +73,7 @@ ROWS = [
         for players in (3, 4, 5)
     ),
     Row("nfsp", "lost_cities", 20, lost_cities_figures),
+    Row("mmd", "lost_cities", 30, lost_cities_figures),
     Row("nfsp", "pettingzoo:classic/tictactoe", 1, against_baselines),
 ]
 

@@ -6,10 +6,11 @@ import arena
 
 ITERATIONS = 200
 TRAVERSALS = {"external": 6_000, "outcome": 20_000}  # about as many decisions in each
+SETTINGS = {"advantage_learning_rate": 0.01, "policy_learning_rate": 0.01, "policy_steps": 8}
 
 
 def exploitability(game: arena.Game, mode: str, place: str, seed: int) -> float:
-    learner = arena.load_trainer("deep_cfr", game, seed=seed)
+    learner = arena.load_trainer("deep_cfr", game, seed=seed, preset="base", config=SETTINGS)
     # This copy is not validated, so it can hold the combination that the guardrail forbids.
     config = learner.config.model_copy(
         update={

@@ -96,7 +96,9 @@ def make_recipe(code: TrainerCode, asked: Mapping[str, Any], game: Game) -> Reci
     return default.with_budget({"iterations": values.get("iterations")}).with_budget(asked)
 
 
-def _preset(trainer: type[Trainer], name: str, asked: Mapping[str, Any], game: Game) -> tuple[str, Any]:
+def _preset(
+    trainer: type[Trainer], name: str, asked: Mapping[str, Any], game: Game
+) -> tuple[str, Any]:
     """A preset's top-level values, overlaid by its `[games.NAME]` table for this game."""
     wanted = asked.get("preset")
     files = {path.stem: path for path in trainer.presets.glob("*.toml")} if trainer.presets else {}

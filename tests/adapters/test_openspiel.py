@@ -238,3 +238,19 @@ def test_a_matrix_made_in_python_keeps_its_payoffs_under_a_registered_name():
     columns = (-np.array(rows)).tolist()
     inner = pyspiel.create_matrix_game("matrix_mp", "mine", ["a", "b"], ["a", "b"], rows, columns)
     assert list(arena.expected_returns(inner, ["random", "random"])) == pytest.approx([1, -1])
+
+
+@pytest.mark.parametrize("name", ["leduc_poker", "tic_tac_toe", "pig(winscore=6)", "cliff_walking"])
+def test_rollouts_without_keys_take_the_same_steps_as_those_with(name):
+    game = arena.load_game(f"openspiel:{name}")
+
+    def uniform(turn):
+        return turn.legal / turn.legal.sum(axis=1, keepdims=True)
+
+    assert type(game.states(keys=False)) is not type(game.states())
+    direct, wrapped = (
+        arena.Episodes(game, 30, opponent=opponent).play(uniform, 0)[0]
+        for opponent in (None, "random")
+    )
+    for part in ("features", "legal", "actions", "rewards"):
+        np.testing.assert_array_equal(getattr(direct, part), getattr(wrapped, part))

@@ -200,7 +200,12 @@ class OneChoiceState(TwoStepsState):
 
 
 def test_one_traversal_of_one_decision_gives_one_sample_and_trains_one_seat():
-    config = EXTERNAL | {"traversals": 1, "use_tree": False, "return_scale": 1}
+    config = EXTERNAL | {
+        "traversals": 1,
+        "use_tree": False,
+        "return_scale": 1,
+        "merge_samples": False,
+    }
     learner = arena.load_trainer("deep_cfr", OneChoice(), config=config)
     before = [weights_of(each.network)["head.bias"] for each in learner.advantages]
     learner.advance(1)

@@ -8,9 +8,12 @@ import torch
 from scipy.stats import chisquare
 
 import arena
-from arena_plugins.trainers.neural.merged_memory import MergedMemory
+from arena_kernels.sampling.distinct_rows import DistinctRows
+from arena_plugins.trainers.neural.adam import Adam
+from arena_plugins.trainers.neural.merged_memory import GrowingMemory, MergedMemory
 from arena_plugins.trainers.neural.networks import make_network, probabilities
 from arena_plugins.trainers.neural.reservoir import Reservoir
+from arena_plugins.trainers.neural.soap import Soap
 from arena_plugins.trainers.nfsp.dqn import ReplayBuffer
 from helpers import run_arena
 
@@ -26,6 +29,13 @@ RUNS = [
         f"nfsp({SMALL}, episodes=200, best_response=dqn, replay_capacity=90, use_tree=false)",
         "kuhn_poker",
     ),
+    (f"deep_cfr({SMALL}, traversals=20, advantage_steps=2, use_tree=false)", "kuhn_poker"),
+    (
+        f"deep_cfr({SMALL}, traversals=9, advantage_steps=2, use_tree=false, bootstrap=true)",
+        "leduc_poker",
+    ),
+    ("mmd(episodes=50)", "leduc_poker"),
+    ("mmd(episodes=50, shared_network=true, value_lambda=0.9)", "kuhn_poker(players=3)"),
 ]
 
 
@@ -68,6 +78,61 @@ def test_merging_samples_leaves_the_gradient_of_the_loss():
     )
 
 
+@pytest.mark.parametrize("width", [0, 1, 3, 13])
+def test_distinct_rows_are_those_that_numpy_finds(width):
+    rng, distinct = np.random.default_rng(0), DistinctRows()
+    features, legal = rng.integers(2, size=(9_000, width)), rng.random((9_000, 3)) < 0.5
+    parts = [
+        distinct.number(features[part].astype(np.float32), legal[part])[0]
+        for part in np.split(np.arange(9_000), 3)
+    ]
+    both = np.hstack([features, legal])
+    _, firsts, inverse = np.unique(both, axis=0, return_index=True, return_inverse=True)
+    np.testing.assert_array_equal(
+        np.concatenate(parts), firsts.argsort().argsort()[inverse.ravel()]
+    )
+
+
+@pytest.mark.parametrize("capacity", [10_000, 2_000], ids=["merged", "outgrown"])
+def test_a_growing_memory_keeps_the_weighted_mean_of_all_its_samples(capacity):
+    rng, memory, batches = np.random.default_rng(0), GrowingMemory(capacity, 2), []
+    for weight in range(1, 11):
+        features = rng.integers(500 * weight, size=(1_000, 1)).astype(np.float32)
+        target = np.hstack([features / 5_000, np.full((1_000, 1), weight / 10)])
+        rows = {"features": features, "legal": np.ones((1_000, 2), bool), "target": target}
+        batches.append(rows | {"weight": np.full(1_000, float(weight))})
+        memory.add(batches[-1], rng)
+
+    def mean(batches):
+        targets, weights = (np.concatenate([b[k] for b in batches]) for k in ("target", "weight"))
+        return np.average(targets.astype(float), axis=0, weights=weights)
+
+    assert ("reservoir" in memory.state()) == (capacity == 2_000)
+    tolerance = 0.02 if capacity == 2_000 else 1e-6
+    np.testing.assert_allclose(
+        mean(list(memory.batches(8_000, 5, rng))), mean(batches), atol=tolerance
+    )
+
+
+def error_after_fitting(optimizer, inputs, steps):
+    network = make_network(arena.load_game("kuhn_poker"), [32, 32], False, 0)
+    targets = (inputs @ torch.linspace(-1, 1, 33).sin().reshape(11, 3)).sin()
+    targets, descend = (targets - targets.mean(0)) / targets.std(), optimizer(network).descend
+    for _ in range(steps):
+        descend(loss := (network(inputs) - targets).square().mean(), 0.01)
+    return loss.item()
+
+
+def test_soap_is_far_ahead_of_adam_where_inputs_are_correlated():
+    inputs = 1 + 0.1 * torch.randn(64, 11, generator=torch.Generator().manual_seed(0))
+    adam = error_after_fitting(lambda network: Adam(network, 0.9), inputs, 200)
+    assert error_after_fitting(Soap, inputs, 200) < adam / 3
+
+
+def test_soap_stays_at_the_fit_with_gradients_of_low_rank():
+    assert error_after_fitting(Soap, torch.eye(11)[:2], 600) < 0.01
+
+
 def test_a_symmetric_network_treats_the_colours_alike():
     game = arena.load_game("lost_cities")
     network, (block, actions) = make_network(game, [8, 8], True, 0), game.symmetry
@@ -105,7 +170,7 @@ def test_a_new_process_loads_the_same_policy(games):
 
 
 @pytest.mark.parametrize(
-    "trainer", ["deep_cfr(traversals=2, baseline_steps=1)", "nfsp(episodes=4)"]
+    "trainer", ["deep_cfr(traversals=2, baseline_steps=1)", "nfsp(episodes=4)", "mmd(episodes=4)"]
 )
 def test_lost_cities_logs_openings_and_game_length(trainer):
     arena.train(trainer, "lost_cities(max_turns=12)", iterations=1, out="run")

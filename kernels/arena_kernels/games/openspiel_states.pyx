@@ -28,7 +28,7 @@ cdef class OpenSpielStates(States):
         state = self.states[slot]
         cdef int player = TERMINAL if state.is_terminal() else state.current_player()
         if not (player == TERMINAL or CHANCE <= player < self.num_players):
-            raise ArenaError(f"{self.game.spec} is declared sequential, but has the player {player}")
+            raise ArenaError(f"{self.game.spec} is declared sequential, but gave player {player}")
         self.players[slot] = player
 
     cdef int reset(self, Py_ssize_t slot, uint64_t seed) except -1:

@@ -44,7 +44,9 @@ def _history(rows: Rows) -> Rows:
 class Baselines:
     """One for each actor and traverser. In a two-player constant-sum game, one serves both."""
 
-    def __init__(self, inputs: Inputs, scale: float, network: Callable[[int], Network], optimizer: Optimizer) -> None:
+    def __init__(
+        self, inputs: Inputs, scale: float, network: Callable[[int], Network], optimizer: Optimizer
+    ) -> None:
         game = inputs.game
         self._scale = scale
         self._constant_sum = game.num_players == 2 and game.constant_sum is not None

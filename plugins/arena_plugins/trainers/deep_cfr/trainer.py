@@ -76,7 +76,9 @@ class DeepCfr(AveragingTrainer):
         self.regret_memories = [self._memory(seat) for seat in self.seats]
         self.strategy_memories = [self._memory(seat) for seat in self.seats]
         self.baselines = (
-            Baselines(self.inputs, self.scale, self.network, config.optimizer) if config.baseline else None
+            Baselines(self.inputs, self.scale, self.network, config.optimizer)
+            if config.baseline
+            else None
         )
         self._states = self.inputs.states()
         rows = rows_in_a_traversal(game, config.sampling_mode == "external")

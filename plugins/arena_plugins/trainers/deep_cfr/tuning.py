@@ -40,6 +40,7 @@ def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
         "advantage_learning_rate": 0.01,
         "policy_steps": 6,
         "policy_learning_rate": 0.01,
+        "iterations": 400,
     }
     if profile.is_large:
         chosen |= {"hidden": [128, 128, 128], "memory_capacity": 1_000_000}

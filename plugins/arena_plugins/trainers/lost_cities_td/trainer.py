@@ -18,10 +18,10 @@ from arena_kernels.lost_cities import values
 from arena_kernels.lost_cities.self_play import SelfPlay
 from arena_plugins.agents.lost_cities import ValuePlayer, rules_of
 from arena_plugins.trainers.lost_cities_td.network import ValueNetwork
-from arena_plugins.trainers.neural.soap import Soap
 from arena_plugins.trainers.neural.config import Count, Fraction, Positive
 from arena_plugins.trainers.neural.inputs import Rows
 from arena_plugins.trainers.neural.policy import torch_threads
+from arena_plugins.trainers.neural.soap import Soap
 from arena_plugins.trainers.neural.trainer import flattened, nested
 
 Width = Annotated[int, Field(gt=0, le=512, multiple_of=32)]

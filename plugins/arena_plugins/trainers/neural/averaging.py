@@ -2,10 +2,10 @@
 
 from arena_plugins.trainers.neural.config import NeuralConfig
 from arena_plugins.trainers.neural.inputs import TreeInputs
-from arena_plugins.trainers.neural.merged_memory import GrowingMemory, Memory, MergedMemory
-from arena_plugins.trainers.neural.reservoir import Reservoir
 from arena_plugins.trainers.neural.learner import AveragePolicy
+from arena_plugins.trainers.neural.merged_memory import GrowingMemory, Memory, MergedMemory
 from arena_plugins.trainers.neural.policy import NetworkPolicy
+from arena_plugins.trainers.neural.reservoir import Reservoir
 from arena_plugins.trainers.neural.trainer import NeuralTrainer
 
 
@@ -14,7 +14,10 @@ class AveragingTrainer(NeuralTrainer):
 
     def setup(self) -> None:
         super().setup()
-        self.averages = [AveragePolicy(self.network(), self.inputs, seat, self.config.optimizer) for seat in self.seats]
+        self.averages = [
+            AveragePolicy(self.network(), self.inputs, seat, self.config.optimizer)
+            for seat in self.seats
+        ]
 
     def wants_tree(self) -> bool:
         return self.config.use_tree

@@ -11,16 +11,27 @@ from torch import Tensor
 import arena
 from arena_plugins.trainers.neural.adam import Adam
 from arena_plugins.trainers.neural.config import Optimizer
-from arena_plugins.trainers.neural.soap import Soap
 from arena_plugins.trainers.neural.inputs import Head, Inputs, Rows
 from arena_plugins.trainers.neural.networks import Network, action_values, log_probabilities
+from arena_plugins.trainers.neural.soap import Soap
 
 
 class Learner:
-    def __init__(self, network: Network, inputs: Inputs, seat: int, optimizer: Optimizer, momentum: float = 0.9) -> None:
+    def __init__(
+        self,
+        network: Network,
+        inputs: Inputs,
+        seat: int,
+        optimizer: Optimizer,
+        momentum: float = 0.9,
+    ) -> None:
         self.network = network.to(inputs.device)
         self.inputs, self.seat = inputs, seat
-        self._optimizer = Soap(self.network, 1 - momentum) if optimizer == "soap" else Adam(self.network, momentum)
+        self._optimizer = (
+            Soap(self.network, 1 - momentum)
+            if optimizer == "soap"
+            else Adam(self.network, momentum)
+        )
 
     def apply(self, head: Head, rows: Rows) -> Tensor:
         return self.inputs.apply(self.network, head, self.seat, rows)

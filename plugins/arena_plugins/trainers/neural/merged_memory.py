@@ -32,7 +32,9 @@ class MergedMemory:
         self.seen += len(rows["row"])
         self.weights += np.bincount(rows["row"], rows["weight"], size)
         if "action" in rows:
-            np.add.at(self.totals.reshape(-1), rows["row"] * actions + rows["action"], rows["weight"])
+            np.add.at(
+                self.totals.reshape(-1), rows["row"] * actions + rows["action"], rows["weight"]
+            )
             return
         for action in np.flatnonzero(rows["target"].any(axis=0)):
             weighted = rows["weight"] * rows["target"][:, action]
@@ -99,7 +101,9 @@ class GrowingMemory:
         numbers, firsts = self._distinct.number(rows["features"], rows["legal"])
         if not self._table or len(self._distinct) > len(merged.weights):
             size = len(self._distinct) * 5 // 4
-            merged.weights, merged.totals = (_grown(each, size) for each in (merged.weights, merged.totals))
+            merged.weights, merged.totals = (
+                _grown(each, size) for each in (merged.weights, merged.totals)
+            )
             self._table = {
                 name: _grown(self._table.get(name, rows[name][:0]), size) for name in Inputs.names
             }

@@ -18,7 +18,9 @@ class Network(nn.Module):
 
 
 class Perceptron(Network):
-    def __init__(self, features: int, hidden: Sequence[int], actions: int, scales: Tensor | None = None) -> None:
+    def __init__(
+        self, features: int, hidden: Sequence[int], actions: int, scales: Tensor | None = None
+    ) -> None:
         super().__init__()
         self.scales: Tensor | None
         self.register_buffer("scales", scales)
@@ -82,7 +84,12 @@ class SymmetricNetwork(Network):
 
 
 def make_network(
-    game: arena.Game, hidden: Sequence[int], symmetric: bool, seed: int, views: int = 1, scales: ArrayLike | None = None
+    game: arena.Game,
+    hidden: Sequence[int],
+    symmetric: bool,
+    seed: int,
+    views: int = 1,
+    scales: ArrayLike | None = None,
 ) -> Network:
     """A network whose outputs start at zero. The caller's random state is left alone."""
     with torch.random.fork_rng(devices=[]):

@@ -129,9 +129,13 @@ class Ppo(Learner):
         for turn in steps.turns:
             log_reach[following[turn]] = log_reach[turn] + logs[turn]
         weights = np.exp(np.minimum(-self.config.reach_power * log_reach[:-1], MAX_LOG_WEIGHT))
-        return rows | self.anchors(rows, answers[:, :-1]) | {
-            "log": logs,
-            "advantage": advantages,
-            "target": corrections + values[:-1],
-            "weight": weights / weights.mean(),
-        }
+        return (
+            rows
+            | self.anchors(rows, answers[:, :-1])
+            | {
+                "log": logs,
+                "advantage": advantages,
+                "target": corrections + values[:-1],
+                "weight": weights / weights.mean(),
+            }
+        )

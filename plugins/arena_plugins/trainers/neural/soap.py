@@ -73,7 +73,10 @@ class Soap:
         sizes = [each.numel() for each in self._matrices]
         self._flat = self._matrices[0].new_zeros(3, sum(sizes)).unbind()
         means, squares, self._entries = (
-            [part.view_as(each) for part, each in zip(flat.split(sizes), self._matrices, strict=True)]
+            [
+                part.view_as(each)
+                for part, each in zip(flat.split(sizes), self._matrices, strict=True)
+            ]
             for flat in self._flat
         )
         self._moments = {
@@ -101,7 +104,9 @@ class Soap:
         square.lerp_(entries.square_(), max(SQUARE_RATE, 1 / steps))
         floor = square.mean().mul_(FLOOR).add_(1e-16)
         torch.add(square, floor, out=entries).rsqrt_().mul_(mean)
-        for matrix, step, (left, right) in zip(self._matrices, self._entries, self._back, strict=True):
+        for matrix, step, (left, right) in zip(
+            self._matrices, self._entries, self._back, strict=True
+        ):
             step = step if left is None else left.mm(step)
             if right is None:
                 matrix.sub_(step, alpha=rate)

@@ -106,7 +106,9 @@ class NeuralTrainer(arena.Trainer):
     ) -> NetworkPolicy:
         seats = range(game.num_players)
         scales = np.ones(game.num_features) if config.scale_features else None
-        networks = [make_network(game, config.hidden, config.symmetric, 0, 1, scales) for _ in seats]
+        networks = [
+            make_network(game, config.hidden, config.symmetric, 0, 1, scales) for _ in seats
+        ]
         policy = NetworkPolicy(game, networks, cls.head)
         try:
             arena.load_weights(policy.networks, tensors)

@@ -1,0 +1,68 @@
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+import arena
+from helpers import Boxed, TwoSteps, TwoStepsState
+
+PAYOFFS = np.array([[0.0, -1, 2], [1, 0, -1], [-2, 1, 0]])  # its equilibrium is ¼, ½, ¼
+
+
+@dataclass(frozen=True)
+class Matrix(TwoSteps):
+    def initial_state(self):
+        return MatrixState(self)
+
+
+class MatrixState(TwoStepsState):
+    def current_player(self):
+        return (0, 1, arena.TERMINAL)[len(self.moves)]
+
+    def legal_actions(self):
+        return 0, 1, 2
+
+    def returns(self):
+        paid = PAYOFFS[self.moves] if len(self.moves) == 2 else 0
+        return paid, -paid
+
+    def key(self, seat):
+        return "choose"
+
+    def features(self, seat):
+        return [seat == 0, seat == 1, 0]
+
+
+def rows_after(iterations, **config):
+    fixed = {"return_scale": 1, "log_barrier": 0, "exploration_decay_iterations": 10**6}
+    config |= fixed | {"episodes": 300, "hidden": [16], "entropy": 1.0}
+    policy = arena.train("mmd", Matrix(), iterations=iterations, config=config)
+    return policy.probabilities(Matrix().tree().batch())
+
+
+@pytest.mark.parametrize("shared_network", [False, True])
+def test_a_fixed_magnet_gives_the_quantal_response_equilibrium(shared_network):
+    expected = np.full(3, 1 / 3)
+    for _ in range(500):
+        expected += 0.1 * (softmax(PAYOFFS @ expected) - expected)
+    assert expected[0] > 0.36  # so it is neither uniform play nor the Nash equilibrium
+    found = rows_after(150, magnet_rate=0, shared_network=shared_network)
+    np.testing.assert_allclose(found, [expected, expected], atol=0.025)
+
+
+def test_a_moving_magnet_leads_on_to_the_nash_equilibrium():
+    np.testing.assert_allclose(rows_after(250, magnet_rate=0.1), [[0.25, 0.5, 0.25]] * 2, atol=0.04)
+
+
+def test_it_converges_on_kuhn(games):
+    policy = arena.train("mmd", games("kuhn_poker"), iterations=250)
+    assert arena.exploitability(games("kuhn_poker"), policy).exploitability < 0.458 / 5
+
+
+def test_it_learns_a_black_box():
+    policy = arena.train("mmd(episodes=48)", Boxed(), iterations=60)
+    tree = arena.load_game("kuhn_poker").tree()
+    rows = policy.probabilities(tree.batch())
+    # Facing a bet, call with the highest card and fold the lowest.
+    assert rows[tree.infosets[1, "p1 2 b"], 1] > 0.75 > 0.35 > rows[tree.infosets[1, "p1 0 b"], 1]
