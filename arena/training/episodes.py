@@ -174,7 +174,7 @@ class Episodes:
         parts[0]["probabilities"] = chances[np.arange(len(waiting)), actions]
         if (kept := turn._kept) is not None:
             parts = _taken(parts[0], kept), _taken(parts[1], kept)
-        parts[0]["earned"] = games.returns(parts[0]["episodes"])[:, turn.seat]
+        parts[0]["earned"] = games.returns(waiting if kept is None else waiting[kept])[:, turn.seat]
         games.step(waiting, actions)
         return parts
 

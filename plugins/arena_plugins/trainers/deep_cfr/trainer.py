@@ -147,7 +147,7 @@ class DeepCfr(AveragingTrainer):
         """
         so_far = self.inputs.frozen(self.advantages[seat].network, positive_regrets, seat)(rows)
         before = (1 + max(self.iterations - 1, 0) / self.config.decay_iterations) ** -0.5
-        return self.decay * (so_far / before + BOOTSTRAP_SCALE * regrets)
+        return np.asarray(self.decay * (so_far / before + BOOTSTRAP_SCALE * regrets))
 
     def strategies(self) -> list[Answers]:
         """Each seat's current strategy."""

@@ -20,7 +20,7 @@ SETTINGS: dict[str, Any] = {
 
 class Adam:
     def __init__(self, network: nn.Module, momentum: float) -> None:
-        self._settings = SETTINGS | {"beta1": momentum}
+        self._settings: dict[str, Any] = SETTINGS | {"beta1": momentum}
         self.network = network
         self._parameters: list[Tensor] = list(network.parameters())
         self._moments = {

@@ -43,7 +43,7 @@ def _logs_and_value(outputs: Tensor, legal: Tensor) -> Tensor:
     return torch.cat([log_probabilities(outputs, legal), outputs[:, -1:]], dim=1)
 
 
-def _traces(errors: NDArray[np.float32], steps: Transitions, decay: float) -> NDArray[np.float32]:
+def _traces(errors: NDArray[np.floating], steps: Transitions, decay: float) -> NDArray[np.float32]:
     """Each step's error, plus its episode's later ones, which fade by `decay` a step."""
     sums = np.zeros(len(errors) + 1, np.float32)
     for turn in reversed(steps.turns):

@@ -75,7 +75,7 @@ class Soap:
         means, squares, self._entries = (
             [
                 part.view_as(each)
-                for part, each in zip(flat.split(sizes), self._matrices, strict=True)
+                for part, each in zip(torch.split(flat, sizes), self._matrices, strict=True)
             ]
             for flat in self._flat
         )
