@@ -1,4 +1,4 @@
-"""Deep CFR as the paper has it, beside OpenSpiel's, on its Leduc and at equal iterations."""
+"""Deep CFR as the paper has it, beside OpenSpiel's, at equal iterations. It needs dm-tree."""
 
 import argparse
 from statistics import median
