@@ -103,7 +103,7 @@ class OpenSpielGame(OutsideGame, TreeGame):
         return OpenSpielState(self, self.inner, inner)
 
     def states(self, *, keys: bool = True) -> States:
-        compiled = type(self.inner).__module__ == "pyspiel" and type(self) is OpenSpielGame
+        compiled = type(self.inner).__module__.partition(".")[0] == "pyspiel"
         plain = self.type.dynamics == Type.Dynamics.SEQUENTIAL and not self.hides_chance
         if not keys and compiled and plain and self.tensor:
             return OpenSpielStates(self)

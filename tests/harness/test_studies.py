@@ -243,4 +243,4 @@ def test_a_band_covers_only_the_places_that_every_seed_has():
 
 def test_the_ready_studies_are_valid():
     plans = [read_plan(path, {}) for path in ROOT.glob("tournaments/studies/*.toml")]
-    assert 30 in [len(plan.runs) for plan in plans]
+    assert 2 * 3 * 3 in [len(plan.runs) for plan in plans]
