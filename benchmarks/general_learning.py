@@ -22,6 +22,7 @@ GAMES = {
     "phantom": ("phantom_tic_tac_toe", {"steps": 10_000_000}),
     "flop": ("flop_holdem", {"minutes": 30}),
     "battleship": (BATTLESHIP, {"minutes": 2}),
+    "dark_hex": ("openspiel:dark_hex(num_rows=2, num_cols=3)", {"minutes": 2}),
     "oshi_zumo": ("openspiel:oshi_zumo(coins=5, size=1, horizon=5, min_bid=1)", {"minutes": 2}),
 }
 

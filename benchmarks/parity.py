@@ -13,7 +13,7 @@ POLICY_STEPS = 20  # an iteration
 
 def ours(seed: int) -> list[float]:
     config = {"warm_start": False, "use_tree": False, "memory_capacity": CAPACITY}
-    config |= {"hidden": HIDDEN, "traversals": TRAVERSALS, "return_scale": 1}
+    config |= {"hidden": HIDDEN, "traversals": TRAVERSALS, "return_scale": 1, "layer_norm": True}
     config |= {"advantage_steps": STEPS, "policy_steps": POLICY_STEPS}
     for network in ("advantage", "policy"):
         config |= {f"{network}_batch_size": BATCH, f"{network}_learning_rate": RATE}

@@ -36,7 +36,7 @@ class MatrixState(TwoStepsState):
 
 def rows_after(iterations, **config):
     fixed = {"return_scale": 1, "log_barrier": 0, "exploration_decay_iterations": 10**6}
-    config |= fixed | {"episodes": 300, "hidden": [16], "entropy": 1.0}
+    config |= fixed | {"episodes": 300, "hidden": [16], "entropy": 1.0, "average_play": False}
     policy = arena.train("mmd", Matrix(), iterations=iterations, config=config)
     return policy.probabilities(Matrix().tree().batch())
 
@@ -66,3 +66,11 @@ def test_it_learns_a_black_box():
     rows = policy.probabilities(tree.batch())
     # Facing a bet, call with the highest card and fold the lowest.
     assert rows[tree.infosets[1, "p1 2 b"], 1] > 0.75 > 0.35 > rows[tree.infosets[1, "p1 0 b"], 1]
+
+
+@pytest.mark.parametrize("use_tree", [False, True])
+def test_the_average_of_the_play_converges_with_no_magnet_at_all(use_tree):
+    config = {"entropy": 0, "log_barrier": 0.05, "use_tree": use_tree, "hidden": [16]}
+    policy = arena.train("mmd(average_play=true)", Matrix(), iterations=300, config=config)
+    found = policy.probabilities(Matrix().tree().batch())
+    np.testing.assert_allclose(found, [[0.25, 0.5, 0.25]] * 2, atol=0.06)

@@ -28,7 +28,7 @@ from arena_plugins.trainers.neural.inputs import Answers, Rows, TreeInputs, take
 from arena_plugins.trainers.neural.learner import Learner
 from arena_plugins.trainers.neural.merged_memory import Memory
 from arena_plugins.trainers.neural.networks import Perceptron
-from arena_plugins.trainers.neural.trainer import Part
+from arena_plugins.trainers.neural.trainer import Part, decay_after
 
 NUMBERS_AT_ONCE = 20_000_000  # about how many features and values a batch of traversals holds
 BOOTSTRAP_SCALE = 0.3
@@ -146,7 +146,7 @@ class DeepCfr(AveragingTrainer):
         The sums are kept multiplied by the learning rate's decay, so that their size stays level.
         """
         so_far = self.inputs.frozen(self.advantages[seat].network, positive_regrets, seat)(rows)
-        before = (1 + max(self.iterations - 1, 0) / self.config.decay_iterations) ** -0.5
+        before = decay_after(max(self.iterations - 1, 0), self.config.decay_iterations)
         return np.asarray(self.decay * (so_far / before + BOOTSTRAP_SCALE * regrets))
 
     def strategies(self) -> list[Answers]:

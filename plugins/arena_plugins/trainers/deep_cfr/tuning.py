@@ -3,15 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
 import arena
 from arena_plugins.trainers.deep_cfr.sampling import rows_in_a_traversal
-from arena_plugins.trainers.neural.game_profile import (
-    GameProfile,
-    asked_flag,
-    profile_of,
-    rounded,
-    walks_a_tree,
-)
+from arena_plugins.trainers.neural.game_profile import GameProfile, profile_of, rounded
 
 MOST_EXTERNAL_ROWS = 3_000  # in one traversal
 
@@ -65,3 +61,21 @@ def _for_a_long_game(profile: GameProfile) -> dict[str, Any]:
         "policy_steps": 8,
         "iterations": 100,
     }
+
+
+def asked_flag(asked: Mapping[str, Any], name: str) -> bool | None:
+    """None if it is not set. A wrong value is refused later, with the other settings."""
+    try:
+        return TypeAdapter(bool).validate_python(asked.get(name))
+    except ValidationError:
+        return None
+
+
+def walks_a_tree(game: arena.Game, asked: Mapping[str, Any]) -> bool:
+    """Then samples cost little beside the networks' steps, and a trainer can take more."""
+    if asked_flag(asked, "use_tree") is False or profile_of(game).is_large:
+        return False
+    try:
+        return game.tree() is not None
+    except arena.NoTreeError:
+        return False

@@ -17,17 +17,19 @@ from torch import Tensor
 
 import arena
 from arena_plugins.trainers.mmd import tuning
-from arena_plugins.trainers.neural.config import Count, Fraction, Positive
-from arena_plugins.trainers.neural.inputs import Inputs, Rows
+from arena_plugins.trainers.neural.averaging import AveragingTrainer
+from arena_plugins.trainers.neural.config import Count, Fraction, NeuralConfig, Positive
+from arena_plugins.trainers.neural.inputs import Inputs, Rows, TreeInputs
 from arena_plugins.trainers.neural.learner import move_towards
 from arena_plugins.trainers.neural.networks import Network, log_probabilities
 from arena_plugins.trainers.neural.policy import NetworkPolicy
 from arena_plugins.trainers.neural.ppo import Ppo, PpoConfig
-from arena_plugins.trainers.neural.trainer import NeuralTrainer, Part
+from arena_plugins.trainers.neural.trainer import Part, decay_after
 from arena_plugins.trainers.neural.transitions import Transitions
 
 
-class MmdConfig(PpoConfig):
+class MmdConfig(NeuralConfig, PpoConfig):
+    use_tree: bool = False
     episodes: Count = 1_024  # each iteration, played side by side
     learning_rate: Positive = 0.003
     # `entropy` is the temperature: the weight of the divergence from the magnet. Iteration t has it
@@ -41,6 +43,10 @@ class MmdConfig(PpoConfig):
     # The agent is a moving average of the weights, over about this share of the run. 0 takes the
     # last ones, as the papers do.
     averaged_share: Fraction = 0.0
+    # The agent is instead the average policy of the run's play, fitted as NFSP's is. Iteration t
+    # weighs t to the power of `average_power`.
+    average_play: bool = False
+    average_power: float = Field(1, ge=0, le=4)
     # One network plays every seat. Where seats should play differently, the features must differ.
     shared_network: bool = False
 
@@ -86,7 +92,7 @@ class MagneticPpo(Ppo):
         arena.load_weights(self.averaged, state["averaged"])
 
 
-class Mmd(NeuralTrainer):
+class Mmd(AveragingTrainer):
     """Magnetic mirror descent: PPO self-play, drawn towards a magnet policy."""
 
     Config = MmdConfig
@@ -103,19 +109,34 @@ class Mmd(NeuralTrainer):
 
     def setup(self) -> None:
         super().setup()
+        game, config = self.game, self.config
         self.learners = [
-            MagneticPpo(self.network(), self.inputs, seat, self.config, self.scale)
-            for seat in self.seats[: 1 if self.config.shared_network else None]
+            MagneticPpo(self.network(), self.inputs, seat, config, self.scale)
+            for seat in self.seats[: 1 if config.shared_network else None]
         ]
         self._by_seat = [self.learners[seat % len(self.learners)] for seat in self.seats]
-        self._episodes = arena.Episodes(self.game, self.config.episodes, seed=self.rng)
+        self.memories = [
+            self.memory(seat, merged=config.merge_samples) for seat, _ in enumerate(self.averages)
+        ]
+        use_tree = isinstance(self.inputs, TreeInputs)
+        self._episodes = arena.Episodes(game, config.episodes, seed=self.rng, use_tree=use_tree)
+
+    def wants_tree(self) -> bool:
+        """The tree's rows are numbered for each seat, so one learner cannot mix them."""
+        return self.config.use_tree and not self.config.shared_network
+
+    def wants_averages(self) -> bool:
+        return self.config.average_play
 
     def iterate(self, iteration: int) -> Mapping[str, float]:
         config, metrics = self.config, {}
-        cooling = (1 + self.iterations / config.exploration_decay_iterations) ** -0.5
+        cooling = decay_after(self.iterations, config.exploration_decay_iterations)
         actors = {seat: learner.act for seat, learner in enumerate(self._by_seat)}
         played = self._episodes.play(actors, iteration - 1)
         batches = [Transitions.of(played[seat], self.inputs) for seat in self.seats]
+        for seat, memory in enumerate(self.memories):
+            self._remember(seat, batches[seat])
+            metrics[f"policy_loss_seat_{seat}"] = self.imitate(seat, memory)
         if config.shared_network:
             batches = [Transitions.joined(batches)]
         for seat, (learner, steps) in enumerate(zip(self.learners, batches, strict=True)):
@@ -125,8 +146,21 @@ class Mmd(NeuralTrainer):
             move_towards(learner.averaged, learner.network, share)
         return metrics | {"temperature": config.entropy * cooling}
 
+    def _remember(self, seat: int, steps: Transitions) -> None:
+        """A seat meets its decisions in proportion to its reach, as the average policy needs."""
+        if len(steps):
+            rows = {name: steps.rows[name] for name in self.inputs.names}
+            rows["target"] = np.exp(steps.rows["answers"][:, :-1]) * self.inputs.legal(seat, rows)
+            rows["weight"] = np.full(len(steps), (self.iterations + 1) ** self.config.average_power)
+            self.memories[seat].add(rows, self.rng)
+
     def policy(self) -> NetworkPolicy:
+        if self.config.average_play:
+            return super().policy()
         return NetworkPolicy(self.game, [each.averaged for each in self._by_seat], self.head)
 
     def parts(self) -> Mapping[str, Part]:
-        return {f"seat_{seat}": learner for seat, learner in enumerate(self.learners)}
+        parts: dict[str, Part] = {f"seat_{k}": each for k, each in enumerate(self.learners)}
+        for seat, average in enumerate(self.averages):
+            parts |= {f"average_{seat}": average, f"play_{seat}": self.memories[seat]}
+        return parts

@@ -9,6 +9,10 @@ from arena_plugins.trainers.neural.game_profile import profile_of
 def choose(game: arena.Game) -> dict[str, Any]:
     profile = profile_of(game)
     chosen = profile.settings() | {"episodes": profile.episodes_for(profile.decisions_up_to(4_000))}
+    if not (profile.is_large or profile.is_long):
+        # Where every observation's mean play can be kept, it converges though the last play cycles.
+        chosen |= {"average_play": True, "average_power": 2, "memory_capacity": 1_000_000}
+        chosen |= {"policy_steps": 2, "policy_batch_size": 1_024, "policy_learning_rate": 0.01}
     if profile.is_large:
         chosen |= {"episodes": profile.episodes_for(8_000), "hidden": [128, 128]}
         chosen |= {"shared_network": profile.seats_differ}

@@ -1,4 +1,4 @@
-"""The base of Deep CFR and NFSP: the agent is an average policy, fitted to stored play."""
+"""The base of trainers whose agent is an average policy, fitted to stored play."""
 
 from arena_plugins.trainers.neural.config import NeuralConfig
 from arena_plugins.trainers.neural.inputs import TreeInputs
@@ -17,7 +17,11 @@ class AveragingTrainer(NeuralTrainer):
         self.averages = [
             AveragePolicy(self.network(), self.inputs, seat, self.config.optimizer)
             for seat in self.seats
+            if self.wants_averages()
         ]
+
+    def wants_averages(self) -> bool:
+        return True
 
     def wants_tree(self) -> bool:
         return self.config.use_tree

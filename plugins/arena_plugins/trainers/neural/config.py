@@ -18,6 +18,8 @@ class NetworkConfig(arena.TrainerConfig):
     hidden: list[Annotated[int, Field(gt=0, le=8_192)]] = Field(
         [64, 64], min_length=1, max_length=16
     )
+    # Normalise the last hidden layer, as the Deep CFR paper does. Not for a symmetric network.
+    layer_norm: bool = False
     # Share weights among interchangeable parts of the game, such as Lost Cities' colours.
     symmetric: bool = False
     # Returns are divided by this. 0 takes a quarter of their range, or 30 for a range over 120.

@@ -2,13 +2,11 @@
 
 import logging
 import weakref
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import TypeAdapter, ValidationError
 
 import arena
 from arena_kernels.games.openspiel_states import OpenSpielStates
@@ -67,24 +65,6 @@ class GameProfile:
 def rounded(value: float) -> float:
     """To two figures."""
     return float(f"{value:.2g}")
-
-
-def asked_flag(asked: Mapping[str, Any], name: str) -> bool | None:
-    """None if it is not set. A wrong value is refused later, with the other settings."""
-    try:
-        return TypeAdapter(bool).validate_python(asked.get(name))
-    except ValidationError:
-        return None
-
-
-def walks_a_tree(game: arena.Game, asked: Mapping[str, Any]) -> bool:
-    """Then samples cost little beside the networks' steps, and a trainer can take more."""
-    if asked_flag(asked, "use_tree") is False or profile_of(game).is_large:
-        return False
-    try:
-        return game.tree() is not None
-    except arena.NoTreeError:
-        return False
 
 
 _profiles: dict[int, GameProfile] = {}  # by the game's id, while it lives

@@ -100,11 +100,9 @@ class TreeInputs(Inputs):
         self.tables: list[Rows] = []
         for seat in range(tree.game.num_players):
             own = np.flatnonzero(tree.seats == seat)
-            numbers: dict[bytes, int] = {}
-            inputs = np.hstack([tree.features[own], tree.legal[own]])
-            rows = [numbers.setdefault(each.tobytes(), len(numbers)) for each in inputs]
+            rows, firsts = DistinctRows().number(tree.features[own], tree.legal[own])
             self._row_at_slot[tree.starts[own]] = rows
-            first = own[np.unique(rows, return_index=True)[1]]
+            first = own[firsts]
             self.tables.append({"features": tree.features[first], "legal": tree.legal[first]})
 
     def states(self) -> States:

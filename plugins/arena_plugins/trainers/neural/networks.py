@@ -19,12 +19,18 @@ class Network(nn.Module):
 
 class Perceptron(Network):
     def __init__(
-        self, features: int, hidden: Sequence[int], actions: int, scales: Tensor | None = None
+        self,
+        features: int,
+        hidden: Sequence[int],
+        actions: int,
+        scales: Tensor | None = None,
+        layer_norm: bool = False,
     ) -> None:
         super().__init__()
         self.scales: Tensor | None
         self.register_buffer("scales", scales)
         self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise([features, *hidden]))
+        self.norm = nn.LayerNorm(hidden[-1]) if layer_norm else None
         self.head = nn.Linear(hidden[-1], actions + 1)
 
     def last_hidden(self, features: Tensor) -> Tensor:
@@ -32,7 +38,7 @@ class Perceptron(Network):
             features = features / self.scales
         for layer in self.layers:
             features = layer(features).relu_()
-        return features
+        return self.norm(features) if self.norm else features
 
     def forward(self, features: Tensor) -> Tensor:
         outputs: Tensor = self.head(self.last_hidden(features))
@@ -90,6 +96,7 @@ def make_network(
     seed: int,
     views: int = 1,
     scales: ArrayLike | None = None,
+    layer_norm: bool = False,
 ) -> Network:
     """A network whose outputs start at zero. The caller's random state is left alone."""
     with torch.random.fork_rng(devices=[]):
@@ -99,7 +106,8 @@ def make_network(
             network = SymmetricNetwork(game, hidden, views, *game.symmetry)
         else:
             each = None if scales is None else torch.tensor(scales).float().repeat(views)
-            network = Perceptron(views * game.num_features, hidden, game.num_actions, each)
+            features = views * game.num_features
+            network = Perceptron(features, hidden, game.num_actions, each, layer_norm)
     for name, parameter in network.named_parameters():
         if "head" in name:
             nn.init.zeros_(parameter)

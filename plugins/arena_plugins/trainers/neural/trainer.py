@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
 import arena
 from arena_plugins.trainers.neural.config import NetworkConfig
@@ -62,17 +63,15 @@ class NeuralTrainer(arena.Trainer):
         return (MergingInputs if self.config.merge_samples else Inputs)(self.game, self.device)
 
     def network(self, views: int = 1) -> Network:
-        config = self.config
-        scales = profile_of(self.game).sizes if config.scale_features else None
-        seed = self.new_seed()
-        return make_network(self.game, config.hidden, config.symmetric, seed, views, scales)
+        scales = profile_of(self.game).sizes if self.config.scale_features else None
+        return _network(self.game, self.config, self.new_seed(), views, scales)
 
     def new_seed(self) -> int:
         return int(self.rng.integers(2**63))
 
     @property
     def decay(self) -> float:
-        return float((1 + self.iterations / self.config.decay_iterations) ** -0.5)
+        return decay_after(self.iterations, self.config.decay_iterations)
 
     def step(self) -> Mapping[str, float]:
         iteration = self.iterations + 1
@@ -106,15 +105,25 @@ class NeuralTrainer(arena.Trainer):
     ) -> NetworkPolicy:
         seats = range(game.num_players)
         scales = np.ones(game.num_features) if config.scale_features else None
-        networks = [
-            make_network(game, config.hidden, config.symmetric, 0, 1, scales) for _ in seats
-        ]
+        networks = [_network(game, config, 0, 1, scales) for _ in seats]
         policy = NetworkPolicy(game, networks, cls.head)
         try:
             arena.load_weights(policy.networks, tensors)
         except RuntimeError as error:
             raise arena.ArenaError(f"the weights do not fit {game.spec}: {error}") from None
         return policy
+
+
+def decay_after(iterations: int, scale: int) -> float:
+    """The factor on a learning rate, or on a bonus for exploring."""
+    return float((1 + iterations / scale) ** -0.5)
+
+
+def _network(
+    game: arena.Game, config: NetworkConfig, seed: int, views: int, scales: ArrayLike | None
+) -> Network:
+    hidden, symmetric = config.hidden, config.symmetric
+    return make_network(game, hidden, symmetric, seed, views, scales, config.layer_norm)
 
 
 def flattened(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -13,7 +13,7 @@ from arena_plugins.trainers.neural.averaging import AveragingTrainer
 from arena_plugins.trainers.neural.inputs import TreeInputs, take
 from arena_plugins.trainers.neural.networks import Network, probabilities
 from arena_plugins.trainers.neural.ppo import Ppo
-from arena_plugins.trainers.neural.trainer import Part
+from arena_plugins.trainers.neural.trainer import Part, decay_after
 from arena_plugins.trainers.neural.transitions import Transitions
 from arena_plugins.trainers.nfsp import tuning
 from arena_plugins.trainers.nfsp.config import NfspConfig
@@ -68,7 +68,7 @@ class Nfsp(AveragingTrainer):
 
     @property
     def exploration(self) -> float:
-        return float((1 + self.iterations / self.config.exploration_decay_iterations) ** -0.5)
+        return decay_after(self.iterations, self.config.exploration_decay_iterations)
 
     def iterate(self, iteration: int) -> Mapping[str, float]:
         """All seats play with frozen policies, and then each learns from its own steps."""

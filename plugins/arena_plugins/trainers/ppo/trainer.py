@@ -1,20 +1,15 @@
 """Each seat learns by PPO (Schulman et al. 2017) against one fixed opponent in all the others."""
 
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 import arena
 from arena_plugins.trainers.neural.config import Count, Positive
-from arena_plugins.trainers.neural.inputs import Answers
 from arena_plugins.trainers.neural.networks import best_actions
 from arena_plugins.trainers.neural.policy import NetworkPolicy
 from arena_plugins.trainers.neural.ppo import Ppo, PpoConfig
-from arena_plugins.trainers.neural.trainer import NeuralTrainer, Part
+from arena_plugins.trainers.neural.trainer import NeuralTrainer, Part, decay_after
 from arena_plugins.trainers.neural.transitions import Transitions
 
 
@@ -51,19 +46,16 @@ class PpoResponse(NeuralTrainer):
     def iterate(self, iteration: int) -> Mapping[str, float]:
         config = self.config
         metrics: dict[str, float] = {}
-        exploration = (1 + self.iterations / config.exploration_decay_iterations) ** -0.5
+        exploration = decay_after(self.iterations, config.exploration_decay_iterations)
         for seat, learner in enumerate(self.learners):
             episodes = arena.Episodes(
                 self.game, config.episodes, seed=self.rng, opponent=self.opponent
             )
-            played = episodes.play({seat: partial(self._act, learner.behaviour())}, 0)[seat]
+            played = episodes.play({seat: learner.act}, 0)[seat]
             steps = Transitions.of(played, self.inputs)
             rate = config.learning_rate * self.decay
             metrics[f"loss_seat_{seat}"] = learner.update(steps, rate, self.rng, exploration)
         return metrics
-
-    def _act(self, behaviour: Answers, turn: arena.Turn) -> NDArray[np.float32]:
-        return behaviour(self.inputs.of(turn))
 
     def policy(self) -> NetworkPolicy:
         networks = [learner.network for learner in self.learners]
