@@ -24,6 +24,7 @@ from .core.states import CHANCE as CHANCE, TERMINAL as TERMINAL, State as State
 from .core.steps import count_steps as count_steps
 from .core.trainer import Trainer as Trainer, TrainerConfig as TrainerConfig
 from .core.tree import Tree as Tree
+from .core.warm_up import warm_up as warm_up
 from .evaluation.exact import best_response as best_response, expected_returns as expected_returns
 from .evaluation.measure import exploitability as exploitability
 from .loading.games import load_game as load_game

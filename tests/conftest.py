@@ -1,3 +1,4 @@
+import os
 from functools import cache
 
 import pytest
@@ -13,6 +14,11 @@ settings.load_profile("seeded")
 def games():
     """`load_game`, with each tree compiled only once."""
     return cache(arena.load_game)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache_folder(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(autouse=True)

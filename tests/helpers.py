@@ -3,6 +3,7 @@
 import copy
 import os
 import random
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -15,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import pytest
 
 import arena
 
@@ -42,6 +44,36 @@ def start_arena(*arguments):
         )
     finally:
         signal.signal(signal.SIGINT, before)
+
+
+def needs(*programs):
+    """CI installs them all, so there a missing one is a failure."""
+    path = os.pathsep.join([*os.get_exec_path(), "/usr/games"])
+    missing = [name for name in programs if not shutil.which(name, path=path)]
+    skip = bool(missing) and not os.environ.get("ARENA_NO_SKIPS")
+    return pytest.mark.skipif(skip, reason=f"not installed: {', '.join(missing)}")
+
+
+def write_program(folder, act, before="", greeting='{"ready": true}'):
+    """A folder with a program in Python. `act` is a statement, which sees the message as `m`."""
+    write(folder / "bot.toml", f"run = ['{sys.executable}', '-IS', 'bot.py']")
+    write(
+        folder / "bot.py",
+        "import json, os, sys, time\n"
+        "def say(text): print(text, flush=True)\n"
+        "def play(action): say(json.dumps({'action': action}))\n"
+        f"{textwrap.dedent(before)}\n"
+        "for line in sys.stdin:\n"
+        "    m = json.loads(line)\n"
+        f"    if m['type'] == 'hello': say({greeting!r})\n"
+        f"    if m['type'] == 'act': {act}\n",
+    )
+    return folder
+
+
+def play(game, agents, **options):
+    """A short tournament in this process, with no sampled exploitability."""
+    return arena.round_robin(game, agents, **{"deals": 2, "workers": 1, "questions": 0} | options)
 
 
 def wait_until(condition):

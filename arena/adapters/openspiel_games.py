@@ -27,6 +27,7 @@ from arena.core.games import Game, Origin, TreeGame
 from arena.core.hidden_chance import repeats
 from arena.core.notices import notice
 from arena.core.observation import Observation, Snapshot
+from arena.core.public_moves import moves_in
 from arena.core.states import CHANCE, TERMINAL, State
 from arena.core.text import call_text
 from arena.core.tree import USUAL_NODES, Tree
@@ -51,6 +52,7 @@ class OpenSpielGame(OutsideGame, TreeGame):
     max_tree_nodes = USUAL_NODES
     attaches_states = False  # to observations, once one of OpenSpiel's own entrants needs them
     _watches_states = False  # its type says whether it draws chance
+    _records_moves = False  # its states know their history
 
     def __init__(self, inner: Any) -> None:
         self.inner, self.type = inner, inner.get_type()
@@ -108,6 +110,23 @@ class OpenSpielGame(OutsideGame, TreeGame):
         if not keys and compiled and plain and self.tensor:
             return OpenSpielStates(self)
         return super().states(keys=keys)
+
+    def describe_actions(self, obs: Observation) -> list[str]:
+        if not self.moves_are_public:
+            return super().describe_actions(obs)
+        state: Any = self._replayer.state_after(moves_in(obs))
+        return [state.inner.action_to_string(obs.seat, each) for each in obs.legal_actions]
+
+    def sample_state(self, obs: Observation, rng: np.random.Generator) -> State:
+        """In a simultaneous move, the earlier seats' pending actions are drawn uniformly."""
+        state = super().sample_state(obs, rng)
+        while 0 <= state.current_player() < obs.seat and obs.legal_actions:
+            state.apply(int(rng.choice(state.legal_actions())))
+        return state
+
+    @property
+    def samples_states(self) -> bool:
+        return self.moves_are_public
 
     def failure_at(self, move: int, error: Exception) -> ArenaError:
         return ArenaError(f"{self.spec} failed at move {move}: {one_line(error)}")
@@ -222,6 +241,9 @@ class OpenSpielState(State):
         else:
             return seen
         return Observation(seat, seen.legal_actions, game.num_actions, source)
+
+    def _names_of(self, legal: Sequence[int]) -> tuple[str, ...] | None:
+        return None if self.game.moves_are_public else super()._names_of(legal)
 
     def key(self, seat: int) -> str:
         if self.game.phantom:

@@ -19,17 +19,20 @@ def check(
     move_time: options.MoveTime = None,
     startup_time: options.StartupTime = None,
     memory: options.Memory = None,
+    clock: options.Clock = None,
+    sandbox: options.Sandbox = False,
 ) -> None:
     """Check agents or games, and say what to fix. Exits with 1 if any has a problem."""
     from arena.evaluation.measure import given_limits
+    from arena.hosting.hosts import Lineup
     from arena.loading.folders import find_entrants
     from arena.loading.games import load_game
     from arena.testing import CheckError, check_agent, check_game
 
-    given_limits(move_time, startup_time, memory)  # a bad one is the user's mistake, not an agent's
-    check_limited = partial(
-        check_agent, move_time=move_time, startup_time=startup_time, memory=memory
-    )
+    # A bad limit is the user's mistake, and not an agent's.
+    limits = given_limits(move_time, startup_time, memory, clock=clock, sandbox=sandbox)
+    Lineup.under(limits)
+    check_limited = partial(check_agent, **limits.model_dump())
     failed, chosen = False, None if game is None else load_game(game)
     for spec in specs:
         found = None if chosen is None else find_entrants(spec, Path())

@@ -24,6 +24,8 @@ def compare(
     openings: options.Openings = None,
     move_time: options.MoveTime = None,
     in_process: options.InProcess = False,
+    clock: options.Clock = None,
+    sandbox: options.Sandbox = False,
 ) -> None:
     """Play NEW against OLD until it is decided.
 

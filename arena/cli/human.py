@@ -12,6 +12,7 @@ from rich.text import Text
 
 from arena.core.errors import did_you_mean
 from arena.core.games import Game, TreeGame
+from arena.core.public_moves import sees_move
 from arena.core.seeds import stream
 from arena.core.states import CHANCE
 from arena.core.text import printable, printable_lines
@@ -61,7 +62,7 @@ class _ShownGame(Position):
         while (seat := int(state.current_player())) == CHANCE:
             moves, chances = zip(*state.chance_outcomes(), strict=True)
             (move,) = self._rng.choices(moves, chances)
-            if self._begun and self._is_seen(move, moves):
+            if self._begun and self._is_seen(move):
                 self._say(f"Dealt: {state.move_name(move)}")
             state.apply(move)
         return seat
@@ -72,7 +73,7 @@ class _ShownGame(Position):
     def move(self, action: int) -> None:
         state, self._begun = self._state, True
         if name := self._names.get(state.current_player()):
-            seen = self._is_seen(action, state.legal_actions())
+            seen = self._is_seen(action)
             self._say(f"{name}: {state.move_name(action) if seen else 'has moved'}")
         state.apply(action)
 
@@ -87,18 +88,8 @@ class _ShownGame(Position):
             self.move(action)
         return action is not None
 
-    def _is_seen(self, move: int, possible: Any) -> bool:
-        """Whether our key would tell this move from every other."""
-        if not isinstance(self._game, TreeGame):
-            return False
-        keys = {}
-        for each in possible:
-            after = self._state.clone()
-            after.apply(each)
-            keys[each] = after.key(self._seat)
-        return list(keys.values()).count(keys[move]) == 1 and keys[move] != self._state.key(
-            self._seat
-        )
+    def _is_seen(self, move: int) -> bool:
+        return isinstance(self._game, TreeGame) and sees_move(self._state, self._seat, move)
 
     def _show_view(self, title: str) -> None:
         text = self._game.describe(self._state.observe(self._seat).view)

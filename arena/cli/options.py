@@ -33,3 +33,8 @@ EvaluateEvery = Annotated[
 ]
 Snapshots = Annotated[bool, typer.Option("--snapshots", help="Keep each evaluated policy.")]
 TensorBoard = Annotated[bool, typer.Option("--tensorboard", help="Log for TensorBoard too.")]
+Clock = Annotated[
+    str | None,
+    typer.Option(metavar="10+0.1", help="Each seat's seconds for a game, and for each move."),
+]
+Sandbox = Annotated[bool, typer.Option("--sandbox", help="Confine entrants, with bubblewrap.")]

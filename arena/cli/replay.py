@@ -24,6 +24,9 @@ def replay(
     game: Annotated[
         str | None, typer.Option(help="The game's spec, if it is in a file or a module.")
     ] = None,
+    pgn: Annotated[
+        bool, typer.Option("--pgn", help="Print a chess game as PGN; with no id, all of them.")
+    ] = False,
 ) -> None:
     """Show a stored game, move by move."""
     from arena.loading.games import load_game
@@ -54,6 +57,12 @@ def replay(
             f"{folder} holds games of {info.game} (version {info.game_version}), not of "
             f"{rules.spec} (version {rules.version})"
         )
+    if pgn:
+        from arena.report.pgn import to_pgn
+
+        for number in analysis.record.game_ids() if game_id is None else [game_id]:
+            print(to_pgn(analysis.record, rules, number))
+        return
     shown = replays.replay(analysis.record, rules, game_id or 0, views=views)
     names = [f"{label} (seat {seat})" for seat, label in enumerate(map(printable, shown.seating))]
     width = max(map(len, names))

@@ -57,6 +57,11 @@ def run(
         str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask cluster.")
     ] = None,
     kernels: options.Kernels = DEFAULT_KERNELS,
+    clock: options.Clock = None,
+    sandbox: options.Sandbox = False,
+    replay_timeouts: Annotated[
+        bool, typer.Option("--replay-timeouts", help="Play the games lost on time again.")
+    ] = False,
 ) -> None:
     """Play a round robin, and write its leaderboard as CSV."""
     from arena.loading.games import game_in
@@ -86,7 +91,7 @@ def run(
     typed = {k: v for k, v in context.params.items() if v is not None and v is not False}
     name = path.stem if path and game is None else re.sub(r"\W+", "-", chosen.spec).strip("-")
     out = out or Path("runs", name if seed in (None, file.seed) else f"{name}-seed-{seed}")
-    settings = Options.among(file.model_dump() | typed | {"out": out})
+    settings = Options.among(file.model_dump(exclude_unset=True) | typed | {"out": out})
     print_leaderboard(run_tournament(chosen, entries, settings))
     log.info("Wrote report.html, leaderboard.csv, head_to_head.csv and faults.csv in %s", out)
 

@@ -16,6 +16,7 @@ from arena.core.factored import FactoredBackend
 from arena.core.hidden_chance import WatchedState, refusal, repeats
 from arena.core.observation import Observation
 from arena.core.progress import waiting
+from arena.core.public_moves import RecordedState, Replayer, moves_in, shows_every_move
 from arena.core.rng_isolation import draws_globally
 from arena.core.states import State
 from arena.core.steps import unwatched
@@ -111,6 +112,11 @@ class Game(ABC):
             return ", ".join(f"{name} {value}" for name, value in view._asdict().items())
         return str(view)
 
+    def describe_actions(self, obs: Observation) -> list[str]:
+        """The name of each of `obs.legal_actions`, in that position."""
+        names = getattr(obs._source, "names", None)
+        return list(map(self.action_name, obs.legal_actions) if names is None else names)
+
     def statistics(self, last: Observation) -> Mapping[str, float]:
         """What to log about a learner's play, from its last observation of a game."""
         return {}
@@ -129,7 +135,7 @@ class Game(ABC):
     @property
     def samples_states(self) -> bool:
         """Whether it has a `sample_state`, which search needs."""
-        return getattr(type(self), "sample_state", None) not in (None, TreeGame.sample_state)
+        return hasattr(self, "sample_state")
 
     def seeded_state(self, seed: int, *, rendered: bool = False) -> State | Episode:
         """A new game. Only a black box uses the seed, and it prints itself only if `rendered`."""
@@ -171,9 +177,31 @@ class TreeGame(Game):
             with unwatched():
                 self._probe()
             vars(self)["_probed"] = True
-        if self._watches_states:
-            return self._pool(lambda seed: WatchedState(self.seeded_state(seed)))
-        return self._pool(self.seeded_state)
+        watched, recorded = self._watches_states, keys and self._records_moves
+
+        def start(seed: int) -> Any:
+            state = WatchedState(self.seeded_state(seed)) if watched else self.seeded_state(seed)
+            return RecordedState(state) if recorded else state
+
+        return self._pool(start)
+
+    @cached_property
+    def moves_are_public(self) -> bool:
+        """Whether it has perfect information. Unless a game sets this, random games decide."""
+        with unwatched():
+            return shows_every_move(self)
+
+    @property
+    def _records_moves(self) -> bool:
+        return type(self).sample_state is TreeGame.sample_state and self.moves_are_public
+
+    @property
+    def samples_states(self) -> bool:
+        return type(self).sample_state is not TreeGame.sample_state or self.moves_are_public
+
+    @cached_property
+    def _replayer(self) -> Replayer:
+        return Replayer(self)
 
     def _pool(self, start: Callable[[int], Any]) -> States:
         return States(start, self.num_players, self.num_actions, self.num_features, self.max_length)
@@ -190,9 +218,12 @@ class TreeGame(Game):
     def sample_state(self, obs: Observation, rng: np.random.Generator) -> State:
         """A state that `obs` may have come from, made from `obs` alone. Search needs this.
 
-        It is the turn of `obs.seat`. Draw what is hidden from it as chance would have.
+        It is the turn of `obs.seat`. Draw what is hidden from it as chance would have. A game
+        of perfect information needs none of its own.
         """
-        raise ArenaError(f"{self.spec} has no sample_state(), which search needs")
+        if not self.moves_are_public:
+            raise ArenaError(f"{self.spec} has no sample_state(), which search needs")
+        return self._replayer.state_after(moves_in(obs))
 
     def determinizations(self, obs: Observation) -> States:
         """A pool for the compiled loops, whose every reset is a sampled state."""

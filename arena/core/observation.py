@@ -16,6 +16,8 @@ from arena_kernels.games.states import listed_sources
 if TYPE_CHECKING:
     from arena_kernels.games.states import SourceBatch
 
+MOVE_TIME = 10.0  # seconds, by default
+
 
 class ObservationSource(Protocol):
     """The source of an observation's lazy fields. Each call returns something new or immutable."""
@@ -32,6 +34,7 @@ class Snapshot(NamedTuple):
     numbers: Features
     readable: Any
     moves: IntArray | None = None  # the game so far, where every seat sees all of it
+    names: tuple[str, ...] | None = None  # of the legal actions, where they depend on the position
 
     def key(self) -> str:
         return self.text
@@ -48,6 +51,7 @@ class Observation(Observed):
 
     __slots__ = ("__dict__",)
     _source: ObservationSource
+    time_left: float = MOVE_TIME  # the seconds that this move may take
 
     @cached_property
     def legal(self) -> BoolArray:
@@ -71,7 +75,8 @@ class Observation(Observed):
         return Observation(self.seat, self.legal_actions, self._num_actions, self._source)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        snapshot = Snapshot(self.key, self.features, self.view)
+        extras = self._source[3:] if isinstance(self._source, Snapshot) else ()
+        snapshot = Snapshot(self.key, self.features, self.view, *extras)
         return Observation, (self.seat, self.legal_actions, self._num_actions, snapshot)
 
     def __repr__(self) -> str:

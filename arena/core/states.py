@@ -69,8 +69,14 @@ class State(ABC):
         acting = self.current_player() == seat
         legal = tuple(sorted(set(map(int, self.legal_actions())))) if acting else ()
         features = np.array(self.features(seat), np.float32).ravel()
-        source = Snapshot(self.key(seat), features, self.view(seat))
+        source = Snapshot(self.key(seat), features, self.view(seat), None, self._names_of(legal))
         return Observation(seat, legal, self.game.num_actions, source)
+
+    def _names_of(self, legal: Sequence[int]) -> tuple[str, ...] | None:
+        """None if they can be worked out from an observation."""
+        if type(self).move_name is State.move_name:
+            return None
+        return tuple(map(self.move_name, legal))
 
     def clone(self) -> Self:
         return copy.deepcopy(self, {id(self.game): self.game})

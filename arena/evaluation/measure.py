@@ -60,9 +60,11 @@ def exploitability(
     return figures
 
 
-def given_limits(move_time: float | None, startup_time: float | None, memory: int | None) -> Limits:
+def given_limits(
+    move_time: float | None, startup_time: float | None, memory: int | None, **others: Any
+) -> Limits:
     """None stands for the default."""
-    values = {"move_time": move_time, "startup_time": startup_time, "memory": memory}
+    values = {"move_time": move_time, "startup_time": startup_time, "memory": memory} | others
     given = {name: value for name, value in values.items() if value is not None}
     return validate(Limits, given, "the limits") if given else Limits()
 

@@ -19,16 +19,13 @@ from arena.hosting.channel import Channel, Kind
 from arena.hosting.contract import Fault, checked_action
 from arena.hosting.descendants import reap_zombies
 from arena.hosting.in_process import InProcessAgent, InProcessHost
+from arena.hosting.supervision import over_memory
 from arena.hosting.wire import unpack
 from arena_kernels.errors import ArenaError
 from arena_kernels.exchange import answer_moves
 
 CHECK_SECONDS = 0.01
 PEAK_UNITS_IN_A_MB = 2**20 if sys.platform == "darwin" else 2**10
-
-
-def over_memory(limit: int) -> Fault:
-    return Fault("crash", f"used more than its {limit:,} MB of memory")
 
 
 def peak_memory() -> int:
@@ -105,24 +102,27 @@ class AgentWorker:
             raise over_memory(self._memory)
 
     def _answer(self, kind: int, request: Any) -> bytes:
-        if kind == Kind.ACT or kind == Kind.FINISH:
-            new_game, packed, returns = request
+        if kind in (Kind.ACT, Kind.TIMED_ACT, Kind.FINISH):
+            new_game, packed, extra = request
             if new_game is not None:
                 self._agent.reset(new_game)
             observation = unpack(self._game, packed)
-            if kind == Kind.ACT:
+            if kind == Kind.TIMED_ACT:
+                observation.time_left = extra
+            if kind != Kind.FINISH:
                 legal = observation.legal_actions
                 try:
                     answer = self._agent.act(observation)
                 except FOREIGN_FAILURES as error:
                     raise Fault.of(error) from error
                 return checked_action(answer, legal).to_bytes(4, "little")
-            self._agent.finish(observation, returns)
+            self._agent.finish(observation, extra)
         elif kind == Kind.RESET:
             self._agent.reset(request)
         elif kind == Kind.START:
             reap_zombies()
-            self._agent = self._host.spawn(*request)
+            seat, seed, Observation.time_left = request
+            self._agent = self._host.new_agent(seat, seed)
             return bytes([self._agent.resets, self._agent.finishes])
         elif kind == Kind.PROBE:
             is_policy = self._host.is_policy()

@@ -12,11 +12,12 @@ from collections.abc import Callable, Sequence
 HEADER = struct.Struct("<BI")
 CHUNK = 65_536
 MAX_FILES = 3
+MAX_BYTES = 2**29  # of a message
 
 
 class Kind:
-    FORK, END, START, PROBE, RESET, ACT, FINISH, ASK, STRATEGY, TREE = range(10)  # requests
-    DONE, FAULT, MISTAKE = range(10, 13)  # replies
+    FORK, END, LOAD, START, PROBE, RESET, ACT, TIMED_ACT, FINISH, ASK, STRATEGY, TREE = range(12)
+    DONE, FAULT, MISTAKE = range(12, 15)  # replies
 
 
 Wait = Callable[[], None]  # returns when a descriptor that does not block is worth trying again
@@ -42,6 +43,8 @@ class Channel:
         """`start` is what has been read of the message already. Raises EOFError."""
         data = bytearray(start)
         while len(data) < HEADER.size or len(data) < HEADER.size + HEADER.unpack_from(data)[1]:
+            if len(data) > MAX_BYTES:
+                raise EOFError
             wait()
             if not (chunk := os.read(self.reader, CHUNK)):
                 raise EOFError

@@ -1,19 +1,22 @@
 """What the match engine needs of an entrant, wherever it runs."""
 
+import json
 import operator
+import re
 import reprlib
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from arena.core.agents import InvalidProbabilitiesError
 from arena.core.arrays import FloatArray
 from arena.core.errors import one_line
 from arena.core.exact_backend import ExactBackend
-from arena.core.observation import Observation, ObservationBatch
+from arena.core.observation import MOVE_TIME, Observation, ObservationBatch
 from arena.core.settings import Settings
 from arena.core.text import printable
 from arena_kernels.errors import ArenaError
@@ -23,11 +26,37 @@ A_DAY = 86_400
 
 
 class Limits(Settings):
-    """For entrants in processes of their own."""
+    """For entrants in processes of their own. The clock is for all that play move by move."""
 
-    move_time: float = Field(default=10.0, gt=0, le=A_DAY)  # seconds
+    move_time: float | None = Field(default=None, gt=0, le=A_DAY)  # seconds
     startup_time: float = Field(default=60.0, gt=0, le=A_DAY)  # to import, and again to construct
     memory: int = Field(default=2_048, ge=100)  # MB
+    clock: str | None = None  # a game's seconds and a move's, as "10+0.1"
+    sandbox: bool = False
+
+    @field_validator("clock", mode="before")
+    @classmethod
+    def _canonical(cls, given: Any) -> str | None:
+        if given is None:
+            return None
+        found = re.fullmatch(r"\s*(\d*\.?\d+)\s*(?:\+\s*(\d*\.?\d+)\s*)?", str(given)[:100])
+        if not (found and float(found[1]) and all(float(k or 0) <= A_DAY for k in found.groups())):
+            raise ValueError(
+                f"give the seconds for a game and those added by each move, as 10+0.1, not "
+                f"{given!r:.100}. The first is above 0, and both are at most {A_DAY:,}."
+            )
+        return "+".join(f"{float(k or 0):f}".rstrip("0").rstrip(".") for k in found.groups())
+
+    @property
+    def call_time(self) -> float:
+        """For a call that is not on the clock."""
+        return self.move_time or MOVE_TIME
+
+    def fingerprint(self) -> str:
+        """As release 0.1 spelt it, unless the sandbox is on."""
+        values = self.model_dump(include={"startup_time", "memory"})
+        text = json.dumps({"move_time": self.call_time} | values, separators=(",", ":"))
+        return text + " sandbox" * self.sandbox
 
 
 class Fault(Exception):
@@ -54,6 +83,14 @@ class Fault(Exception):
         return fault
 
 
+class Resignation(Fault):
+    """It loses as by a forfeit, but is no fault. Outside a tournament, `instead` is played."""
+
+    def __init__(self, instead: int) -> None:
+        super().__init__("resigned", "resigned")
+        self.instead = instead
+
+
 def checked_action(answer: Any, legal: tuple[int, ...]) -> int:
     try:
         return legal[legal.index(operator.index(answer))]
@@ -78,6 +115,11 @@ class HostedAgent(ABC):
 
     @abstractmethod
     def finish(self, observation: Observation, returns: Sequence[float]) -> None: ...
+
+    def timed_act(self, observation: Observation, seconds: float) -> tuple[Any, float]:
+        """The answer and the time that it took. Where it can be, it is stopped after `seconds`."""
+        started = time.perf_counter()
+        return self.act(observation), time.perf_counter() - started
 
     def fault_for(self, error: BaseException) -> BaseException:
         """A `Fault` if an exception from `act` is the entrant's, and otherwise the exception."""

@@ -15,18 +15,18 @@ if sys.platform == "linux":
     _current_core = ctypes.CDLL(None).sched_getcpu
 
 
-def share_core(pid: int) -> None:
+def share_core(*pids: int) -> None:
     if sys.platform == "linux":
         with contextlib.suppress(OSError, ValueError):
             core = {_current_core()}
-            for each in (0, pid):
+            for each in (0, *pids):
                 os.sched_setaffinity(each, core)
 
 
-def release_core(pid: int) -> None:
-    """For this thread, and for those of the entrant and its descendants, which inherit it."""
+def release_core(*pids: int) -> None:
+    """For this thread, and for those of an entrant and its descendants, which inherit it."""
     if sys.platform == "linux":
-        processes, threads = [pid], [0]
+        processes, threads = list(pids), [0]
         for process in processes:
             processes += children_of(process)
             threads += threads_of(process)

@@ -8,6 +8,7 @@ import pickle
 import socket
 import subprocess
 import sys
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from typing import Any
 from arena.core.games import Origin
 from arena.hosting import cpu_affinity
 from arena.hosting.channel import Channel, Kind
+from arena.hosting.sandbox import environment
 
 BOOTSTRAP = (
     "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
@@ -28,8 +30,13 @@ class ForkServer:
     wants_tree = False  # set by the first policy; the entrants that follow share one tree
     tree_memory: int | None = None  # MB, once it has built the tree
 
-    def __init__(self, origin: Origin, folder: Path | None) -> None:
-        self._origin, self._folder = origin, folder
+    def __init__(
+        self, origin: Origin, folder: Path | None, sandboxed: bool, libraries: Sequence[str]
+    ) -> None:
+        """It imports the `libraries` too. If `sandboxed`, it has none of the user's environment."""
+        self._origin, self._folder, self._libraries = origin, folder, libraries
+        self._environment = environment() if sandboxed else {"OMP_NUM_THREADS": "1", **os.environ}
+        self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._children: set[int] = set()
 
@@ -62,8 +69,9 @@ class ForkServer:
         return None
 
     def _call(self, kind: int, request: Any, files: Sequence[int] = ()) -> int:
-        self._channel.send_with_files(kind, marshal.dumps(request), files)
-        return int(self._channel.receive()[1])
+        with self._lock:
+            self._channel.send_with_files(kind, marshal.dumps(request), files)
+            return int(self._channel.receive()[1])
 
     def _died(self) -> OSError:
         self.close()
@@ -82,7 +90,7 @@ class ForkServer:
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 cwd=self._folder,
-                env={"OMP_NUM_THREADS": "1", **os.environ},
+                env=self._environment,
                 start_new_session=True,
             )
         cpu_affinity.release_core(self._process.pid)
@@ -90,7 +98,7 @@ class ForkServer:
         self._channel = Channel(near, near)
         assert self._process.stdin is not None
         with self._process.stdin as stdin:
-            pickle.dump(self._origin, stdin)
+            pickle.dump((self._origin, self._libraries), stdin)
         self._channel.receive()
 
     def close(self) -> None:

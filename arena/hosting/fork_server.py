@@ -18,12 +18,14 @@ import time
 import traceback
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import psutil
 
 from arena.core.errors import one_line
 from arena.core.games import Game
+from arena.hosting import namespaces
 from arena.hosting.agent_worker import AgentWorker, build_tree, send_fault
 from arena.hosting.channel import Channel, Kind
 from arena.hosting.contract import Fault
@@ -34,6 +36,7 @@ from arena.hosting.processes import STACK_SIGNAL
 from arena.hosting.seeding import borrowing_generators
 from arena.loading.games import load_again
 from arena.loading.importing import share_neighbours
+from arena.loading.snapshots import Snapshot
 from arena.loading.sources import CodeSource
 from arena_kernels.errors import ArenaError
 
@@ -44,7 +47,10 @@ def main(descriptor: int) -> None:
     adopt_orphans()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # the referee may be ignoring it
     channel = Channel(descriptor, descriptor)
-    game = load_again(pickle.load(sys.stdin.buffer))
+    origin, libraries = pickle.load(sys.stdin.buffer)
+    game = load_again(origin)
+    for library in libraries:
+        import_module(library)
     gc.freeze()  # or collections would make each fork copy all its pages
     _serve_forks(channel, game, partial(_serve_entrant, game))
     # The entrants' fork servers have lost their channels too, and are ending their workers.
@@ -59,8 +65,14 @@ def main(descriptor: int) -> None:
     os._exit(0)
 
 
-def _serve_entrant(game: Game, channel: Channel, pickled: bytes, limits: Any) -> None:
-    """Import an entrant's code, and fork its workers. With `limits`, be its worker instead."""
+def _serve_entrant(game: Game, channel: Channel, limits: Any) -> None:
+    """Import an entrant's code, and fork its workers. With `limits`, be its worker instead.
+
+    Its source comes only now, so that no later fork has another entrant's in its memory.
+    """
+    pickled, folder = marshal.loads(channel.receive()[1])
+    if folder:
+        os.chdir(folder)
     source, before = pickle.loads(pickled), unforkable()
     with borrowing_generators():
         try:
@@ -98,7 +110,7 @@ def _serve_forks(channel: Channel, game: Game, serve: Callable[..., None]) -> se
         while True:
             kind, payload, files = channel.receive_with_files()
             if kind == Kind.FORK:
-                answer = _fork(channel, files, serve, marshal.loads(payload))
+                answer = _fork(channel, files, serve, *marshal.loads(payload))
                 children.add(answer)
             elif kind == Kind.TREE:
                 answer = build_tree(game)
@@ -111,9 +123,12 @@ def _serve_forks(channel: Channel, game: Game, serve: Callable[..., None]) -> se
     return {pid for pid in children if pid > 0}
 
 
-def _fork(parents: Channel, files: list[int], serve: Callable[..., None], arguments: Any) -> int:
+def _fork(
+    parents: Channel, files: list[int], serve: Callable[..., None], arguments: Any, beside: int
+) -> int:
     """`files` are the two ends of the child's channel, and a pipe for all that it prints.
 
+    `beside` is a process of the sandbox that the child is to join, or 0.
     Returns the child's id, or minus the number of the system's error.
     """
     reader, writer, log = files
@@ -130,14 +145,17 @@ def _fork(parents: Channel, files: list[int], serve: Callable[..., None], argume
         return pid
     try:
         os.setpgid(0, 0)
-        adopt_orphans()
         parents.close()
         os.dup2(log, 1)
         os.dup2(log, 2)
         os.close(log)
+        channel = Channel(reader, writer)
+        if beside:
+            namespaces.join(beside, channel.close)
+            Snapshot.tracking = False
+        adopt_orphans()
         faulthandler.enable(2)
         faulthandler.register(STACK_SIGNAL, 2, chain=True)
-        channel = Channel(reader, writer)
         # A pool's processes must not hold it open, or this one's death would go unnoticed.
         os.register_at_fork(after_in_child=channel.close)
         serve(channel, *arguments)

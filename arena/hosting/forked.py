@@ -13,12 +13,15 @@ from arena.core.exact_backend import ExactBackend
 from arena.core.observation import Observation, ObservationBatch
 from arena.core.seeds import stream
 from arena.hosting.channel import Kind
+from arena.hosting.clock import ClockedAgent
 from arena.hosting.contract import A_DAY, Connection, Fault, Host, HostedAgent
 from arena.hosting.first_server import ForkServer
 from arena.hosting.logs import Log
 from arena.hosting.processes import Process, garbled
 from arena.hosting.system_limits import naming_the_limit
+from arena.hosting.views import python_view
 from arena.hosting.wire import pack
+from arena.loading.own_files import slow_libraries, working_folder
 from arena.loading.sources import Source
 from arena_kernels.errors import ArenaError
 from arena_kernels.sampling.distributions import legal_probabilities
@@ -42,14 +45,21 @@ class ForkedHost(Host):
     def __init__(self, source: Source, label: str, hosts: "Hosts") -> None:
         assert hosts.lineup.limits is not None
         self._source, self.limits = source, hosts.lineup.limits
-        server = ForkServer(hosts.game.loaded_from, hosts.folder)
-        self._game_server = hosts.shared.setdefault(ForkServer, server)
+        control, sandboxed = hosts.lineup.control, self.limits.sandbox
+        self.control = control if control and control.has_clock else None
+        self._view = python_view(source, hosts.game, hosts.private) if sandboxed else None
+        self._folder = "" if sandboxed else str(working_folder(source) or "")
+        libraries = slow_libraries(source) if sandboxed else ()
+        server = ForkServer(hosts.game.loaded_from, hosts.folder, sandboxed, libraries)
+        self._game_server = hosts.shared.setdefault((ForkServer, libraries), server)
         # Another process may have started it already.
         self._is_policy, self.failure = hosts.lineup.findings.get(label, (None, ""))
         self._server: Process | None = None
         self._log: Log | None = None
         self._printed = bytearray()
-        self._forkable = True  # whether its import leaves nothing that a fork would break
+        # Whether its import leaves nothing that a fork would break. In a sandbox, no process with
+        # its code may outlive a seating.
+        self._forkable = not sandboxed
         self.tree_memory: int | None = None  # MB, if its workers are born with the game's tree
         with contextlib.suppress(Fault):
             self._load()
@@ -71,13 +81,17 @@ class ForkedHost(Host):
             log = self._log = self._log or Log(self._printed)
             self.tree_memory = self._game_server.prepare()
         memory, uncharged = self.limits.memory, self.tree_memory or 0
-        arguments = pickle.dumps(self._source), None if forks else (memory, uncharged)
-        process = Process(self._game_server, arguments, log, memory, forks)
-        process.uncharged = uncharged
+        arguments = (None if forks else (memory, uncharged),)
+        process = Process(self._game_server, arguments, log, memory, forks, self._view)
+        process.tree.uncharged, process.pauses = uncharged, bool(self.control) and not forks
+        request = pickle.dumps(self._source), self._folder
         try:
-            if process.call(None, None, self.limits.startup_time):
-                self._forkable = False
-                process.end()
+            unforkable = process.call(Kind.LOAD, request, self.limits.startup_time)
+            if forks:
+                process.tree.release()  # its workers are watched one by one
+                if unforkable or (self.control and process.has_children()):
+                    self._forkable = False
+                    process.end()
         except (Fault, ArenaError) as error:
             process.end()
             if isinstance(error, Fault) and error.status == "timeout":
@@ -99,9 +113,9 @@ class ForkedHost(Host):
             return self._imported(forks=False)
         assert self._server is not None
         assert self._log is not None
-        memory, uncharged = self.limits.memory, self._server.uncharged
+        memory, uncharged = self.limits.memory, self._server.tree.uncharged
         worker = Process(self._server, (memory, uncharged), self._log, memory)
-        worker.uncharged = uncharged
+        worker.tree.uncharged, worker.pauses = uncharged, bool(self.control)
         return worker
 
     def is_policy(self) -> bool:
@@ -127,7 +141,7 @@ class ForkedHost(Host):
 
     def _answers(self, connection: "ForkedConnection", slots: int) -> Iterator[FloatArray]:
         """Each chunk has the time of a start and a move."""
-        seconds = self.limits.startup_time + self.limits.move_time
+        seconds = self.limits.startup_time + self.limits.call_time
         while slots:
             reply = connection.call(Kind.STRATEGY, None, seconds)
             if len(reply) % 8 or not 0 < len(reply) <= 8 * slots:
@@ -159,7 +173,7 @@ class ForkedConnection(Connection):
     def __init__(self, host: ForkedHost) -> None:
         self._host = host
         self._process: Process | None = None
-        self._probed = False
+        self._probed = self._has_lived = False
         self._seed = 0
         self._seeded: Process | None = None  # the process that has been sent a policy's seed
 
@@ -172,19 +186,25 @@ class ForkedConnection(Connection):
         return self._worker().call(kind, request, seconds)
 
     def _drop_a_dead_worker(self) -> None:
-        """Between lives. One that was killed while it was idle has lost no game."""
-        if self._process and self._process.alive and self._process.has_exited():
-            self._process.end()
+        """Between lives. One that was killed while it was idle has lost no game.
+
+        A sandbox that has files in it is replaced too.
+        """
+        if (process := self._process) and process.alive:
+            used = self._has_lived and process.sandbox and not process.sandbox.is_untouched()
+            if used or process.has_exited():
+                process.end()
+        self._has_lived = True
 
     def build_tree(self) -> None:
         """Under none of the entrant's limits, unless the worker was born with it."""
         worker = self._worker()
-        if self._host.tree_memory is None:
-            worker.uncharged = sys.maxsize
+        if self._host.tree_memory is None and not worker.sandbox:
+            worker.tree.uncharged = sys.maxsize
             reply = worker.call(Kind.TREE, None, A_DAY)
             if not reply.isdigit():
                 raise garbled()
-            worker.uncharged = int(reply)
+            worker.tree.uncharged = int(reply)
 
     def probe(self) -> bool:
         with _starting():
@@ -196,14 +216,18 @@ class ForkedConnection(Connection):
 
     def spawn(self, seat: int, seed: int) -> HostedAgent:
         self._drop_a_dead_worker()
+        limits, control = self._host.limits, self._host.control
         with _starting():
             worker = self._worker()
             worker.release_core()  # a constructor may count the cores, or start a pool
-            flags = worker.call(Kind.START, (seat, seed), self._host.limits.startup_time)
+            flags = worker.call(Kind.START, (seat, seed, limits.call_time), limits.startup_time)
             if len(flags) != 2:
                 raise garbled()
+        agent = ForkedAgent(worker, limits.call_time, *map(bool, flags))
+        if control:
+            return ClockedAgent(agent, control)
         worker.share_core()
-        return ForkedAgent(worker, self._host.limits.move_time, *map(bool, flags))
+        return agent
 
     def seed_policy(self, seed: int) -> None:
         self._drop_a_dead_worker()
@@ -217,7 +241,7 @@ class ForkedConnection(Connection):
         if self._seeded is not self._process:
             seed, self._seeded = self._seed, self._process
             self._seed = stream("restart", seed)  # for the next process, if this one dies
-        reply = self.call(Kind.ASK, (seed, list(map(pack, batch))), self._host.limits.move_time)
+        reply = self.call(Kind.ASK, (seed, list(map(pack, batch))), self._host.limits.call_time)
         return _probabilities(reply, batch.legal)
 
     def close(self) -> None:
@@ -238,7 +262,8 @@ def _probabilities(reply: bytes, legal: BoolArray) -> FloatArray:
 
 class ForkedAgent(HostedAgent):
     def __init__(self, process: Process, seconds: float, resets: bool, finishes: bool) -> None:
-        self._call, self._seconds, self._resets = process.call, seconds, resets
+        self._process, self._call = process, process.call
+        self._seconds, self._resets = seconds, resets
         self.act = self._asker = process.asker(seconds)
         self.finishes = finishes
 
@@ -247,6 +272,11 @@ class ForkedAgent(HostedAgent):
             self._call(Kind.RESET, game, self._seconds)
         else:  # nothing of the entrant's runs, so the reset goes out with the next request
             self._asker.new_game = game
+
+    def timed_act(self, observation: Observation, seconds: float) -> tuple[Any, float]:
+        request, self._asker.new_game = (self._asker.new_game, pack(observation), seconds), None
+        reply = self._call(Kind.TIMED_ACT, request, seconds)
+        return int.from_bytes(reply[:4], "little"), self._process.seconds
 
     def finish(self, observation: Observation, returns: Sequence[float]) -> None:
         request = self._asker.new_game, pack(observation), tuple(map(float, returns))

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, singledispatch
 from pathlib import Path
 from typing import Any, Self
 
 from arena.core.games import Game
+from arena.hosting.clock import TimeControl
 from arena.hosting.contract import Host, Limits
 from arena.hosting.in_process import InProcessHost
-from arena.loading.sources import Source
+from arena.loading.programs import ProgramSource
+from arena.loading.sources import LiveSource, Source
 from arena_kernels.errors import ArenaError
 
 MAX_LOADED = 100  # isolated entrants at a time; the least recently used one is closed
@@ -27,13 +29,34 @@ class Lineup:
     # What starting each one showed: whether it is a policy, and why it cannot start.
     findings: dict[str, tuple[bool, str]] = field(default_factory=dict)
     unbatched: set[str] = field(default_factory=set)  # policies that are asked one game at a time
+    control: TimeControl | None = None
+    private: tuple[Path, ...] = ()  # what a sandbox hides, besides the entrants' files
+
+    @classmethod
+    def under(cls, limits: Limits, *, in_process: bool = False) -> Self:
+        if limits.sandbox:
+            if in_process:
+                raise ArenaError("in_process runs entrants outside any sandbox. Leave one out.")
+            from arena.hosting.sandbox import require_sandbox
+
+            require_sandbox()
+        control = TimeControl.of(limits, enforced=not in_process)
+        return cls(None if in_process else limits, control=control, private=(Path.cwd(),))
+
+    @property
+    def has_clock(self) -> bool:
+        return bool(self.control and self.control.has_clock)
 
 
 @singledispatch
 def make_host(source: Source, label: str, hosts: Hosts) -> Host:
     """A new kind of host registers its kind of source here. This one is for Python entrants."""
     if not hosts.isolates(label):
-        return InProcessHost(source, hosts.game)
+        limits, game = hosts.lineup.limits, hosts.game
+        if limits and limits.sandbox and (source.foreign or isinstance(source, LiveSource)):
+            what = "a game" if source.foreign else "an entrant"
+            raise ArenaError(f"{what} that was made in Python cannot be sandboxed. Give a spec.")
+        return InProcessHost(source, game, hosts.lineup.control)
     if os.name != "posix":
         raise ArenaError("isolating entrants needs Linux or macOS. Use --in-process.")
 
@@ -42,12 +65,22 @@ def make_host(source: Source, label: str, hosts: Hosts) -> Host:
     return ForkedHost(source, label, hosts)
 
 
+@make_host.register(ProgramSource)
+def _program_host(source: ProgramSource, label: str, hosts: Hosts) -> Host:
+    if os.name != "posix":
+        raise ArenaError("programs as entrants need Linux or macOS")
+
+    from arena.hosting.programs.host import ProgramHost
+
+    return ProgramHost(source, label, hosts)
+
+
 class Hosts:
     """Makes each entrant's host on first use. `folder` is where isolated entrants run."""
 
     def __init__(self, game: Game, lineup: Lineup, folder: Path | None = None) -> None:
         self.game, self.lineup, self.folder = game, lineup, folder
-        self.shared: dict[type, Any] = {}  # what hosts of one kind share; it is closed after them
+        self.shared: dict[object, Any] = {}  # what hosts of one kind share; it is closed after them
         self._hosts: dict[str, Host] = {}
         self._recent: dict[str, Host] = {}
 
@@ -59,11 +92,19 @@ class Hosts:
 
     def others(self, sources: dict[str, Source]) -> Hosts:
         """Other entrants, under the same conditions."""
-        return Hosts(self.game, Lineup(self.lineup.limits, sources), self.folder)
+        lineup = replace(self.lineup, sources=sources, findings={}, unbatched=set())
+        return Hosts(self.game, lineup, self.folder)
+
+    @cached_property
+    def private(self) -> set[Path]:
+        """What no sandbox shows, unless it is the entrant's own."""
+        return {*self.lineup.private, *filter(None, (k.path for k in self.lineup.sources.values()))}
 
     def isolates(self, label: str) -> bool:
         """A game that was made in Python cannot be made again in another process."""
         source = self.lineup.sources[label]
+        if isinstance(source, ProgramSource):
+            return True
         return bool(self.lineup.limits and source.foreign and self.game.loaded_from.address)
 
     def __getitem__(self, label: str) -> Host:

@@ -15,6 +15,7 @@ from arena.core.observation import Observation, ObservationBatch
 from arena.core.recurrent import RecurrentPolicy
 from arena.core.seeds import GameGenerators, keeping_global_states, stream
 from arena.core.text import printable
+from arena.hosting.clock import ClockedAgent, TimeControl
 from arena.hosting.contract import Connection, Fault, Host, HostedAgent
 from arena.hosting.global_generators import seed_twisters
 from arena.hosting.seeding import Seeder, borrowing_generators
@@ -63,8 +64,8 @@ class InProcessAgent(HostedAgent):
 class InProcessHost(Host, Connection):
     """It is its own connection: in one process, nothing keeps seatings apart."""
 
-    def __init__(self, source: Source, game: Game) -> None:
-        self._game = game
+    def __init__(self, source: Source, game: Game, control: TimeControl | None = None) -> None:
+        self._game, self._control = game, control
         self._built_in = isinstance(source, RegisteredSource) and not source.foreign
         self._policy: Policy | RecurrentPolicy | None = None
         self._probed = False
@@ -114,7 +115,11 @@ class InProcessHost(Host, Connection):
     def connect(self) -> Connection:
         return self
 
-    def spawn(self, seat: int, seed: int) -> InProcessAgent:
+    def spawn(self, seat: int, seed: int) -> HostedAgent:
+        agent = self.new_agent(seat, seed)
+        return ClockedAgent(agent, self._control) if self._control else agent
+
+    def new_agent(self, seat: int, seed: int) -> InProcessAgent:
         if self._seeder is None:
             seed_twisters(seed)
             return self._start(seat, seed)

@@ -35,6 +35,10 @@ class Log:
             self.text += data[: self._room]
             self._room = max(self._room - len(data), 0)
 
+    def last_line(self) -> bytes:
+        self.drain()
+        return self._tail.strip().rpartition(b"\n")[2]
+
     def add_traceback(self, text: bytes) -> None:
         self.drain()
         if len(text) > TRACEBACK_BYTES:

@@ -6,25 +6,25 @@ import os
 import select
 import signal
 import socket
+import threading
 import time
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Protocol
 
-import psutil
-
 from arena.core.text import printable
 from arena.hosting import cpu_affinity
-from arena.hosting.agent_worker import over_memory
 from arena.hosting.channel import Channel, Kind
 from arena.hosting.contract import STATUSES, Fault
+from arena.hosting.descendants import children_of
 from arena.hosting.logs import Log
+from arena.hosting.sandbox import EmptySandbox, View, breach_in
+from arena.hosting.supervision import ProcessTree, ending, wait_for
 from arena.hosting.system_limits import LIMITS, naming_the_limit
 from arena.hosting.wire import pack
 from arena_kernels.errors import ArenaError
 from arena_kernels.exchange import Asker
 
-CHECK_SECONDS = 0.05  # how often the memory of a process that is slow to answer is looked at
 SERVICE_SECONDS = 60  # for a fork or a kill, which run none of an entrant's code
 STACK_SECONDS = 1  # for a process that is out of time to print where it is
 STACK_SIGNAL = signal.SIGUSR2  # makes it do so, and then ends it
@@ -42,12 +42,22 @@ class Process:
     It is the entrant's fork server if it `forks`, and else an agent worker.
     """
 
-    uncharged = 0  # the MB of the game's tree, which do not count towards `memory`
+    pauses = False  # whether it is stopped between calls
+    seconds = 0.0  # that the last call took
 
     def __init__(
-        self, parent: Parent, arguments: tuple[Any, ...], log: Log, memory: int, forks: bool = False
+        self,
+        parent: Parent,
+        arguments: tuple[Any, ...],
+        log: Log,
+        memory: int,
+        forks: bool = False,
+        view: View | None = None,
     ) -> None:
         with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs, naming_the_limit():
+            self.sandbox = sandbox = view and EmptySandbox(view)
+            if sandbox:
+                ours.callback(sandbox.close)
             if forks:
                 near, far = (end.detach() for end in socket.socketpair())
                 ours.callback(os.close, near)
@@ -61,13 +71,20 @@ class Process:
                 ours.callback(os.close, replies[0])
                 theirs.callback(os.close, replies[1])
                 self._channel, files = Channel(replies[0], requests[1]), [requests[0], replies[1]]
-            self._pid = parent.fork(arguments, [*files, log.writer])
+            self._pid = parent.fork(
+                (arguments, sandbox.inner_pid if sandbox else 0), [*files, log.writer]
+            )
             if self._pid < 0:
                 raise OSError(-self._pid, os.strerror(-self._pid))
             ours.pop_all()
         os.set_blocking(self._channel.reader, False)
         os.set_blocking(self._channel.writer, False)
-        self._parent, self._log, self._memory = parent, log, memory
+        self._parent, self._log, self._lock = parent, log, threading.Lock()
+        self.tree = (
+            ProcessTree([self._pid, sandbox.pid], memory, partial(breach_in, sandbox.pid))
+            if sandbox
+            else ProcessTree([self._pid], memory)
+        )
         self._sharing = False
         self.alive = True
 
@@ -80,7 +97,9 @@ class Process:
         start: bytes = b"",
     ) -> bytes:
         """Send a request, if there is one, and wait for the reply, of which `start` is here."""
-        channel, wait = self._channel, partial(self._wait, time.monotonic(), seconds)
+        self.tree.resume()
+        started = time.monotonic()
+        channel, wait = self._channel, partial(self._wait, started, seconds)
         try:
             try:
                 if kind in (Kind.FORK, Kind.END):
@@ -94,13 +113,16 @@ class Process:
             except (EOFError, OSError) as error:
                 if getattr(error, "errno", None) in LIMITS:
                     raise
-                raise Fault("crash", _ending(self.end())) from None
+                code = self.end()
+                raise Fault("crash", self.tree.breach or ending(code)) from None
+            self.seconds = time.monotonic() - started
+            if self.pauses:
+                self.tree.pause()
             if outcome == Kind.DONE:
                 return reply
-            if outcome == Kind.MISTAKE:
-                raise ArenaError(
-                    printable(" ".join(reply.decode(errors="replace")[:1_000].split()))
-                )
+            if outcome == Kind.MISTAKE:  # a sandboxed entrant cannot stop a run by claiming one
+                text = printable(" ".join(reply.decode(errors="replace")[:1_000].split()))
+                raise Fault("error", text) if self.sandbox else ArenaError(text)
             line, _, traceback = reply.partition(b"\n")
             self._log.add_traceback(traceback)
             status, _, cause = line.decode(errors="replace")[:1_000].partition(" ")
@@ -129,13 +151,17 @@ class Process:
         return Asker(self._channel.reader, self._channel.writer, Kind.ACT, Kind.DONE, pack, slowly)
 
     def fork(self, arguments: tuple[Any, ...], files: Sequence[int]) -> int:
-        return int(self.call(Kind.FORK, arguments, SERVICE_SECONDS, files))
+        with self._lock:
+            return int(self.call(Kind.FORK, arguments, SERVICE_SECONDS, files))
 
     def end_child(self, pid: int) -> int | None:
-        with contextlib.suppress(Fault):
+        with self._lock, contextlib.suppress(Fault):
             if self.alive:
                 return int(self.call(Kind.END, pid, SERVICE_SECONDS))
         return None
+
+    def has_children(self) -> bool:
+        return bool(children_of(self._pid))
 
     def has_exited(self) -> bool:
         poll = select.poll()
@@ -145,7 +171,7 @@ class Process:
     def share_core(self) -> None:
         """Share a core until a reply is slow, so that sharing never costs an entrant its time."""
         self._sharing = True
-        cpu_affinity.share_core(self._pid)
+        cpu_affinity.share_core(*(children_of(self._pid) if self.sandbox else [self._pid]))
 
     def release_core(self) -> None:
         if self._sharing:
@@ -155,28 +181,9 @@ class Process:
     def _wait(self, since: float, seconds: float, descriptor: int, event: int) -> None:
         poll = select.poll()
         poll.register(descriptor, event)
-        if poll.poll(1):
-            return
-        self.release_core()
-        poll.register(self._log.reader, select.POLLIN)
-        deadline, check_at = since + seconds, time.monotonic() + CHECK_SECONDS
-        while True:
-            left = min(deadline, check_at) - time.monotonic()
-            for ready, _ in poll.poll(max(left, 0) * 1_000):
-                if ready == descriptor:
-                    return
-                self._log.drain()
-            now = time.monotonic()
-            if now >= deadline:
-                raise Fault("timeout", f"took more than its {seconds:g} s")
-            if now >= check_at:
-                check_at = now + CHECK_SECONDS
-                with contextlib.suppress(psutil.Error):
-                    if (
-                        psutil.Process(self._pid).memory_info().rss >> 20
-                        > self._memory + self.uncharged
-                    ):
-                        raise over_memory(self._memory)
+        if not (poll.poll(1) and time.monotonic() < since + seconds):
+            self.release_core()
+            wait_for(descriptor, event, self._log, since, seconds)
 
     def end(self) -> int:
         """Kill it with its process group, and return how it ended."""
@@ -184,6 +191,7 @@ class Process:
             return 0
         self.alive = False
         self.release_core()
+        self.tree.release()
         try:
             if (code := self._parent.end_child(self._pid)) is not None:
                 return code
@@ -192,13 +200,9 @@ class Process:
             return 0
         finally:
             self._channel.close()
+            if self.sandbox:
+                self.sandbox.close()
 
 
 def garbled() -> Fault:
     return Fault("crash", "wrote on its channel to the referee")
-
-
-def _ending(code: int) -> str:
-    if code < 0:
-        return f"its process was ended by a signal: {signal.strsignal(-code)}"
-    return f"its process exited with status {code}"

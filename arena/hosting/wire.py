@@ -22,8 +22,8 @@ def pack(observation: Observation) -> Any:
     source = observation._source
     if hasattr(source, "portable"):
         return observation.seat, observation.legal_actions, source.portable()
-    moves = getattr(source, "moves", None)
-    fields = observation.key, observation.features, observation.view, moves
+    extras = getattr(source, "moves", None), getattr(source, "names", None)
+    fields = observation.key, observation.features, observation.view, *extras
     return observation.seat, observation.legal_actions, _plain(fields)
 
 

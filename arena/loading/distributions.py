@@ -28,10 +28,10 @@ def is_library_file(path: Path) -> bool:
 
 @cache
 def _library_folders() -> list[Path]:
-    return [*map(Path, SYSTEM), *(path for name in OWN_PACKAGES for path in _places_of(name))]
+    return [*map(Path, SYSTEM), *(path for name in OWN_PACKAGES for path in places_of(name))]
 
 
-def _places_of(package: str) -> list[Path]:
+def places_of(package: str) -> list[Path]:
     """A top-level package's folders, or a module's file, found without importing it."""
     spec = None if package == "__main__" else importlib.util.find_spec(package)
     if spec and spec.submodule_search_locations:
@@ -42,7 +42,7 @@ def _places_of(package: str) -> list[Path]:
 def installed_files(module: str, owner: str = "") -> list[Path]:
     """Those of the distribution `owner`, or else of the ones that provide `module`."""
     package = module.partition(".")[0]
-    places = _places_of(package)
+    places = places_of(package)
     found = set[Path]()
     for each in map(distribution, [owner] if owner else _providers().get(package, ())):
         listed = _listed_files(each)
@@ -50,7 +50,7 @@ def installed_files(module: str, owner: str = "") -> list[Path]:
             found |= listed
         else:  # an editable install lists no code
             others = (each.read_text("top_level.txt") or "").split()
-            found.update(file for top in others for at in _places_of(top) for file in files_in(at))
+            found.update(file for top in others for at in places_of(top) for file in files_in(at))
     return sorted(found.union(*map(files_in, places)))
 
 

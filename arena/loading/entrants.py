@@ -9,6 +9,7 @@ from arena.core.games import Game
 from arena.core.progress import log
 from arena.core.registry import plugins
 from arena.core.text import call_text
+from arena.loading import programs
 from arena.loading.checkpoints import MANIFEST, Checkpoint
 from arena.loading.recipes import Recipe, checked_recipe, gather_options
 from arena.loading.sources import (
@@ -23,6 +24,8 @@ from arena.loading.trainers import defines_a_trainer, find_trainer, is_trainer
 from arena.loading.user_code import find_path, locate
 from arena_kernels.errors import ArenaError
 
+MAX_LABEL = 200
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -34,7 +37,9 @@ class Candidate:
     place: str = ""  # the file that it is written in, for errors
 
 
-def read_candidate(thing: Any, game: Game, folder: Path = Path()) -> Candidate:
+def read_candidate(
+    thing: Any, game: Game, folder: Path = Path(), *, sandboxed: bool = False
+) -> Candidate:
     """`thing` is a spec, whose paths are relative to `folder`, a class, an object or a source."""
     if isinstance(thing, Source):
         return Candidate("", "", thing)
@@ -43,7 +48,9 @@ def read_candidate(thing: Any, game: Game, folder: Path = Path()) -> Candidate:
         origin = _recipe(thing, game, folder)[1] if is_trainer(thing) else LiveSource(thing)
         return Candidate(name, f"<{name}>", origin)
     label, text = split_label(spec_text(thing), folder)
-    default, found = _read(text, game, folder)
+    default, found = _read(text, game, folder, sandboxed)
+    if sandboxed and isinstance(found, Recipe) and found.kind.learns_a_response:
+        raise ArenaError(f"{text} runs its opponent outside the sandbox. Enter its checkpoint.")
     return Candidate(default if label is None else label, text, found)
 
 
@@ -54,14 +61,18 @@ def spec_text(thing: str | os.PathLike[str]) -> str:
     return f"./{text}" if clashes else text
 
 
-def _read(text: str, game: Game, folder: Path) -> tuple[str, Source | Recipe]:
+def _read(text: str, game: Game, folder: Path, sandboxed: bool) -> tuple[str, Source | Recipe]:
     spec = parse_spec(text, folder)
     if location := locate(spec.target, folder):
-        if defines_a_trainer(location):
+        if defines_a_trainer(location) and not sandboxed:  # a trainer would run in this process
             return _recipe(text, game, folder)
         return call_text(location.name, spec.arguments), CodeSource(location, spec.arguments)
     path = find_path(spec.target, folder)
     registered = plugins().find(("agent", "trainer"), spec.target)
+    if not registered and programs.is_program_folder(path):
+        if spec.arguments:
+            raise ArenaError(f"{path} takes no arguments. Put them in its {programs.BOT_FILE}.")
+        return path.resolve().name, programs.folder_program(path, game)
     if not registered and (exists(path / MANIFEST) or set(spec.target) & set("/\\")):
         if spec.arguments.keys() - {"trainer"}:
             raise ArenaError(f"{path} is a checkpoint folder, which takes no arguments but trainer")
@@ -79,6 +90,9 @@ def _read(text: str, game: Game, folder: Path) -> tuple[str, Source | Recipe]:
         )
     if entry.kind == "trainer":
         return _recipe(text, game, folder)
+    if entry.module == programs.__name__:
+        source = programs.command_program(entry.load(), spec.arguments, folder, game)
+        return call_text(entry.name, spec.arguments)[:MAX_LABEL], source
     return call_text(entry.name, spec.arguments), RegisteredSource(entry.name, spec.arguments)
 
 

@@ -11,6 +11,7 @@ from arena.core.progress import log
 from arena.core.registry import plugins
 from arena.core.text import printable
 from arena.loading.checkpoints import MANIFEST
+from arena.loading.programs import BOT_FILE
 from arena.loading.user_code import find_path
 from arena_kernels.errors import ArenaError
 
@@ -32,7 +33,7 @@ def find_entrants(text: str, folder: Path) -> list[tuple[str, Path]] | None:
     path = find_path(text, folder)
     if not text or plugins().find(("agent", "trainer"), text):
         return None
-    if _is_folder(path) and not _is_file(path / MANIFEST):
+    if _is_folder(path) and not _is_one_entrant(path):
         matches, unmatched = sorted(path.iterdir()), []
     elif "*" in text and "(" not in text and "=" not in text:
         pattern = find_path(text, Path(glob.escape(str(folder))))
@@ -46,17 +47,21 @@ def find_entrants(text: str, folder: Path) -> list[tuple[str, Path]] | None:
     agents = {each for each in outlines if _may_be_an_agent(each, outlines)}
     visible = [each for each in matches if not _named(each, HIDDEN)]
     found = [each for each in visible if each in outlines and (each in agents or each not in used)]
-    found += [each for each in visible if _is_file(each / MANIFEST)]
+    found += [each for each in visible if _is_one_entrant(each)]
     if not found and matches and path == matches[0].parent:  # as with runs/method/seed
         matches = visible = found = [each.parent for each in _glob(_below(path))]
     if not found:
-        raise ArenaError(f"{path} has no agent files or checkpoints")
+        raise ArenaError(f"{path} has no agent files or checkpoints, and no {BOT_FILE}")
     rest = sorted({*visible, *agents, *unmatched} - set(found))
     if skipped := [each for each in rest if each not in used]:
         log.warning("Not entered from %s: %s", printable(text), _listed(skipped, found))
     if helpers := [each for each in rest if each in used]:
         log.info("Taken as helper modules in %s: %s", printable(text), _listed(helpers, found))
     return list(zip(_labels(found), found, strict=True))
+
+
+def _is_one_entrant(folder: Path) -> bool:
+    return _is_file(folder / MANIFEST) or _is_file(folder / BOT_FILE)
 
 
 def _glob(pattern: Path) -> list[Path]:

@@ -20,6 +20,7 @@ from arena.loading.file_tracking import (
     run_file,
     track,
 )
+from arena.loading.fingerprints import digest_of
 from arena.loading.snapshots import Snapshot, pin
 
 # For a process pool that starts new interpreters, which import a function's module by its name.
@@ -32,6 +33,27 @@ with open({copy!r}, "rb") as __source:
 
 
 _neighbours: dict[Path, "_Neighbours"] = {}  # of each file, in the order of loading
+_offered: dict[str, ModuleType] = {}  # to the files that are being imported
+
+
+@contextlib.contextmanager
+def offering(path: Path | None) -> Iterator[None]:
+    """Let the files that are imported here import a loaded one by its name, as the same module."""
+    module = _neighbours[path].main if path in _neighbours else None
+    if path and module and path.stem.isidentifier() and not _is_taken(path):
+        _offered[path.stem] = module
+    try:
+        yield
+    finally:
+        _offered.clear()
+
+
+def _is_taken(path: Path) -> bool:
+    """Whether its name is already another module's."""
+    if path.stem in sys.modules:
+        return True
+    spec = importlib.util.find_spec(path.stem)
+    return bool(spec and spec.origin and Path(spec.origin).resolve() != path)
 
 
 def find_module(name: str) -> ModuleType:
@@ -80,6 +102,7 @@ def _stand_in_for_a_script(name: str, path: Path, snapshot: Snapshot) -> None:
     """Let pickles and process pools find the file's classes, as they would if it were run."""
     vars(sys.modules["__main__"]).setdefault("__getattr__", _from_the_calling_file)
     root, copy = snapshot.folder.parent, snapshot.to_read(path)
+    snapshot.folder.mkdir(exist_ok=True)
     unfinished = snapshot.folder / f"{os.getpid()}.partial"
     unfinished.write_text(
         STAND_IN.format(path=str(path), folder=str(path.parent), copy=str(copy)), "utf-8"
@@ -111,7 +134,13 @@ class _Neighbours:
         self._folder, self.snapshot = folder, snapshot
         self.main: ModuleType | None = None  # the file's own, once it has run
         self._names = {path.stem for path in folder.iterdir()}
-        self.modules: dict[str, ModuleType] = {}
+        self.modules = {
+            name: module
+            for name, module in _offered.items()
+            if not (beside := folder / f"{name}.py").exists()
+            or digest_of(beside) == digest_of(Path(str(module.__file__)))
+        }
+        self._names |= self.modules.keys()
         self._open = False
 
     def open(self) -> None:
@@ -128,7 +157,8 @@ class _Neighbours:
             yield
         finally:
             self._open = False
-            local = [name for name in set(sys.modules) - before if _is_from(self._folder, name)]
+            new = set(sys.modules) - before
+            local = [name for name in new if name in self.modules or _is_from(self._folder, name)]
             sys.path.remove(str(self._folder))
             self.modules |= {name: sys.modules.pop(name) for name in local}
 

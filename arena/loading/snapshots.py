@@ -15,7 +15,7 @@ import time
 import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from arena.loading.fingerprints import MISSING, Stamp, digest_of, stamp_of
 
@@ -50,8 +50,9 @@ class Entry(NamedTuple):
 class Snapshot:
     """`subject` is the file or the name of the module whose files these are."""
 
+    tracking: ClassVar[bool] = True  # false in a sandbox, which shows only recorded files
     subject: Path | str
-    folder: Path = field(default_factory=lambda: _temporary_root() / uuid.uuid4().hex)
+    folder: Path = field(default_factory=lambda: temporary_root() / uuid.uuid4().hex)
     # A data file that changes after this may be another program's answer, so it is not copied.
     taken: int = field(default_factory=time.time_ns)
     arguments: set[Path] = field(default_factory=set)  # the files that any spec's arguments name
@@ -68,7 +69,7 @@ class Snapshot:
     def watch(self, path: Path) -> None:
         """Record a file as it is now, or as missing, unless it is recorded already."""
         record = self._place(path, "json")
-        if record.exists():
+        if record.exists() or not self.tracking:
             return
         self.folder.mkdir(exist_ok=True)
         stamp, partial = stamp_of(path), self.folder / f"{uuid.uuid4().hex}.partial"
@@ -91,7 +92,7 @@ class Snapshot:
 
     def to_read(self, path: Path) -> Path:
         """The file to open in place of `path`. Code that has written it gets its own text back."""
-        if self._place(path, "written").exists():
+        if self._place(path, "written").exists() or not self.tracking:
             return path
         if not self._place(path, "read").exists():
             self.watch(path)
@@ -99,7 +100,7 @@ class Snapshot:
         return copy if (copy := self._place(path, "copy")).exists() else path
 
     def note_writing(self, path: Path) -> None:
-        if not self._place(path, "written").exists():
+        if self.tracking and not self._place(path, "written").exists():
             self.watch(path)
             self._place(path, "written").touch()
 
@@ -124,7 +125,7 @@ _current: dict[Path | str, Snapshot] = {}
 _pinned = set[Path | str]()
 
 
-def _temporary_root() -> Path:
+def temporary_root() -> Path:
     if not _roots or not _roots[0].exists():
         _owned.append(
             tempfile.TemporaryDirectory(prefix="agent-arena-", ignore_cleanup_errors=True)

@@ -14,13 +14,14 @@ from arena.core.recurrent import RecurrentPolicy
 from arena.core.registry import DISTRIBUTION, Registration, plugins
 from arena.core.seeds import GameGenerators
 from arena.core.text import call_text
+from arena.core.warm_up import run_warm_ups
 from arena.loading.checkpoints import SavedPolicy
 from arena.loading.distributions import hash_installed, hash_python, installed_files
 from arena.loading.file_tracking import call_tracked
 from arena.loading.fingerprints import Stamp, combined, stamp_of
-from arena.loading.importing import import_tracked
+from arena.loading.importing import import_tracked, offering
 from arena.loading.named_files import argument_files
-from arena.loading.snapshots import snapshot_of
+from arena.loading.snapshots import Snapshot, snapshot_of
 from arena.loading.specs import exists, fit_arguments
 from arena.loading.used_files import UsedFiles
 from arena.loading.user_code import CodeLocation
@@ -32,6 +33,11 @@ MAX_PORTABLE_BYTES = 500_000_000  # a larger policy is not copied to each worker
 class Source(ABC):
     lenient = False  # whether a mistake in it is the entrant's fault, and not the user's
     files: UsedFiles | None = None  # those that it uses, besides installed code
+
+    @property
+    def path(self) -> Path | None:
+        """Its file, or the folder that is its own."""
+        return None
 
     @property
     def foreign(self) -> bool:
@@ -97,10 +103,13 @@ class RegisteredSource(Source):
         entry, files = self._entry, self.files
         if not (self.foreign and files):
             return _bound(self.name, entry.load(), self.arguments)
-        if self._stamps != _stamps_of(entry):  # the registry has imported it as it is now
+        # The registry has imported it as it is now.
+        if Snapshot.tracking and self._stamps != _stamps_of(entry):
             raise ArenaError(f"the plugin {self.name} was changed during the run. Run it again.")
         import_tracked(entry.module, files.snapshot)
-        return _bound(self.name, call_tracked(files.snapshot, entry.load), self.arguments)
+        found = call_tracked(files.snapshot, entry.load)
+        call_tracked(files.snapshot, lambda: run_warm_ups(found, game))
+        return _bound(self.name, found, self.arguments)
 
     @property
     def foreign(self) -> bool:
@@ -135,9 +144,13 @@ class CodeSource(Source):
     location: CodeLocation
     arguments: Mapping[str, Any]
     lenient: bool = False
+    owns_folder: bool = False  # whether all that is beside its file is its own
 
     def factory(self, game: Game) -> Callable[[], Any]:
-        return _bound(self.location.name, self.location.load(Agent), self.arguments)
+        with offering(game.loaded_from.path):
+            found = self.location.load(Agent)
+        run_warm_ups(found, game)
+        return _bound(self.location.name, found, self.arguments)
 
     @property
     def foreign(self) -> bool:
@@ -147,6 +160,11 @@ class CodeSource(Source):
         folder = self.location.path.parent if self.location.path else Path()
         named = argument_files(self.arguments, folder)
         vars(self)["files"] = UsedFiles(self.location.snapshot, named)
+
+    @property
+    def path(self) -> Path | None:
+        path = self.location.path
+        return path.parent if path and self.owns_folder else path
 
     def installed_code(self) -> str:
         return "" if self.location.path else hash_python(self.location.module)
@@ -196,6 +214,10 @@ class SavedSource(Source):
 
     def __post_init__(self) -> None:
         vars(self)["files"] = self.saved.code and self.saved.code.files
+
+    @property
+    def path(self) -> Path | None:
+        return self.saved.folder and self.saved.folder.resolve()
 
     @property
     def portable(self) -> bool:

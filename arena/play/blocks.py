@@ -103,6 +103,25 @@ def read_moves(block: Block, seatings: int, seating: int, game: int) -> list[int
     return moves[start : start + int(lengths[place])]
 
 
+def read_games(block: Block, seatings: Sequence[Seating]) -> list[GameBatch]:
+    """For each seating."""
+    returns = read_returns([block.returns], seatings)[:, :, : block.deals]
+    lengths = _read_counts(block.lengths, len(seatings) * block.deals).astype(np.int32)
+    moves = _read_counts(block.moves, int(lengths.sum())).astype(np.int32)
+    by_seating = lengths.reshape(len(seatings), -1)
+    parts = np.split(moves, by_seating.sum(axis=1).cumsum()[:-1])
+    return list(zip(returns.transpose(0, 2, 1), parts, by_seating, strict=True))
+
+
+def with_games(old: GameBatch, places: Sequence[int], new: GameBatch) -> GameBatch:
+    """`new` in those places. A stop may have left it short."""
+    returns, lengths = old[0].copy(), old[2].copy()
+    games, others = (np.split(each[1], each[2].cumsum()[:-1]) for each in (old, new))
+    for place, paid, moves in zip(places, new[0], others, strict=False):
+        returns[place], games[place], lengths[place] = paid, moves, len(moves)
+    return returns, np.concatenate(games, dtype=np.int32), lengths
+
+
 def _read_counts(data: bytes, size: int) -> np.ndarray:
     return np.frombuffer(data, "<u1" if len(data) == size else "<u4")
 

@@ -6,7 +6,14 @@ from functools import partial
 import numpy as np
 
 from arena.core.games import Game
-from arena.hosting.contract import Connection, Fault, HostedAgent, PendingAnswer, checked_action
+from arena.hosting.contract import (
+    Connection,
+    Fault,
+    HostedAgent,
+    PendingAnswer,
+    Resignation,
+    checked_action,
+)
 from arena.play.policy_batches import policy_actions
 from arena.play.positions import Actor, Position
 from arena.play.table import Seating
@@ -51,12 +58,13 @@ class Match:
         """
         position, agents = self._position, self._agents
         faults = self.faults = {}
+        self._resigned: list[int] = []
         for seat in self._seeds:
             try:
                 (agents.get(seat) or self._spawn(seat)).reset(number)
             except Fault as fault:
                 self._record(seat, fault)
-        while not faults and (stop := position.advance(self._actors)):
+        while not (faults or self._resigned) and (stop := position.advance(self._actors)):
             seat, error, answer = stop
             if seat not in self._connections:
                 yield seat
@@ -68,9 +76,14 @@ class Match:
                     yield answer
                     answer = answer.result()
                 position.move(checked_action(answer, position.legal_actions()))
+            except Resignation as resignation:
+                if self._seating:
+                    self._resigned.append(seat)
+                else:
+                    position.move(resignation.instead)
             except Fault as fault:
                 self._record(seat, fault)
-        self.returns = self._finish() if faults or self._finishing else None
+        self.returns = self._finish() if faults or self._finishing or self._resigned else None
 
     def own_turns(self, number: int) -> Iterator[int]:
         """`play`, for a caller that has nothing else to do while an answer is pending."""
@@ -102,8 +115,8 @@ class Match:
     def _finish(self) -> Sequence[float]:
         """Tell the agents the returns. A fault in `finish` counts if it is the game's first."""
         returns, faults = self._position.earned(), self.faults
-        if faults:
-            returns = forfeit(self._game, self._seating, returns, faults)
+        if faults or self._resigned:
+            returns = forfeit(self._game, self._seating, returns, faults or self._resigned)
         for seat, agent in list(self._agents.items()):
             fault = faults.get(seat)
             if agent.finishes and not fault:

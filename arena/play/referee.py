@@ -1,7 +1,8 @@
 """Play blocks of deals at one table, on the fastest path. Every path gives the same games."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 
@@ -18,7 +19,9 @@ from arena.play.blocks import (
     GameBatch,
     find_stop,
     into_blocks,
+    read_games,
     with_control_variates,
+    with_games,
 )
 from arena.play.declared_returns import require_declared_returns
 from arena.play.match import Match
@@ -63,10 +66,33 @@ class Referee:
                     break
         finally:
             self._close_connections()
+        return self._adjusted(blocks, batches)
+
+    def _adjusted(self, blocks: list[Block], batches: list[list[GameBatch]]) -> list[Block]:
+        seatings, strategies = self._table.seatings, self._strategies
         known = {} if self._openings else strategies  # a policy does not choose its opening moves
         if self._tree and (found := control_variates_at(self._tree, seatings, known, batches)):
             return with_control_variates(blocks, found)
         return blocks
+
+    def play_timeouts_again(self, block: Block) -> Block:
+        """Only the games that were forfeited on time, and any that those cut off."""
+        seatings, first = self._table.seatings, block.number * BLOCK
+        deals, stop = range(first, first + block.deals), find_stop(seatings, block.faults)
+        again = {fault[:2] for fault in block.faults if fault.status == "timeout"}
+        if stop:
+            again |= {game for game in product(deals, range(len(seatings))) if game > stop[:2]}
+        faults = [fault for fault in block.faults if fault[:2] not in again]
+        batches = []
+        for number, old in enumerate(read_games(block, seatings)):
+            chosen = [deal for deal in deals if (deal, number) in again]
+            try:
+                new = self._play_in_turn(number, deals, faults, chosen) if chosen else None
+            finally:
+                self._close_connections()
+            batches.append(with_games(old, [deal - first for deal in chosen], new) if new else old)
+        blocks = [into_blocks(deals, batches)[0]._replace(faults=faults)]
+        return self._adjusted(blocks, [batches])[0]
 
     def _tabulated(self, seating: Seating) -> tuple[FlatTree, FloatArray]:
         assert self._tree is not None
@@ -109,7 +135,10 @@ class Referee:
                 connection.close()
 
     def _is_agent(self, label: str) -> bool:
-        return label not in self._strategies and not self._hosts[label].is_policy()
+        """On a clock, a policy that is not tabulated plays as one."""
+        if label in self._strategies:
+            return False
+        return not self._hosts[label].is_policy() or self._hosts.lineup.has_clock
 
     def _life_seed(self, label: str, seat: int, deals: range) -> int:
         return stream("agent", self._seed, deals.start // BLOCK, label, seat)
@@ -138,8 +167,10 @@ class Referee:
             games.keep(game)
         return games.kept_games()
 
-    def _play_in_turn(self, number: int, deals: range, faults: list[FaultRecord]) -> GameBatch:
-        """Play one seating's games one by one, adding to the block's `faults`."""
+    def _play_in_turn(
+        self, number: int, deals: range, faults: list[FaultRecord], chosen: Sequence[int] = ()
+    ) -> GameBatch:
+        """Play one seating's games, or the `chosen` ones, in turn. Adds to the block's `faults`."""
         seatings = self._table.seatings
         seating = seatings[number]
         tabulated = [seat for seat, label in enumerate(seating) if label in self._strategies]
@@ -154,7 +185,7 @@ class Referee:
         }
         self._seed_policies(seating, deals)
         match = Match(self._game, rollout, self._connections_of(seating), seeds, seating)
-        for deal in deals:
+        for deal in chosen or deals:
             if len(faults) >= MAX_FAULTS:
                 stop = find_stop(seatings, faults)
                 if stop and (deal, number) > stop[:2]:

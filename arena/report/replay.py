@@ -9,6 +9,7 @@ import numpy as np
 from arena.core.games import Game
 from arena.core.seeds import BLOCK
 from arena.core.states import CHANCE, TERMINAL
+from arena.loading.programs import GAMES
 from arena.play.referee import streams_of
 from arena.stats.analysis import Analysis
 from arena.stats.record import Record
@@ -48,7 +49,11 @@ def replay(record: Record, game: Game, game_id: int, *, views: bool = False) -> 
         for fault in table.faults
         if fault[:2] == (deal, number)
     ]
-    if not (faults or (state.current_player() == TERMINAL and np.allclose(state.returns(), paid))):
+    seat = state.current_player()
+    # A resignation is stored as a game that ends early and has no fault.
+    if seat >= 0 and not faults and paid[seat] == game.min_return and game.name == GAMES["gtp"]:
+        faults = [f"{seating[seat]} resigns"]
+    if not (faults or (seat == TERMINAL and np.allclose(state.returns(), paid))):
         raise _changed(game, game_id)
     return Replay(game_id, deal, seating, steps, str(state), (paid + 0).tolist(), faults)
 

@@ -148,6 +148,11 @@ class Record:
         sizes = [self.info.deals * len(table.seatings) for table in self.tables]
         return [0, *np.cumsum(sizes).tolist()]
 
+    def game_ids(self) -> Iterator[int]:
+        for first, table in zip(self.first_game_ids, self.tables, strict=False):
+            unplayed = len(table.seatings) - 1 - table.stop.seating if table.stop else 0
+            yield from range(first, first + table.deals * len(table.seatings) - unplayed)
+
     def locate(self, game_id: int) -> tuple[CountedTable, int, int]:
         """A game's table, deal and seating."""
         firsts = self.first_game_ids

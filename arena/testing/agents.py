@@ -17,6 +17,7 @@ from arena.hosting.contract import Fault, Host
 from arena.hosting.in_process import contained_side_effects
 from arena.hosting.logs import Logs
 from arena.loading.games import load_game
+from arena.loading.programs import ProgramSource
 from arena.play.batching import batch_flaw
 from arena.play.match import Match
 from arena.play.positions import Actor, Reply, RolloutPosition
@@ -31,6 +32,13 @@ ADVICE = {
     "crash": "A tournament would count that as a forfeit.",
     "timeout": "Make it quicker, or give a larger --move-time, here and in tournaments.",
     "startup": "It must import, and be constructed with the arguments of its spec alone.",
+    "unrepeatable": "Draw from self.rng, and keep no state in globals, files or the clock.",
+}
+PROGRAM_ADVICE = {
+    "illegal": "Answer each request with one line, and with a legal action.",
+    "timeout": "Flush each line. If it needs longer, give a larger --move-time.",
+    "startup": "It must build, start and answer its greeting.",
+    "unrepeatable": "Draw from the seed that comes with each reset, and go by no clock.",
 }
 MAX_MOVES = 2_000  # for each seat; the game that passes this is finished
 
@@ -64,30 +72,34 @@ def check_agent(
     move_time: float | None = None,
     startup_time: float | None = None,
     memory: int | None = None,
+    clock: str | float | None = None,
+    sandbox: bool = False,
 ) -> dict[str, str]:
     """Play up to `games` games in each seat, twice. Returns what each check saw.
 
-    `agent` is a spec, a class or an object, and the last three options are a tournament's limits.
+    `agent` is a spec, a class or an object, and the last five options are a tournament's limits.
     Raises `CheckError` with all that is wrong.
     """
     game, games = load_game(game), whole_number("games", games, 1, BLOCK)
-    limits = given_limits(move_time, startup_time, memory)
+    limits = given_limits(move_time, startup_time, memory, clock=clock, sandbox=sandbox)
     (label, hosts), findings = host_entrant(agent, game, limits), Findings()
     with hosts, contained_side_effects():
         host = hosts[label]
+        is_program = isinstance(hosts.lineup.sources[label], ProgramSource)
+        advice = ADVICE | PROGRAM_ADVICE if is_program else ADVICE
         with findings.checking("legal") as saw:
-            first = _play(host, game, games)
+            first = _play(host, game, games, advice)
             saw(f"{len(first.moves):,} moves, and no fault")
         Logs(None).add(hosts.take_printed())
         if findings.problems or not first.moves:
             return findings.verdict()
         with findings.checking("repeatable") as saw:
-            again = _play(host, game, games).moves
+            again = _play(host, game, games, advice).moves
             for seen, one, other in zip(first.seen, first.moves, again, strict=False):
                 if one != other:
                     raise Problem(
-                        f"with the same seed it played {one}, then {other}, at {seen.key!r}. Draw "
-                        "from self.rng, and keep no state in globals, files or the clock."
+                        f"with the same seed it played {one}, then {other}, at {seen.key!r:.200}. "
+                        + advice["unrepeatable"]
                     )
             saw("the same seed gave the same moves")
         if host.is_policy() or (host.has_strategy() and tree_or_none(game)):
@@ -99,7 +111,7 @@ def check_agent(
     return findings.verdict()
 
 
-def _play(host: Host, game: Game, games: int) -> _Trial:
+def _play(host: Host, game: Game, games: int, advice: dict[str, str]) -> _Trial:
     trial = _Trial()
     for seat in range(game.num_players):
         rollout = SingleRollout(game.states(), fixed_streams("check", game.num_players))
@@ -117,7 +129,7 @@ def _play(host: Host, game: Game, games: int) -> _Trial:
                             rollout.move(rng.choice(rollout.legal_actions()))
         except Fault as fault:
             raise Problem(
-                f"in seat {seat}: {fault.cause.rstrip('.')}. {ADVICE[fault.status]}"
+                f"in seat {seat}: {fault.cause.rstrip('.')}. {advice[fault.status]}"
             ) from fault.__cause__
     return trial
 

@@ -8,12 +8,24 @@ from arena.play.blocks import Block, find_stop
 from arena.stats.confidence_sequence import Decision
 from arena.stats.record import decision_so_far
 from arena.store.sqlite import RunInfo, Store, StoredTable
-from arena.tournament.tasks import Play
+from arena.tournament.tasks import Play, PlayTimeoutsAgain
 
 TREE_GAMES_A_TASK = 100_000
 SECONDS_A_TASK = 3  # about the most that an interruption loses, unless one block takes longer
 SHORTEST_TASK = 0.25  # seconds; each has its forks, its transaction and its walk of the tree
 TASKS_WANTED = 32  # enough to share out evenly, and few enough to cost little
+
+
+def timeouts(store: Store) -> list[PlayTimeoutsAgain]:
+    """A task for each stored block that has a forfeit on time."""
+    faults, tasks = store.faults(), []
+    for table in store.tables():
+        own = faults[table.id]
+        for number in sorted({each.deal // BLOCK for each in own if each.status == "timeout"}):
+            (block,) = store.blocks(table, range(number, number + 1))
+            within = tuple(fault for fault in own if fault.deal // BLOCK == number)
+            tasks.append(PlayTimeoutsAgain(table, block._replace(faults=within)))
+    return tasks
 
 
 class Backlog:

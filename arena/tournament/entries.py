@@ -14,15 +14,15 @@ from arena.core.errors import one_line
 from arena.core.games import Game
 from arena.core.progress import log
 from arena.core.text import printable
-from arena.loading.entrants import Candidate, read_candidate, spec_text
+from arena.loading.entrants import MAX_LABEL, Candidate, read_candidate, spec_text
 from arena.loading.folders import distinct_tails, find_entrants
+from arena.loading.programs import ProgramSource
 from arena.loading.sources import BrokenSource, CodeSource, SavedSource, Source
 from arena.loading.user_code import CodeLocation
 from arena.training.entrants import source_of
 from arena_kernels.errors import ArenaError
 
 MAX_ENTRANTS = 500
-MAX_LABEL = 200
 
 
 class Entry(NamedTuple):
@@ -33,6 +33,7 @@ class Entry(NamedTuple):
     folder: Path = Path()  # what its paths are relative to
     place: str = ""  # the file that it is written in, for errors
     found: bool = False  # in a folder or by a pattern, and not named by the user
+    owns_folder: bool = False  # whether it was found alone in a folder that has its label
 
 
 def entries_of(agents: Mapping[str, Any] | Iterable[Any]) -> list[Entry]:
@@ -43,14 +44,14 @@ def entries_of(agents: Mapping[str, Any] | Iterable[Any]) -> list[Entry]:
     return [Entry(thing) for thing in agents]
 
 
-def read_entries(entries: list[Entry], game: Game) -> list[Candidate]:
+def read_entries(entries: list[Entry], game: Game, sandboxed: bool = False) -> list[Candidate]:
     """The candidates, in order of label."""
     entries = [each for entry in entries for each in _expanded(entry)]
     if not 2 <= len(entries) <= MAX_ENTRANTS:
         raise ArenaError(
             f"a tournament takes from 2 to {MAX_ENTRANTS} entrants, not {len(entries):,}"
         )
-    candidates = [_read(entry, game) for entry in entries]
+    candidates = [_read(entry, game, sandboxed) for entry in entries]
     _relabel_checkpoints(candidates, entries)
     _relabel_clashes(candidates, entries)
     label, count = Counter(each.label for each in candidates).most_common(1)[0]
@@ -103,7 +104,12 @@ def _expanded(entry: Entry) -> list[Entry]:
         found = find_entrants(spec_text(entry.thing).strip(), entry.folder)
     if found is None:
         return [entry]
-    return [entry._replace(thing=path, label=label, found=True) for label, path in found]
+    return [
+        entry._replace(
+            thing=path, label=label, found=True, owns_folder=path.stem != label == path.parent.name
+        )
+        for label, path in found
+    ]
 
 
 @contextmanager
@@ -116,12 +122,12 @@ def _placed(entry: Entry) -> Iterator[None]:
         raise ArenaError(f"{entry.place}: {error}") from error
 
 
-def _read(entry: Entry, game: Game) -> Candidate:
+def _read(entry: Entry, game: Game, sandboxed: bool) -> Candidate:
     with _placed(entry):
         if entry.found:
-            candidate = Candidate("", str(entry.thing), _found_source(entry.thing, game))
+            candidate = Candidate("", str(entry.thing), _found_source(entry, game))
         else:
-            candidate = read_candidate(entry.thing, game, entry.folder)
+            candidate = read_candidate(entry.thing, game, entry.folder, sandboxed=sandboxed)
         label = candidate.label if entry.label is None else entry.label
         if isinstance(label, str):
             label = _storable(label)
@@ -141,14 +147,16 @@ def _storable(text: str) -> str:
     return re.sub("[\udc80-\udcff]", lambda byte: f"\\x{ord(byte[0]) & 0xFF:x}", text)
 
 
-def _found_source(path: Path, game: Game) -> Source:
+def _found_source(entry: Entry, game: Game) -> Source:
     """Whatever is wrong with one entrant of a folder is its own fault, and stops no run."""
+    path = entry.thing
     try:
         if path.is_file():
             path.open("rb").close()
-            return CodeSource(CodeLocation(path.resolve(), "", ""), {}, lenient=True)
+            return CodeSource(CodeLocation(path.resolve(), "", ""), {}, True, entry.owns_folder)
         source = source_of(read_candidate(path.resolve(), game), game)
-        source.factory(game)
+        if not isinstance(source, ProgramSource):
+            source.factory(game)
     except Exception as error:
         return BrokenSource(_storable(one_line(error)))
     return source

@@ -112,7 +112,8 @@ class WorkerContext:
         game = game_under(root, job.game)
         ours = {label: source.installed_code() for label, source in sources.items()}
         require_same(worker, bundle.installed, ours)
-        self.job = replace(job, lineup=replace(job.lineup, sources=sources))
+        private = tuple(mirrored(path, root) for path in job.lineup.private) + job.lineup.private
+        self.job = replace(job, lineup=replace(job.lineup, sources=sources, private=private))
         self.hosts = Hosts(game, self.job.lineup, mirrored(bundle.folder, root))
         threadpool_limits(1)
 

@@ -50,6 +50,10 @@ class Rules(Limits):
         return self.deals or (10_000 if self.until_decided else 1_000)
 
     @property
+    def has_seed(self) -> bool:
+        return "seed" in self.model_fields_set
+
+    @property
     def limits(self) -> Limits:
         return Limits(**self.model_dump(include=set(Limits.model_fields)))
 
@@ -60,6 +64,7 @@ class Options(Rules):
     in_process: bool = False
     scheduler: str | None = None
     kernels: str = DEFAULT_KERNELS
+    replay_timeouts: bool = False
 
     @property
     def budget(self) -> Budget:

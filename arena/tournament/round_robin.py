@@ -35,6 +35,9 @@ def round_robin(
     scheduler: str | None = None,
     kernels: str = DEFAULT_KERNELS,
     openings: int | str | os.PathLike[str] | None = None,
+    clock: str | float | None = None,
+    sandbox: bool = False,
+    replay_timeouts: bool = False,
 ) -> Results:
     """Play `deals` (1,000) deals at every table, each in every seating, and measure every entrant.
 

@@ -1,10 +1,13 @@
 """Run a tournament from start to finish."""
 
 import platform
+import secrets
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from importlib.metadata import version
+from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
@@ -28,7 +31,7 @@ from arena.report.exports import write_folder
 from arena.stats.analysis import Analysis
 from arena.store.sqlite import Entrant, RunInfo, Store
 from arena.store.versions import GAME, Versions
-from arena.tournament.backlog import Backlog
+from arena.tournament.backlog import Backlog, timeouts
 from arena.tournament.entries import Entry, read_entries
 from arena.tournament.measuring import measure_entrants
 from arena.tournament.options import Options, Rules
@@ -40,11 +43,14 @@ from arena.training.cache import Cache
 from arena.training.entrants import source_of
 from arena_kernels.errors import ArenaError
 
+GUESSABLE = 2**48
+
 
 def run_tournament(game: Game, entries: list[Entry], options: Options) -> Analysis:
     with ExitStack() as stack:
         stack.enter_context(threadpool_limits(1))
-        run = _Tournament(game, read_entries(entries, game), options)
+        files = {Path(entry.place) for entry in entries if entry.place}
+        run = _Tournament(game, read_entries(entries, game, options.sandbox), options, files)
         stack.enter_context(run.hosts)
         pool = _pool(game, options, stack)
         run.load()
@@ -83,14 +89,22 @@ def _pool(game: Game, options: Options, stack: ExitStack) -> Pool | None:
 
 
 class _Tournament:
-    def __init__(self, game: Game, candidates: list[Candidate], options: Options) -> None:
+    def __init__(
+        self, game: Game, candidates: list[Candidate], options: Options, files: Iterable[Path]
+    ) -> None:
+        """`files` are the tournament's own, which no sandbox shows."""
         if game.num_players < 2:
             raise ArenaError(f"{game.spec} has one seat, and a tournament needs two or more")
         self.game, self.candidates, self.options = game, candidates, options
         self.gauntlet = _label_meant(options.gauntlet, [each.label for each in candidates])
         self.openings = read_openings(options.openings, game)
         load_kernels(options.kernels)  # a wrong name is refused before any work
-        self.lineup = Lineup(None if options.in_process else options.limits)
+        sources = (each.origin for each in candidates if isinstance(each.origin, Source))
+        private = [Path.cwd(), *files, options.out, *(source.path for source in sources)]
+        self.lineup = replace(
+            Lineup.under(options.limits, in_process=options.in_process),
+            private=tuple(path.resolve() for path in private if path),
+        )
         self.hosts = Hosts(game, self.lineup)
         self.logs = Logs(options.out / "logs" if options.out else None)
 
@@ -107,6 +121,8 @@ class _Tournament:
                         raise ArenaError(f"{each.place or each.label}: {error}") from error
 
     def play(self, store: Store, pool: Pool | None) -> None:
+        if self.options.sandbox:
+            self._keep_the_seed_secret(store.info())
         game, options, sources = self.game, self.options, self.lineup.sources
         self._refuse_a_different_run(store)
         self.versions, origin, out = Versions(store), game.loaded_from, options.out
@@ -178,6 +194,14 @@ class _Tournament:
             versions=versions | {"python": platform.python_version()},
         )
 
+    def _keep_the_seed_secret(self, old: RunInfo | None) -> None:
+        """An agent could find a small seed by trying each against its own generator."""
+        if not self.options.has_seed:
+            seed = old.seed if old and old.others.get("sandbox") else secrets.randbits(63)
+            self.options = self.options.model_copy(update={"seed": seed})
+        elif self.options.seed < GUESSABLE:
+            log.warning("An entrant could find so small a seed. Leave it out, and one is drawn.")
+
     def _refuse_a_different_run(self, store: Store) -> None:
         old, game, seed = store.info(), self.game, self.options.seed
         if old and (old.game, old.game_version, old.seed) != (game.spec, game.version, seed):
@@ -189,10 +213,12 @@ class _Tournament:
 
     def _fingerprint(self, label: str) -> str:
         """Games under other limits, or from when it could not start, are not mixed in."""
-        limits = self.options.limits.model_dump_json() if self.hosts.isolates(label) else ""
+        limits = self.options.limits.fingerprint() if self.hosts.isolates(label) else ""
         _, failure = self.lineup.findings.get(label, (False, ""))
         source = self.lineup.sources[label]
         code, rest = source.fingerprint(), [self.game_version, limits, "unfit" if failure else ""]
+        if self.lineup.control and self.lineup.has_clock:
+            rest.append(self.lineup.control.fingerprint())
         rest += [self.openings.fingerprint()] if self.openings else []
         return self.versions.resolve(
             label, source.files, lambda files: combined(code, files, *rest)
@@ -203,6 +229,8 @@ class _Tournament:
         for label in self.lineup.sources:
             if label in tabulation.strategies or not self.hosts.examine(label):
                 continue
+            if self.lineup.has_clock:  # it plays as an agent
+                continue
             flaw = tabulation.flaws.get(label, "")
             if not flaw.startswith(INCONSISTENT):
                 flaw = batch_flaw(self.hosts[label], self.game)
@@ -212,6 +240,13 @@ class _Tournament:
                 log.warning("%r is asked one game at a time, as %s", label, flaw)
 
     def _play_tables(self, store: Store, info: RunInfo, workers: Workers) -> None:
+        if self.options.replay_timeouts:
+            tasks = timeouts(store)
+            with progress_bar("Playing the forfeits on time again", len(tasks)) as show:
+                for done, (task, block) in enumerate(workers.run(tasks), 1):
+                    self.versions.save(task.labels)
+                    store.add_blocks(task.table.id, [block])
+                    show(done, "")
         backlog = Backlog(store, info)
         if backlog.stored_games:
             log.info("%s games are already in %s.", f"{backlog.stored_games:,}", self.options.out)

@@ -27,6 +27,9 @@ class Job:
     strategies: Mapping[str, FloatArray]
     openings: Openings
 
+    def referee(self, hosts: Hosts, table: StoredTable) -> Referee:
+        return Referee(self.seed, hosts, self.strategies, table, self.openings)
+
 
 @dataclass(frozen=True)
 class Play:
@@ -38,7 +41,20 @@ class Play:
         return self.table.members
 
     def do(self, job: Job, hosts: Hosts) -> list[Block]:
-        return Referee(job.seed, hosts, job.strategies, self.table, job.openings).play(self.deals)
+        return job.referee(hosts, self.table).play(self.deals)
+
+
+@dataclass(frozen=True)
+class PlayTimeoutsAgain:
+    table: StoredTable
+    block: Block  # with its faults
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.table.members
+
+    def do(self, job: Job, hosts: Hosts) -> Block:
+        return job.referee(hosts, self.table).play_timeouts_again(self.block)
 
 
 @dataclass(frozen=True)
@@ -57,7 +73,7 @@ class Measure:
             return Measurement(failure=fault.cause, budget=self.budget.amount_for(hosts.game))
 
 
-Task = Play | Measure
+Task = Play | PlayTimeoutsAgain | Measure
 Outcome = tuple[Any, Mapping[str, bytes]]  # a task's result, and what its entrants printed
 
 

@@ -11,9 +11,9 @@ from arena.core.files import claim_folder
 from arena.core.games import Game
 from arena.core.kernel_set import DEFAULT_KERNELS
 from arena.core.trainer import Trainer
+from arena.hosting.as_agent import AgentOfHost
 from arena.hosting.contract import Limits
 from arena.hosting.hosts import Hosts, Lineup
-from arena.hosting.in_process import InProcessHost
 from arena.loading.checkpoints import SavedPolicy
 from arena.loading.entrants import Candidate, read_candidate
 from arena.loading.games import load_game
@@ -27,16 +27,20 @@ from arena_kernels.errors import whole_number
 def load_agent(spec: str | os.PathLike[str], game: Game | str) -> Agent:
     """Any agent spec, set up for `game`. A trainer is trained first."""
     game = load_game(game)
-    return start_agent(source_of(read_candidate(spec, game), game).factory(game), game)
+    label, hosts = host_entrant(spec, game, None)
+    if hosts.isolates(label):
+        return start_agent(lambda: AgentOfHost(hosts, label), game)
+    return start_agent(hosts.lineup.sources[label].factory(game), game)
 
 
 def host_entrant(
     thing: Any, game: Game, limits: Limits | None, kernels: str = DEFAULT_KERNELS
 ) -> tuple[str, Hosts]:
     """The label of a spec, a class or an object, and the hosts that have it alone."""
-    candidate = read_candidate(thing, game)
-    source = source_of(candidate, game, kernels=kernels)
-    return candidate.label, Hosts(game, Lineup(limits, {candidate.label: source}))
+    lineup = Lineup.under(limits) if limits else Lineup(None)
+    candidate = read_candidate(thing, game, sandboxed=bool(limits and limits.sandbox))
+    lineup.sources[candidate.label] = source_of(candidate, game, kernels=kernels)
+    return candidate.label, Hosts(game, lineup)
 
 
 def source_of(
@@ -50,7 +54,8 @@ def source_of(
         rival = source_of(
             read_candidate(vars(recipe.config)["opponent"], game), game, cache, kernels
         )
-    opponent = Opponent(game, InProcessHost(rival, game)) if rival else None  # it is imported here
+    # The opponent is imported here.
+    opponent = Opponent(game, Hosts(game, Lineup(None, {"": rival}))[""]) if rival else None
     with cache.folder_for(recipe, game, kernels, rival) if cache else nullcontext() as folder:
         if folder and (saved := finished_policy(folder, recipe)):
             return SavedSource(saved)

@@ -89,6 +89,24 @@ cdef class Asker:
         return int.from_bytes(self.slowly(None if request_sent else request, start), "little")
 
 
+def quick_exchange(int reader, int writer, bytes request not None):
+    """Write to a program and wait a millisecond for its reply, on pipes that do not block.
+
+    Returns the number of bytes written, and those read. Nothing is written if it has output waiting.
+    """
+    cdef char reply[PIPE_BUF]
+    cdef const char* data = request
+    cdef Py_ssize_t size, sent = 0, length = len(request)
+    cdef pollfd ready = pollfd(reader, POLLIN, 0)
+    with nogil:
+        size = read(reader, reply, PIPE_BUF)
+        if size < 0:
+            sent = max(write(writer, data, length), 0)
+            if sent == length and poll(&ready, 1, 1) > 0:
+                size = read(reader, reply, PIPE_BUF)
+    return sent, reply[:max(size, 0)]
+
+
 def answer_moves(
     int reader, int writer, int asking, int done, agent, observation_type, int num_actions,
     source_from_bytes, checked_action, check, double seconds,

@@ -21,6 +21,7 @@ class CompiledGame(arena.TreeGame):
 
     constant_sum = 0.0
     max_tree_nodes = 20_000_000
+    moves_are_public = False
     rules: Rules
 
     @abstractmethod

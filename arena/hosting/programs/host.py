@@ -1,0 +1,134 @@
+"""A program as an entrant. Each life is a new process."""
+
+import contextlib
+import tempfile
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from arena.core.arrays import FloatArray
+from arena.core.exact_backend import ExactBackend
+from arena.core.observation import ObservationBatch
+from arena.hosting.clock import ClockedAgent
+from arena.hosting.contract import Connection, Fault, Host, HostedAgent, Limits
+from arena.hosting.logs import Log
+from arena.hosting.programs.builds import built
+from arena.hosting.programs.gtp import GtpSpeaker
+from arena.hosting.programs.line_protocol import LineSpeaker
+from arena.hosting.programs.pipes import Pipes, Running
+from arena.hosting.programs.speaker import Speaker, Terms
+from arena.hosting.sandbox import View
+from arena.hosting.views import command_view
+from arena.loading.own_files import less_private
+from arena.loading.programs import ProgramSource
+from arena.loading.snapshots import temporary_root
+
+if TYPE_CHECKING:
+    from arena.hosting.hosts import Hosts
+
+HOME = Path("/bot")  # where a sandbox shows a built folder
+NO_POLICY = "a program gives moves, and no probabilities"
+
+
+class ProgramHost(Host):
+    def __init__(self, source: ProgramSource, label: str, hosts: "Hosts") -> None:
+        lineup, self._source, self._private = hosts.lineup, source, list(hosts.private)
+        clock = lineup.control if lineup.has_clock else None
+        told = lineup.control.most if lineup.control and not clock else None
+        limits = lineup.limits or Limits(move_time=told)  # a process always has limits
+        self.terms = Terms(hosts.game, source.program, limits, clock)
+        self._examined = label in lineup.findings
+        self.failure = lineup.findings.get(label, (False, ""))[1]
+        self._log: Log | None = None
+        self._printed, self._texts = bytearray(), dict[Any, bytes]()
+
+    @property
+    def log(self) -> Log:
+        self._log = self._log or Log(self._printed)
+        return self._log
+
+    @cached_property
+    def _built(self) -> Path:
+        source = self._source
+        if self.terms.limits.sandbox:
+            own = less_private(source.own, source.folder, self._private)
+            source = replace(
+                source, own=tuple(own), executables=source.executables.intersection(own)
+            )
+        return built(source, self.terms.limits, self.log, self._private)
+
+    @cached_property
+    def _view(self) -> View | None:
+        if not self.terms.limits.sandbox:
+            return None
+        if self._source.owns_folder:
+            return View({HOME: self._built}, self._private, HOME)
+        return command_view(self._source, self._private)
+
+    def speaker(self, seat: int, seed: int, stack: contextlib.ExitStack) -> Speaker:
+        """A built program runs among links to its files, so what it writes is its own."""
+        if self.failure:
+            raise Fault("startup", self.failure)
+        terms, folder = self.terms, self._source.folder
+        if self._source.owns_folder and not self._view:
+            scratch = tempfile.TemporaryDirectory(dir=temporary_root(), ignore_cleanup_errors=True)
+            folder = Path(stack.enter_context(scratch))
+            for path in self._built.iterdir():
+                (folder / path.name).symlink_to(path)
+        run = partial(Running, terms.program.run, folder, self._view, terms.limits.memory)
+        start = partial(Pipes, run, self.log, pauses=terms.clock is not None)
+        if terms.program.protocol == "uci":
+            from arena.hosting.programs.uci import UciSpeaker  # it needs OpenSpiel
+
+            return UciSpeaker(start, terms, seat, seed)
+        if terms.program.protocol == "gtp":
+            return GtpSpeaker(start, terms, seat, seed)
+        return LineSpeaker(start, terms, seat, seed, self._texts)
+
+    def is_policy(self) -> bool:
+        if not self._examined:
+            self._examined = True
+            with contextlib.closing(self.connect()) as connection:
+                try:
+                    connection.spawn(0, 0)
+                except Fault as fault:
+                    self.failure = fault.cause
+        return False
+
+    def strategy(self, backend: ExactBackend) -> FloatArray:
+        raise Fault("startup", NO_POLICY)
+
+    def connect(self) -> Connection:
+        return ProgramConnection(self)
+
+    def take_printed(self) -> bytes:
+        if self._log:
+            self._log.drain()
+        printed = bytes(self._printed)
+        self._printed.clear()
+        return printed
+
+    def close(self) -> None:
+        if self._log:
+            self._log.close()
+        self._log = None
+        self._texts.clear()
+
+
+class ProgramConnection(Connection):
+    def __init__(self, host: ProgramHost) -> None:
+        self._host, self._life = host, contextlib.ExitStack()
+
+    def spawn(self, seat: int, seed: int) -> HostedAgent:
+        self.close()
+        speaker = self._host.speaker(seat, seed, self._life)
+        self._life.callback(speaker.close)
+        clock = self._host.terms.clock
+        return ClockedAgent(speaker, clock) if clock else speaker
+
+    def ask(self, batch: ObservationBatch) -> FloatArray:
+        raise Fault("startup", NO_POLICY)
+
+    def close(self) -> None:
+        self._life.close()

@@ -1,0 +1,62 @@
+"""What every protocol's agent has: a program, which is started again after a fault."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from arena.core.games import Game
+from arena.core.observation import Observation
+from arena.core.seeds import stream
+from arena.hosting.clock import TimeControl
+from arena.hosting.contract import Fault, HostedAgent, Limits
+from arena.hosting.programs.pipes import EXIT_SECONDS, Pipes
+from arena.loading.programs import Program
+
+
+@dataclass(frozen=True)
+class Terms:
+    game: Game
+    program: Program
+    limits: Limits
+    clock: TimeControl | None
+
+
+class Speaker(HostedAgent):
+    finishes = False
+
+    def __init__(self, start: Callable[[], Pipes], terms: Terms, seat: int, seed: int) -> None:
+        self._start_pipes, self.terms, self.seat, self._seed = start, terms, seat, seed
+        self.act = self.untimed_act
+        self._start()
+
+    def _start(self) -> None:
+        self.pipes = self._start_pipes()
+        self.pipes.begin(self.terms.limits.startup_time)
+        try:
+            self.greet()
+        except Fault as fault:
+            self.pipes.end()
+            late = " to answer its greeting. Flush each line" if fault.status == "timeout" else ""
+            raise Fault("startup", fault.cause.replace(" s", " s" + late, 1)) from None
+        self.pipes.finish()
+
+    def reset(self, game: int) -> None:
+        if not self.pipes.alive:
+            self._start()
+        self.new_game(stream("program", self._seed, game) % 2**31)
+
+    def untimed_act(self, observation: Observation) -> Any:
+        return self.timed_act(observation, self.terms.limits.call_time)[0]
+
+    def finish(self, observation: Observation, returns: Sequence[float]) -> None:
+        pass
+
+    def close(self) -> None:
+        self.pipes.end(EXIT_SECONDS)
+
+    @abstractmethod
+    def greet(self) -> None: ...
+
+    @abstractmethod
+    def new_game(self, seed: int) -> None: ...

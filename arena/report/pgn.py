@@ -1,0 +1,49 @@
+"""Chess games in Portable Game Notation. It needs python-chess."""
+
+from typing import Any
+
+from arena.core.games import Game
+from arena.core.text import printable
+from arena.loading.programs import GAMES
+from arena.report.replay import replay
+from arena.stats.record import Record
+from arena_kernels.errors import ArenaError
+
+BLACK, WHITE = 0, 1  # OpenSpiel's seats
+
+
+def to_pgn(record: Record, game: Game, game_id: int) -> str:
+    if game.name != GAMES["uci"]:
+        raise ArenaError(f"PGN is for {GAMES['uci']}, and this run is of {game.spec}")
+    try:
+        import chess.pgn
+    except ImportError:
+        raise ArenaError("PGN needs python-chess: pip install chess") from None
+
+    shown, board = replay(record, game, game_id), chess.Board()
+    if shown.steps and shown.steps[0][0] is None:  # chance sets the pieces up, in Chess960
+        table, deal, seating = record.locate(game_id)
+        state: Any = game.seeded_state(0)
+        state.apply(table.moves(deal, seating)[0])
+        board = chess.Board(str(state), chess960=True)
+    for seat, move, _ in shown.steps:
+        if seat is not None:
+            board.push_san(move)
+    written = chess.pgn.Game.from_board(board)
+    lead = shown.returns[WHITE] - shown.returns[BLACK]
+    tags = {
+        "Event": "agent-arena",
+        "Round": str(game_id),
+        "White": shown.seating[WHITE],
+        "Black": shown.seating[BLACK],
+        "Result": "1-0" if lead > 0 else "0-1" if lead < 0 else "1/2-1/2",
+    }
+    if clock := record.info.others.get("clock"):
+        tags["TimeControl"] = clock
+    if shown.faults:
+        late = any("forfeits (timeout)" in fault for fault in shown.faults)
+        tags["Termination"] = "time forfeit" if late else "rules infraction"
+        written.end().comment = printable("; ".join(shown.faults))
+    for name, value in tags.items():
+        written.headers[name] = printable(value).replace("\\", "\\\\").replace('"', '\\"')
+    return f"{written}\n"
