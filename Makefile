@@ -29,7 +29,7 @@ test-lowest:
 	$(PYTHON) .ci/lowest/constraints.py > $(LOWEST)/constraints.txt
 	cd $(LOWEST) && $(LOWEST_PIP) Cython setuptools
 	cd $(LOWEST) && ARENA_QUICK_BUILD=1 $(LOWEST_PIP) --no-build-isolation \
-		'./source[chess,classic,cluster,openspiel,tensorboard]'
+		'./source[chess,classic,cluster,llm,openspiel,tensorboard]'
 	cd $(LOWEST) && venv/bin/python source/.ci/lowest/play.py
 
 lint: setup

@@ -12,6 +12,7 @@ from .adapters.openspiel_policies import (
 )
 from .adapters.pettingzoo_registry import register_envs as register_envs
 from .core.agents import Agent as Agent, Policy as Policy
+from .core.drawing import draw_board as draw_board, draw_cards as draw_cards
 from .core.errors import ArenaError as ArenaError, NoTreeError as NoTreeError
 from .core.exploitability import Exploitability as Exploitability
 from .core.games import Game as Game, TreeGame as TreeGame

@@ -111,6 +111,23 @@ class OpenSpielGame(OutsideGame, TreeGame):
             return OpenSpielStates(self)
         return super().states(keys=keys)
 
+    def describe_rules(self) -> str:
+        """OpenSpiel has no rules as text."""
+        settings = {k: v for k, v in self._parameters.items() if isinstance(v, int | float)}
+        listed = ", ".join(f"{k} {v}" for k, v in sorted(settings.items()) if "seed" not in k)
+        rules = super().describe_rules().replace(self.name, self.type.long_name, 1)
+        return f"{rules} Its settings are: {listed}." if listed else rules
+
+    def describe_position(self, obs: Observation) -> str:
+        if not self.moves_are_public or self.type.dynamics != Type.Dynamics.SEQUENTIAL:
+            return super().describe_position(obs)
+        state, names = self.initial_state(), []
+        for move in map(int, moves_in(obs)):
+            names.append(state.move_name(move))
+            state.apply(move)
+        history = ", ".join(names) or "none"
+        return f"You are seat {obs.seat}. You see:\n{obs.view}\nThe moves so far: {history}"
+
     def describe_actions(self, obs: Observation) -> list[str]:
         if not self.moves_are_public:
             return super().describe_actions(obs)

@@ -38,3 +38,14 @@ Clock = Annotated[
     typer.Option(metavar="10+0.1", help="Each seat's seconds for a game, and for each move."),
 ]
 Sandbox = Annotated[bool, typer.Option("--sandbox", help="Confine entrants, with bubblewrap.")]
+StoredGame = Annotated[
+    str | None, typer.Option(help="The game's spec, if it is in a file or a module.")
+]
+RankBy = Annotated[
+    str | None,
+    typer.Option(metavar="MEASURE", help="return, elo, nash or exploitability. [default: return]"),
+]
+LabelPattern = Annotated[
+    str | None,
+    typer.Option(metavar="PATTERN", help="canvas, moodle, blackboard, or such as 'hw3_{label}_*'."),
+]

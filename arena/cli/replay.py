@@ -1,7 +1,7 @@
 """`arena replay`."""
 
-import shlex
 import textwrap
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -21,20 +21,23 @@ def replay(
         str | None, typer.Option(metavar="LABEL", help="Show one of this entrant's worst games.")
     ] = None,
     views: Annotated[bool, typer.Option("--views", help="Show what each mover saw.")] = False,
-    game: Annotated[
-        str | None, typer.Option(help="The game's spec, if it is in a file or a module.")
-    ] = None,
+    game: options.StoredGame = None,
     pgn: Annotated[
         bool, typer.Option("--pgn", help="Print a chess game as PGN; with no id, all of them.")
     ] = False,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a page to step through.")
+    ] = None,
 ) -> None:
     """Show a stored game, move by move."""
-    from arena.loading.games import load_game
-    from arena.loading.trust import is_installed_game
+    from arena.cli.stored_game import stored_game
+    from arena.core.files import write_atomically
     from arena.report import replay as replays
     from arena.stats.analysis import Analysis
     from arena.store.sqlite import Store
 
+    if html and pgn:
+        raise ArenaError("give --html or --pgn, not both")
     analysis = Analysis(Store.for_reading(folder))
     info = analysis.record.info
     if agent is not None:
@@ -44,19 +47,17 @@ def replay(
         if agent not in worst:
             raise ArenaError(f'"{agent}" has no games that count here.{did_you_mean(agent, worst)}')
         game_id = worst[agent]
-    if not (spec := game or info.address):
-        raise ArenaError(f"{info.game} was made in Python. Name its file with --game.")
-    if not (game or is_installed_game(spec)):
-        raise ArenaError(
-            f"{folder} names code as its game, and that runs only when you name it. If you trust "
-            f"it, add --game {shlex.quote(spec)}"
-        )
-    rules = load_game(spec)
-    if (rules.spec, rules.version) != (info.game, info.game_version):
-        raise ArenaError(
-            f"{folder} holds games of {info.game} (version {info.game_version}), not of "
-            f"{rules.spec} (version {rules.version})"
-        )
+    rules = stored_game(info, folder, game)
+    if html:
+        from arena.report.replay_page import render_replay
+
+        page = render_replay(analysis.record, rules, game_id or 0)
+        try:
+            write_atomically(html, page)
+        except (OSError, ValueError) as error:
+            raise ArenaError(f"cannot write {html}: {getattr(error, 'strerror', error)}") from None
+        print(html)
+        return
     if pgn:
         from arena.report.pgn import to_pgn
 

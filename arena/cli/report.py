@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 
 from arena.cli import options
+from arena.core.progress import log
+from arena_kernels.errors import ArenaError
 
 
 def report(
@@ -12,21 +14,42 @@ def report(
     games: Annotated[
         bool, typer.Option("--games", help="Also write games.csv, a row for each game and seat.")
     ] = False,
+    public: Annotated[
+        bool, typer.Option("--public", help="Also write a page with no private matter.")
+    ] = False,
+    feedback: Annotated[
+        bool, typer.Option("--feedback", help="Also write a private page for each entrant.")
+    ] = False,
+    rank_by: options.RankBy = None,
+    game: options.StoredGame = None,
 ) -> None:
     """Rebuild a run's report and CSV files, and export its leaderboard as Markdown and LaTeX."""
-    from arena.core.files import claim_folder, write_atomically
+    from arena.cli.stored_game import stored_game
+    from arena.core.files import reporting_in, write_atomically
     from arena.report import exports
+    from arena.report.feedback import write_feedback
+    from arena.report.public import PAGE, PSEUDONYMS
     from arena.stats.analysis import Analysis
     from arena.store.sqlite import Store
 
-    analysis = Analysis(Store.for_reading(folder))
-    written = ["report.html", "leaderboard.csv", "head_to_head.csv", "faults.csv"]
+    analysis = Analysis(Store.for_reading(folder), rank_by and rank_by.strip().casefold())
     texts = {"leaderboard.md": exports.to_markdown, "leaderboard.tex": exports.to_latex}
-    with claim_folder(folder, subfolders=()):
-        exports.write_folder(analysis, folder)
+    exports.write_folder(analysis, folder, public)
+    with reporting_in(folder):
         for name, convert in texts.items():
             write_atomically(folder / name, convert(analysis).encode())
         if games:
             exports.write_games(analysis, folder / "games.csv")
-    for name in [*written, *texts, *["games.csv"] * games]:
+    if feedback:
+        try:
+            rules = stored_game(analysis.record.info, folder, game)
+        except ArenaError as error:
+            if game:
+                raise
+            log.warning("The pages have no games to step through. %s", error)
+            rules = None
+        write_feedback(analysis, folder, rules)
+    written = ["report.html", "leaderboard.csv", "head_to_head.csv", "faults.csv", *texts]
+    written += ["games.csv"] * games + [PAGE] * public + ["feedback"] * feedback
+    for name in written + [PSEUDONYMS] * (public or feedback):
         print(folder / name)

@@ -62,8 +62,25 @@ def run(
     replay_timeouts: Annotated[
         bool, typer.Option("--replay-timeouts", help="Play the games lost on time again.")
     ] = False,
+    schedule: Annotated[
+        str | None, typer.Option(help="round_robin, ladder or knockout. [default: round_robin]")
+    ] = None,
+    games: Annotated[
+        int | None, typer.Option(help="A ladder's whole budget. [default: 100 for each entrant]")
+    ] = None,
+    seeding: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Seed a knockout from this earlier run.")
+    ] = None,
+    rank_by: options.RankBy = None,
+    roster: Annotated[
+        str | None, typer.Option(metavar="FILE.csv", help="Who should have handed in.")
+    ] = None,
+    label_pattern: options.LabelPattern = None,
+    live: Annotated[
+        bool, typer.Option("--live", help="Keep the report and a public page fresh as it runs.")
+    ] = False,
 ) -> None:
-    """Play a round robin, and write its leaderboard as CSV."""
+    """Play a tournament, and write its leaderboard as CSV."""
     from arena.loading.games import game_in
     from arena.tournament.entries import entries_of
     from arena.tournament.options import Options, TournamentFile

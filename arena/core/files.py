@@ -1,16 +1,20 @@
 """Write files whole and never through a link, and keep two runs out of one folder."""
 
 import errno
+import hashlib
 import os
+import re
+import shutil
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from arena.core.errors import SystemFailure
 from arena_kernels.errors import ArenaError
 
 RUN_SUBFOLDERS = ("logs", "trained")
+MARK = ".derived"  # in a folder that may be emptied and written again
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -91,6 +95,20 @@ def claim_folder(folder: Path | None, subfolders: Iterable[str] = RUN_SUBFOLDERS
 
 
 @contextmanager
+def reporting_in(folder: Path) -> Iterator[None]:
+    """Wait for any other process that is writing the folder's derived files. A run may go on."""
+    import filelock
+
+    refuse_links([folder / ".report.lock"])
+    with _naming_a_full_disk(folder), ExitStack() as stack:
+        try:
+            stack.enter_context(filelock.FileLock(folder / ".report.lock"))
+        except PermissionError as error:
+            raise ArenaError(f"cannot use {folder} as a folder: {error.strerror}") from None
+        yield
+
+
+@contextmanager
 def _naming_a_full_disk(folder: Path) -> Iterator[None]:
     try:
         yield
@@ -101,3 +119,23 @@ def _naming_a_full_disk(folder: Path) -> Iterator[None]:
             f"cannot write {error.filename or f'in {folder}'}: {error.strerror}. Make room on the "
             "disk; the same command carries on."
         ) from error
+
+
+def name_for(label: str) -> str:
+    """For a file: the label if it is plain, or else its plain parts and a hash to keep it apart."""
+    plain = re.sub(r"[^\w-]+", "_", label)[:50]
+    if plain != label:
+        plain += "-" + hashlib.sha256(label.encode(errors="replace")).hexdigest()[:8]
+    return plain
+
+
+def fresh_folder(folder: Path) -> Path:
+    """An empty folder for derived files. One that holds anybody else's files is refused."""
+    refuse_links([folder])
+    if folder.exists():
+        if not (folder.is_dir() and ((folder / MARK).exists() or not any(folder.iterdir()))):
+            raise ArenaError(f"{folder} is in the way, and was not written here. Move it.")
+        shutil.rmtree(folder)
+    folder.mkdir(parents=True)
+    (folder / MARK).touch()
+    return folder

@@ -112,6 +112,23 @@ class Game(ABC):
             return ", ".join(f"{name} {value}" for name, value in view._asdict().items())
         return str(view)
 
+    def draw_view(self, view: Any) -> str | None:
+        """An observation's `view`, as an SVG picture for replays. With None, they show its text."""
+        return None
+
+    def describe_rules(self) -> str:
+        """The rules, for a person or a language model who has never seen the game."""
+        return (
+            f"The game is {self.name}, for {self.num_players} seats, numbered from 0. "
+            f"A seat's return is from {self.min_return:g} to {self.max_return:g}."
+        )
+
+    def describe_position(self, obs: Observation) -> str:
+        """What a seat sees, and its history. It must be made from `obs` alone."""
+        seen = self.describe(obs.view)
+        history = "" if obs.key in seen else f"\nAll that you have seen so far: {obs.key}"
+        return f"You are seat {obs.seat}. You see:\n{seen}{history}"
+
     def describe_actions(self, obs: Observation) -> list[str]:
         """The name of each of `obs.legal_actions`, in that position."""
         names = getattr(obs._source, "names", None)

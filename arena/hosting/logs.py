@@ -1,7 +1,6 @@
 """Keep what isolated entrants print, up to a cap for each, and their tracebacks beyond it."""
 
 import contextlib
-import hashlib
 import os
 import re
 import sys
@@ -9,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from arena.core.files import name_for
 from arena.core.text import printable
 from arena.hosting.channel import CHUNK
 
@@ -72,7 +72,7 @@ class Logs:
     def restart(self, labels: Iterable[str]) -> None:
         """Empty the logs of entrants that have a new version."""
         for label in labels if self._folder else ():
-            Path(str(self._folder), _file_name(label)).unlink(missing_ok=True)
+            Path(str(self._folder), log_name(label)).unlink(missing_ok=True)
 
     def add(self, printed: Mapping[str, bytes]) -> None:
         for label, text in printed.items():
@@ -82,7 +82,7 @@ class Logs:
                 sys.stderr.write(_for_a_terminal(kept.decode(errors="replace")))
             else:
                 self._folder.mkdir(exist_ok=True)
-                with (self._folder / _file_name(label)).open("ab") as file:
+                with (self._folder / log_name(label)).open("ab") as file:
                     file.write(self._kept(label, text, file.tell(), FILE_BYTES))
 
     def _kept(self, label: str, text: bytes, used: int, cap: int) -> bytes:
@@ -108,9 +108,5 @@ def _for_a_terminal(text: str) -> str:
     return re.sub(r"[^\n\t]+", lambda run: printable(run[0]), text.replace("\r\n", "\n"))
 
 
-def _file_name(label: str) -> str:
-    """The label if it is plain. Otherwise its plain parts, and a hash to keep it apart."""
-    plain = re.sub(r"[^\w-]+", "_", label)[:50]
-    if plain != label:
-        plain += "-" + hashlib.sha256(label.encode(errors="replace")).hexdigest()[:8]
-    return f"{plain}.log"
+def log_name(label: str) -> str:
+    return f"{name_for(label)}.log"

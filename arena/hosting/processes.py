@@ -19,7 +19,7 @@ from arena.hosting.contract import STATUSES, Fault
 from arena.hosting.descendants import children_of
 from arena.hosting.logs import Log
 from arena.hosting.sandbox import EmptySandbox, View, breach_in
-from arena.hosting.supervision import ProcessTree, ending, wait_for
+from arena.hosting.supervision import ProcessTree, ending, wait_for, wait_for_exit
 from arena.hosting.system_limits import LIMITS, naming_the_limit
 from arena.hosting.wire import pack
 from arena_kernels.errors import ArenaError
@@ -113,6 +113,8 @@ class Process:
             except (EOFError, OSError) as error:
                 if getattr(error, "errno", None) in LIMITS:
                     raise
+                if self.sandbox:  # the process outside it passes on how the inner one ended
+                    wait_for_exit(self._pid, STACK_SECONDS)
                 code = self.end()
                 raise Fault("crash", self.tree.breach or ending(code)) from None
             self.seconds = time.monotonic() - started

@@ -31,6 +31,15 @@ def ending(code: int) -> str:
     return f"its process exited with status {code}"
 
 
+def wait_for_exit(pid: int, seconds: float) -> None:
+    """It is not reaped, so its id stays its own."""
+    deadline, pause = time.monotonic() + seconds, 0.0001
+    with contextlib.suppress(psutil.Error):
+        process = psutil.Process(pid)
+        while time.monotonic() < deadline and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(pause := min(1.5 * pause, 0.01))
+
+
 def wait_for(descriptor: int, event: int, log: Log, since: float, seconds: float) -> None:
     """Until the descriptor is ready, while the log is kept from filling."""
     poll = select.poll()
@@ -58,6 +67,7 @@ class ProcessTree:
         global _watching
         self._roots, self._memory, self._further = roots, memory, further
         self._paused: list[int] = []
+        self._seen: dict[int, psutil.Process] = {}  # these check that an id is still theirs
         self.breach = ""
         with _lock:
             _watched.add(self)
@@ -89,6 +99,19 @@ class ProcessTree:
             _send(pid, signal.SIGSTOP)
         for pid in stopped:
             _send(pid, signal.SIGKILL)
+        for orphan in list(self._seen.values()):
+            with contextlib.suppress(psutil.Error):
+                orphan.kill()
+
+    def list_processes(self) -> list[int]:
+        """They are remembered, so that `kill` reaches those whose parent has gone by then."""
+        pids = list(self._walk())
+        seen = {pid: each for pid, each in list(self._seen.items()) if each.is_running()}
+        for pid in set(pids).difference(self._roots, seen):
+            with contextlib.suppress(psutil.Error):
+                seen[pid] = psutil.Process(pid)
+        self._seen = seen
+        return pids
 
     def release(self) -> None:
         """Call this before its roots are reaped."""
@@ -96,7 +119,7 @@ class ProcessTree:
             _watched.discard(self)
 
     def check(self) -> None:
-        pids = list(self._walk())
+        pids = self.list_processes()
         if self._further:
             self.breach = self._further(sum(len(threads_of(pid)) for pid in pids))
         if not self.breach and _exceeds(pids, (self._memory + self.uncharged) << 20):

@@ -35,6 +35,7 @@ class Candidate:
     spec: str
     origin: Source | Recipe
     place: str = ""  # the file that it is written in, for errors
+    id: str = ""  # of its author, as a platform's export gives it
 
 
 def read_candidate(
@@ -69,7 +70,9 @@ def _read(text: str, game: Game, folder: Path, sandboxed: bool) -> tuple[str, So
         return call_text(location.name, spec.arguments), CodeSource(location, spec.arguments)
     path = find_path(spec.target, folder)
     registered = plugins().find(("agent", "trainer"), spec.target)
-    if not registered and programs.is_program_folder(path):
+    # `program`, `uci` and `gtp` need arguments, so by itself such a name is a folder's.
+    shadowed = registered and (spec.arguments or registered.module != programs.__name__)
+    if not shadowed and programs.is_program_folder(path):
         if spec.arguments:
             raise ArenaError(f"{path} takes no arguments. Put them in its {programs.BOT_FILE}.")
         return path.resolve().name, programs.folder_program(path, game)

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from arena.core.progress import log
 from arena.core.registry import plugins
 from arena.core.text import printable
 from arena.loading.checkpoints import MANIFEST
+from arena.loading.hand_ins.archives import UNREADABLE
 from arena.loading.programs import BOT_FILE
 from arena.loading.user_code import find_path
 from arena_kernels.errors import ArenaError
@@ -23,6 +25,7 @@ MAX_SOURCE = 2**24  # bytes of a file that are searched
 IMPORT = re.compile(r"(?:^|[;:])[ \t]*(?:from +(\w+)[\w.]* +import\b|import +([\w., ]+))", re.M)
 SUBCLASS = re.compile(r"^[ \t]*class +\w+ *\(", re.M)
 ACTS = re.compile(r"\bdef +(?:act|probabilities)\b|^[ \t]+(?:act|probabilities) *=", re.M)
+TESTS = re.compile(r"\bdef +test|\bimport +(?:pytest|unittest)")
 
 # Unlike Path's methods, these never raise.
 _is_file, _is_folder = os.path.isfile, os.path.isdir
@@ -33,7 +36,7 @@ def find_entrants(text: str, folder: Path) -> list[tuple[str, Path]] | None:
     path = find_path(text, folder)
     if not text or plugins().find(("agent", "trainer"), text):
         return None
-    if _is_folder(path) and not _is_one_entrant(path):
+    if _is_folder(path) and not is_one_entrant(path):
         matches, unmatched = sorted(path.iterdir()), []
     elif "*" in text and "(" not in text and "=" not in text:
         pattern = find_path(text, Path(glob.escape(str(folder))))
@@ -42,12 +45,14 @@ def find_entrants(text: str, folder: Path) -> list[tuple[str, Path]] | None:
     else:
         return None
     code = [each for each in matches if each.suffix.casefold() == ".py" and _is_file(each)]
-    outlines = {each: _outline(each) for each in code if not _named(each, TOOLING)}
+    outlines = _outlines(code)
     used = {each for outline in outlines.values() for each in outline.neighbours}
     agents = {each for each in outlines if _may_be_an_agent(each, outlines)}
     visible = [each for each in matches if not _named(each, HIDDEN)]
     found = [each for each in visible if each in outlines and (each in agents or each not in used)]
-    found += [each for each in visible if _is_one_entrant(each)]
+    found += [each for each in visible if is_one_entrant(each)]
+    stems = {each.with_suffix("") for each in found}
+    found += [k for k in visible if k.with_suffix("") not in stems and _is_packed_entrant(k)]
     if not found and matches and path == matches[0].parent:  # as with runs/method/seed
         matches = visible = found = [each.parent for each in _glob(_below(path))]
     if not found:
@@ -60,7 +65,40 @@ def find_entrants(text: str, folder: Path) -> list[tuple[str, Path]] | None:
     return list(zip(_labels(found), found, strict=True))
 
 
-def _is_one_entrant(folder: Path) -> bool:
+def agent_files(code: list[Path]) -> list[Path]:
+    """Of one hand-in's Python files, those that seem to define an agent that no other builds on."""
+    outlines = _outlines(code)
+    agents = [each for each in outlines if _may_be_an_agent(each, outlines)]
+    used = {other for each in agents for other in outlines[each].neighbours}
+    return [each for each in agents if each not in used] or agents
+
+
+def _outlines(code: list[Path]) -> dict[Path, "_Outline"]:
+    """Less the tooling. `test_*.py` is somebody's bot if it has an agent and no test."""
+    outlines = {each: _outline(each) for each in code}
+    return {
+        each: outline
+        for each, outline in outlines.items()
+        if not _named(each, TOOLING) or (outline.subclasses and outline.acts and not outline.tests)
+    }
+
+
+def _is_packed_entrant(path: Path) -> bool:
+    """A notebook that defines an agent, or a zip with code in it. A broken zip is somebody's too."""
+    if not _is_file(path):
+        return False
+    if path.suffix.casefold() == ".ipynb":
+        return _outline(path).acts
+    if path.suffix.casefold() != ".zip":
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return any(k.endswith((".py", ".ipynb", ".zip", BOT_FILE)) for k in archive.namelist())
+    except UNREADABLE:
+        return True
+
+
+def is_one_entrant(folder: Path) -> bool:
     return _is_file(folder / MANIFEST) or _is_file(folder / BOT_FILE)
 
 
@@ -125,6 +163,7 @@ class _Outline(NamedTuple):
     neighbours: set[Path]  # the modules and packages beside it that have those names
     subclasses: bool  # whether it has a class with a base
     acts: bool  # whether it defines `act` or `probabilities`
+    tests: bool = False
 
 
 def _outline(path: Path) -> _Outline:
@@ -141,7 +180,8 @@ def _outline(path: Path) -> _Outline:
     }
     beside = (path.parent / (name + suffix) for name in imports for suffix in ("", ".py"))
     neighbours = {each for each in beside if each != path and os.path.lexists(each)}
-    return _Outline(imports, neighbours, bool(SUBCLASS.search(source)), bool(ACTS.search(source)))
+    shows = (bool(pattern.search(source)) for pattern in (SUBCLASS, ACTS, TESTS))
+    return _Outline(imports, neighbours, *shows)
 
 
 def _may_be_an_agent(path: Path, outlines: dict[Path, _Outline]) -> bool:

@@ -31,6 +31,10 @@ class Openings:
     def apply_to(self, games: Rollouts) -> None:
         games.set_openings(self.decisions, self.lines)
 
+    def rotated(self, places: int) -> "Openings":
+        first = places % (len(self.lines) or 1)
+        return Openings(self.decisions, self.lines[first:] + self.lines[:first])
+
     def fingerprint(self) -> str:
         return f"openings {hashlib.sha256(repr(self).encode()).hexdigest()[:16]}"
 

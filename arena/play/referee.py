@@ -45,7 +45,8 @@ class Referee:
         table: Table,
         openings: Openings = NO_OPENINGS,
     ) -> None:
-        self._game, self._seed, self._table = hosts.game, seed, table
+        self._game, self._seed, self._table = hosts.game, table.seed_in(seed), table
+        openings = openings.rotated(self._seed) if table.round else openings
         self._hosts, self._strategies, self._openings = hosts, strategies, openings
         self._tree = tree_or_none(self._game)
         self._connections: dict[Seating, dict[int, Connection]] = {}

@@ -12,6 +12,7 @@ from arena.stats.analysis import Analysis
 from arena.training.metrics import headline_curve
 
 MAX_STEPS = 150  # of a sample game; the end is kept
+MAX_ALL_STEPS = 50_000
 MAX_TEXT = 2_000
 
 
@@ -21,15 +22,13 @@ def store_attachments(analysis: Analysis, game: Game, sources: Mapping[str, Sour
         for label, source in sources.items()
         if isinstance(source, SavedSource) and source.saved.folder
     }
-    analysis.store.add_attachment(
-        "curves", {label: curve for label, curve in curves.items() if curve}
-    )
-    replays = {}
+    analysis.attach("curves", {label: curve for label, curve in curves.items() if curve})
+    replays, most = {}, min(MAX_STEPS, MAX_ALL_STEPS // len(sources))
     try:
         for label, game_id in worst_games(analysis):
             shown = replay(analysis.record, game, game_id)
-            cut = {"steps": shown.steps[-MAX_STEPS:], "end": shown.end[:MAX_TEXT]}
-            replays[label] = asdict(shown) | cut | {"skipped": len(shown.steps[:-MAX_STEPS])}
+            cut = {"steps": shown.steps[-most:], "end": shown.end[:MAX_TEXT]}
+            replays[label] = asdict(shown) | cut | {"skipped": len(shown.steps[:-most])}
     except FOREIGN_FAILURES as error:  # a game's wording must not cost a run its tables
         log.warning("The report has no sample games: %s", one_line(error))
-    analysis.store.add_attachment("replays", replays)
+    analysis.attach("replays", replays)

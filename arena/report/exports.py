@@ -6,14 +6,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from arena.core.files import replacing, write_atomically
+from arena.core.files import replacing, reporting_in, write_atomically
 from arena.core.text import printable
 from arena.report import summary
+from arena.report.csv_files import to_csv
 from arena.report.page import render_page
+from arena.report.public import write_public_page
 from arena.stats import frames
 from arena.stats.analysis import Analysis
 
-FORMULA_STARTS = ("=", "+", "-", "@")
 LATEX = {
     **{char: "\\" + char for char in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -27,33 +28,20 @@ LATEX = {
 }
 
 
-def write_folder(analysis: Analysis, folder: Path) -> None:
-    write_atomically(folder / "leaderboard.csv", to_csv(analysis.leaderboard))
-    write_atomically(folder / "head_to_head.csv", to_csv(analysis.head_to_head))
-    write_atomically(folder / "faults.csv", to_csv(analysis.faults))
-    write_atomically(folder / "report.html", render_page(analysis).encode(errors="replace"))
+def write_folder(analysis: Analysis, folder: Path, public: bool = False, refresh: int = 0) -> None:
+    with reporting_in(folder):
+        write_atomically(folder / "leaderboard.csv", to_csv(analysis.leaderboard))
+        write_atomically(folder / "head_to_head.csv", to_csv(analysis.head_to_head))
+        write_atomically(folder / "faults.csv", to_csv(analysis.faults))
+        write_atomically(folder / "report.html", render_page(analysis, refresh))
+        if public:
+            write_public_page(analysis, folder, refresh)
 
 
 def write_games(analysis: Analysis, path: Path) -> None:
     with replacing(path) as partial, partial.open("wb") as file:
         for part in frames.games(analysis.record):
             file.write(to_csv(part, header=not file.tell()))
-
-
-def to_csv(table: pd.DataFrame, *, header: bool = True) -> bytes:
-    """Text that a spreadsheet would run gets a leading apostrophe."""
-
-    def inert(value: object) -> object:
-        if isinstance(value, str) and (
-            value.lstrip().startswith(FORMULA_STARTS) or value.startswith(("\t", "\r"))
-        ):
-            return "'" + value
-        return value
-
-    text = table.select_dtypes(exclude=["number", "bool"])
-    # With this line ending, the writer quotes text that holds either of its characters.
-    safe = table.assign(**text.map(inert))
-    return safe.to_csv(index=False, header=header, lineterminator="\r\n").encode()
 
 
 def _short_rows(analysis: Analysis) -> list[tuple[str, ...]]:

@@ -16,7 +16,7 @@ from arena.core.text import printable
 from arena.report.summary import gain_column, shown_gains
 from arena.training.curve import STYLES, plain_ticks
 
-MAX_NAMED = 8
+MAX_NAMED = 12
 MAX_ROWS = 40
 SETTINGS: Any = {
     "svg.fonttype": "none",
@@ -95,20 +95,37 @@ def strength_plot(board: pd.DataFrame) -> Plot:
         )
         axes.vlines(gains, board["ci_low"], board["ci_high"], color="#999")
         axes.plot(gains, board["mean_return"], "o", color=STYLES[0][0])
-        for number, (gain, row) in enumerate(zip(gains, board.to_dict("records"), strict=True)):
-            left = gain > (gains.min() + gains.max()) / 2
-            axes.annotate(
-                _short(row["agent"]) if len(board) <= MAX_NAMED else str(row["rank"]),
-                (gain, row["mean_return"]),
-                xytext=(-6 if left else 6, -11 if number % 2 else 4),
-                textcoords="offset points",
-                ha="right" if left else "left",
-                fontsize=10,
-            )
+        if gains.min() > 0 and gains.max() > 30 * gains.min():
+            axes.set_xscale("log")
+            plain_ticks(axes.xaxis, gains.max() / gains.min())
         axes.margins(0.1)
+        named = list(zip(board["agent"], gains, board["mean_return"], strict=True))[:MAX_NAMED]
+        _label_points(axes, named)
         bounds = "lower_bound" in set(board["exploitability_method"])
         axes.set(xlabel=f"lower bound on {name}" if bounds else name, ylabel="mean return")
     return plot
+
+
+def _label_points(axes: Axes, points: list[tuple[str, float, float]]) -> None:
+    """The names stand in a column beside the axes, a line apart, each joined to its point."""
+    (bottom, top), gap = axes.get_ylim(), 1 / MAX_NAMED
+    points = sorted(points, key=lambda point: (point[2], point[1]))
+    heights = [(y - bottom) / (top - bottom) for _, _, y in points]
+    for k in range(1, len(heights)):
+        heights[k] = max(heights[k], heights[k - 1] + gap)
+    for k in reversed(range(len(heights))):
+        heights[k] = min(heights[k], heights[k + 1] - gap if heights[k + 1 :] else 1)
+    line = {"arrowstyle": "-", "color": "#bbb", "linewidth": 0.7, "relpos": (0, 0.5), "shrinkB": 4}
+    for (label, x, y), height in zip(points, heights, strict=True):
+        axes.annotate(
+            _short(label),
+            (x, y),
+            (1.03, height),
+            textcoords="axes fraction",
+            va="center",
+            fontsize=10,
+            arrowprops=line,
+        )
 
 
 def curves_plot(name: str, curves: Mapping[str, Any]) -> Plot:

@@ -1,6 +1,6 @@
 """A stored game, move by move, in the game's own words."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,12 +29,21 @@ class Replay:
     faults: list[str]
 
 
-def replay(record: Record, game: Game, game_id: int, *, views: bool = False) -> Replay:
+def replay(
+    record: Record,
+    game: Game,
+    game_id: int,
+    *,
+    views: bool = False,
+    watch: Callable[[Any], None] = lambda state: None,
+) -> Replay:
+    """`watch` is shown the first state, and the state after each move."""
     table, deal, number = record.locate(game_id)
     seating = table.seatings[number]
-    chance, *_ = streams_of(record.info.seed, seating)
+    chance, *_ = streams_of(table.seed, seating)
     state: Any = game.seeded_state(deal_seed(chance, deal), rendered=True)
     steps: list[tuple[int | None, str, str]] = []
+    watch(state)
     for move in table.moves(deal, number):
         seat = state.current_player()
         possible = dict(state.chance_outcomes()) if seat == CHANCE else state.legal_actions()
@@ -43,6 +52,7 @@ def replay(record: Record, game: Game, game_id: int, *, views: bool = False) -> 
         saw = game.describe(state.observe(seat).view) if views and seat != CHANCE else ""
         steps.append((None if seat == CHANCE else seat, state.move_name(move), saw))
         state.apply(move)
+        watch(state)
     paid = table.games(range(deal - deal % BLOCK, deal + 1)).returns[number, :, -1]
     faults = [
         f"{seating[fault.seat]} forfeits ({fault.status}): {fault.cause}"
@@ -65,9 +75,9 @@ def _changed(game: Game, game_id: int) -> ArenaError:
     )
 
 
-def worst_games(analysis: Analysis) -> Iterator[tuple[str, int]]:
-    """Each entrant's worst game in the first block against the opponent that hurt it most."""
-    record, meetings = analysis.record, analysis.tally.meetings
+def worst_games(analysis: Analysis, opponents: int = 1) -> Iterator[tuple[str, int]]:
+    """Each entrant's worst game in the first block against the opponents that hurt it most."""
+    record, pairs = analysis.record, analysis.head_to_head
     tables = {
         (label, other): number
         for number, table in reversed(list(enumerate(record.tables)))
@@ -75,10 +85,10 @@ def worst_games(analysis: Analysis) -> Iterator[tuple[str, int]]:
         for other in table.members
         if table.deals
     }
-    for label, opponents in analysis.tally.opponents.items():
-        if opponents:
-            _, hardest = min((meetings[label, other].mean, other) for other in opponents)
-            table = record.tables[tables[label, hardest]]
-            games = table.games(range(BLOCK))
-            own = np.where(games.played, table.own(label, games.returns).min(axis=1), np.inf)
-            yield label, record.first_game_ids[tables[label, hardest]] + int(own.T.argmin())
+    counted = pairs["agent"].isin(record.disqualified) | ~pairs["opponent"].isin(record.disqualified)
+    hardest = pairs[counted].sort_values(["agent", "mean_return", "opponent"]).groupby("agent")
+    for label, other in hardest.head(opponents)[["agent", "opponent"]].itertuples(index=False):
+        table = record.tables[tables[label, other]]
+        games = table.games(range(BLOCK))
+        own = np.where(games.played, table.own(label, games.returns).min(axis=1), np.inf)
+        yield label, record.first_game_ids[tables[label, other]] + int(own.T.argmin())

@@ -41,14 +41,14 @@ class Results:
 
     def cycles(self) -> list[tuple[str, ...]]:
         """Entrants of whom each surely beats the next, and the last the first. Clearest first."""
-        return self._analysis.ranks.cycles()
+        return self._analysis.figures.cycles()
 
     def plots(self) -> dict[str, Figure]:
         """New Matplotlib figures: "returns", and where there are such figures, "exploitability"
         against return and a "learning ..." curve for each score."""
         from arena.report import plots
 
-        found: dict[str, Figure] = {"returns": plots.returns_plot(self._analysis.leaderboard)}
+        found: dict[str, Figure] = {"returns": plots.returns_plot(self._analysis.standings)}
         if len(plotted := summary.plotted(self._analysis)):
             found["exploitability"] = plots.strength_plot(plotted)
         for score, curves in summary.curves_by_score(self._analysis).items():
@@ -58,14 +58,15 @@ class Results:
     @property
     def _title(self) -> str:
         info = self._analysis.record.info
-        return f"{info.game}, {info.deals:,} deals, seed {info.seed}"
+        size = "a ladder" if info.schedule == "ladder" else f"{info.deals:,} deals"
+        return f"{info.game}, {size}, seed {info.seed}"
 
     def _repr_html_(self) -> str:
         from arena.report.plots import returns_plot
 
         analysis, board = self._analysis, self._analysis.leaderboard
         table = pd.DataFrame(summary.short_columns(board))
-        return notebook.show(self._title, table, summary.remarks(analysis), returns_plot(board))
+        return notebook.show(self._title, table, summary.remarks(analysis), returns_plot(analysis.standings))
 
     def __repr__(self) -> str:
         board = self._analysis.leaderboard
@@ -77,6 +78,6 @@ class Results:
         return f"{self._title}\n{shown.to_string(index=False)}"
 
 
-def load_results(folder: str | os.PathLike[str]) -> Results:
-    """The results that a run left in `folder`."""
-    return Results(Analysis(Store.for_reading(Path(folder))))
+def load_results(folder: str | os.PathLike[str], *, rank_by: str | None = None) -> Results:
+    """The results that a run left in `folder`. `rank_by` takes the place of the run's own."""
+    return Results(Analysis(Store.for_reading(Path(folder)), rank_by))

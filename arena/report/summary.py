@@ -1,6 +1,6 @@
 """The leaderboard in short, as cells and sentences that the terminal and the exports share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -12,7 +12,7 @@ from arena.stats.analysis import Analysis
 from arena.stats.record import CountedTable
 from arena.stats.repeats import has_openings_file
 
-MAX_REMARKS = 3
+MAX_REMARKS, MAX_NAMED = 3, 5
 LOPSIDED = 1.2  # an interval that reaches this much further on one side shows both sides
 MARKS = {"sampled": "~", "lower_bound": "≥"}
 
@@ -62,7 +62,7 @@ def short_columns(board: pd.DataFrame) -> dict[str, list[str]]:
     form = f"z.{places(board)}f"
     margins = [margin_text(mean, low, high, form).removeprefix("±") for mean, low, high in ends]
     columns = {
-        "rank": [f"{rank}{'=' * tie}" for rank, tie in zip(board["rank"], tied, strict=True)],
+        "rank": [rank + "=" * tie for rank, tie in zip(cells(board["rank"], "{:.0f}"), tied, strict=True)],
         "agent": [printable(label) for label in board["agent"]],
         "return": cells(board["mean_return"], f"{{:+z.{places(board)}f}}"),
         "±95%": [
@@ -91,17 +91,17 @@ def ties(board: pd.DataFrame) -> list[str]:
 def cycles(analysis: Analysis) -> list[str]:
     return [
         f"{first} beats {', which beats '.join([*rest, first])}."
-        for first, *rest in analysis.ranks.cycles()
+        for first, *rest in analysis.figures.cycles()
     ]
 
 
 def repeats(analysis: Analysis) -> list[str]:
     """Where the games are less evidence than their number suggests."""
-    record, errors = analysis.record, analysis.margins.errors
+    record = analysis.record
     tables = [t for t in record.tables if t.period and record.disqualified.isdisjoint(t.members)]
     sentences = [_repeat(table, has_openings_file(record.info)) for table in tables]
     told = {label for table in tables for label in table.members}
-    labels = [k for k in record.labels if k not in told and errors[k].replayed_squares]
+    labels = [label for label in analysis.figures.replaying() if label not in told]
     if labels:
         sentences.append(
             f"The results of {', '.join(labels)} recur in every block of {BLOCK} deals, so their "
@@ -126,9 +126,51 @@ def _repeat(table: CountedTable, from_file: bool) -> str:
     return f"{who} {what}. Repeats count once. {remedy}"
 
 
+def overview(analysis: Analysis) -> str:
+    info, tables = analysis.record.info, analysis.record.tables
+    played = f"{len(analysis.standings):,} entrants played {_games(analysis):,} games"
+    if info.schedule == "ladder":
+        return f"{played} in {max(table.round for table in tables):,} rounds of a ladder."
+    deals = f"{'up to ' * info.until_decided}{info.deals:,} deal{'s' * (info.deals > 1)}"
+    stopped = " A table stopped once its result was clear, and the intervals allow for that."
+    return (
+        f"{played}{' in a knockout' * (info.schedule == 'knockout')}: {deals} at each table, each "
+        f"in every seating.{stopped * info.until_decided}"
+    )
+
+
+def _games(analysis: Analysis) -> int:
+    return sum(table.deals * len(table.seatings) for table in analysis.record.tables)
+
+
+def unfinished(analysis: Analysis) -> str:
+    if not analysis.record.unfinished:
+        return ""
+    return "Some games are still to play: this run is going on, or was interrupted."
+
+
+def upset(analysis: Analysis, names: Mapping[str, str] | None = None) -> str:
+    """Whom the leader surely loses to, if anyone. `names` stand in for labels."""
+    labels = [analysis.standings["agent"][0], *analysis.beating_the_leader()]
+    leader, *others = [names[label] for label in labels] if names else labels
+    if len(others) > MAX_NAMED:
+        others[MAX_NAMED:] = [f"{len(others) - MAX_NAMED} more"]
+    listed = " and ".join(filter(None, [", ".join(others[:-1]), *others[-1:]]))
+    return f"The leader, {leader}, surely loses to {listed}." if others else ""
+
+
 def remarks(analysis: Analysis) -> list[str]:
     """What a reader of the short columns must be told."""
-    board, lines = analysis.leaderboard, []
+    board, lines = analysis.standings, []
+    if analysis.record.info.schedule == "knockout":
+        lines.append("Ranked by the round reached. Returns are against different opponents.")
+    elif analysis.measure != analysis.asked_measure:
+        lines.append(f"Ranked by return, since no entrant has a figure for {analysis.asked_measure}.")
+    elif analysis.measure != "return":
+        lines.append(f"Ranked by {analysis.measure}.")
+    if "model" in set(board["method"]):
+        lines.append("A ladder: the figures are a model's, against the whole field.")
+    lines += filter(None, [upset(analysis)])
     sampled = board[board["exploitability_method"] == "sampled"]
     if len(sampled):
         widths = sampled["nash_conv_ci_high"] - sampled["nash_conv_ci_low"]
@@ -148,12 +190,12 @@ def remarks(analysis: Analysis) -> list[str]:
 
 def plotted(analysis: Analysis) -> pd.DataFrame:
     """The entrants that have both a return and a NashConv."""
-    board = analysis.leaderboard
+    board = analysis.standings
     return board[~board["disqualified"]].dropna(subset=["nash_conv", "mean_return"])
 
 
 def curves_by_score(analysis: Analysis) -> dict[str, dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
-    for label, curve in analysis.store.attachments().get("curves", {}).items():
+    for label, curve in analysis.attachments.get("curves", {}).items():
         found.setdefault(curve["name"], {})[label] = curve
     return found

@@ -2,44 +2,93 @@
 
 import weakref
 from functools import cached_property
+from typing import Any, Protocol
 
 import pandas as pd
 
 from arena.stats import frames
-from arena.stats.paired_differences import PairedDifferences
-from arena.stats.ranks import Ranks
+from arena.stats.bracket import ranked_by_round
+from arena.stats.confidence_intervals import ALPHA
+from arena.stats.ladder_figures import LadderFigures
+from arena.stats.rank_by import MEASURES, require_measure, reranked
 from arena.stats.record import Record
-from arena.stats.tally import Tally
+from arena.stats.table_figures import TableFigures
 from arena.store.sqlite import Store
 
 
+class Figures(Protocol):
+    """What a schedule's games show, ranked by mean return."""
+
+    def leaderboard(self) -> pd.DataFrame: ...
+    def head_to_head(self, order: list[str]) -> pd.DataFrame: ...
+    def seats(self) -> pd.DataFrame: ...
+    def cycles(self) -> list[tuple[str, ...]]: ...
+    def replaying(self) -> list[str]:
+        """The entrants whose results recur in every block."""
+
+    def surely_beating(self, label: str, alpha: float) -> list[str]: ...
+
+
 class Analysis:
-    """It owns the store. Its DataFrames are shared, so they must not be edited."""
+    """It closes the store unless that is `borrowed`. Its DataFrames must not be edited."""
 
-    def __init__(self, store: Store) -> None:
-        self.store, self.record = store, Record(store)
-        weakref.finalize(self, store.close)
+    def __init__(self, store: Store, rank_by: str | None = None, *, borrowed: bool = False) -> None:
+        if not borrowed:
+            weakref.finalize(self, store.close)
+        self.store = store
+        with store.reading():
+            self.record, self.attachments = Record(store), store.attachments()
+        info = self.record.info
+        self.seeds: list[str] = self.attachments.get("seeds", self.record.labels)  # of a knockout
+        self.asked_measure: str = rank_by or info.others.get("rank_by", "return")
+        require_measure(self.asked_measure, info.schedule, info.num_players, info.constant_sum)
+
+    def attach(self, name: str, value: Any) -> None:
+        self.store.add_attachment(name, value)
+        self.attachments[name] = value
 
     @cached_property
-    def tally(self) -> Tally:
-        return Tally(self.record)
+    def figures(self) -> Figures:
+        is_ladder = self.record.info.schedule == "ladder"
+        return (LadderFigures if is_ladder else TableFigures)(self.record)
 
     @cached_property
-    def margins(self) -> PairedDifferences:
-        return PairedDifferences(self.tally)
+    def _by_return(self) -> pd.DataFrame:
+        return self.figures.leaderboard()
 
     @cached_property
-    def ranks(self) -> Ranks:
-        return Ranks(self.tally, self.margins)
+    def measure(self) -> str:
+        """What it is ranked by: the mean return, if nobody has the figure that was asked for."""
+        known = self._by_return[MEASURES[self.asked_measure][0]].notna().any()
+        return self.asked_measure if known else "return"
+
+    @cached_property
+    def standings(self) -> pd.DataFrame:
+        """The entrants, best first."""
+        if self.record.info.schedule == "knockout":
+            return ranked_by_round(self._by_return, self.record, self.seeds)
+        by_return = self.measure == "return"
+        return self._by_return if by_return else reranked(self._by_return, self.measure)
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        return frames.leaderboard(self.tally, self.margins, self.ranks)
+        """The standings, and then those on the roster who have no entrant."""
+        people = self.attachments.get("roster")
+        return self.standings if people is None else frames.with_roster(self.standings, people)
 
     @cached_property
     def head_to_head(self) -> pd.DataFrame:
-        return frames.head_to_head(self.tally, self.margins, list(self.leaderboard["agent"]))
+        return self.figures.head_to_head(list(self.standings["agent"]))
 
     @cached_property
     def faults(self) -> pd.DataFrame:
         return frames.faults(self.record)
+
+    def beating_the_leader(self) -> list[str]:
+        """Those who surely do, with its opponents all tested at once (Bonferroni)."""
+        leader, pairs = self.standings["agent"][0], self.head_to_head
+        opponents = int((pairs["agent"] == leader).sum())
+        if not opponents or leader in self.record.disqualified:
+            return []
+        found = set(self.figures.surely_beating(leader, ALPHA / opponents))
+        return [label for label in self.standings["agent"] if label in found]

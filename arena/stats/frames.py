@@ -28,71 +28,47 @@ HEAD_TO_HEAD_COLUMNS = [
     *("raw_mean_return", "fault_free_mean_return", "welfare", "method"),
 ]
 FAULT_COLUMNS = ["agent", "status", "cause", "game_id", "table_id", "deal", "seat"]
+SEAT_COLUMNS = ["seat", "mean_return", "ci_low", "ci_high"]
+NO_GAMES = "no games that count: it has met nobody who is not disqualified"
+STILL_TO_PLAY = "games still to play: if the run was interrupted, its command carries on"
 DEALS_A_PART = 100_000
 
 
-def leaderboard(tally: Tally, margins: PairedDifferences, ranks: Ranks) -> pd.DataFrame:
-    record, all_faults = tally.record, faults(tally.record)
-    rows = []
-    for label, standing in ranks.rows().items():
-        meetings = [tally.meetings[label, other] for other in tally.opponents[label]]
-        rates = [meeting.points / meeting.sums.games for meeting in meetings]
-        own_faults = all_faults[all_faults["agent"] == label]
-        rows.append(
-            {
-                "agent": label,
-                "tied_with_next": False,
-                **standing,
-                **_means(tally, tally.overall[label], ranks.means[label], meetings),
-                **_interval(ranks.means[label], margins.of_label(label)),
-                "win_rate": fmean(rates) if rates else nan,
-                **_exploitability(record, label),
-                "faults": own_faults["game_id"].nunique(),
-                "disqualified": label in record.disqualified,
-                "note": _note(tally, margins, ranks, label, list(own_faults["cause"])),
-            }
-        )
+def leaderboard(record: Record, rows: list[dict[str, Any]]) -> pd.DataFrame:
+    """Adds what does not come from the games."""
+    for row in rows:
+        row |= _exploitability(record, row["agent"])
+        row["disqualified"] = row["agent"] in record.disqualified
     table = pd.DataFrame(rows, columns=LEADERBOARD_COLUMNS)
     return table.astype({"rank_low": "Int64", "rank_high": "Int64"})
 
 
-def _note(
-    tally: Tally, margins: PairedDifferences, ranks: Ranks, label: str, causes: list[str]
-) -> str | None:
-    notes = [_standing_note(tally, ranks, label, causes)]
-    if label not in tally.record.disqualified:
-        notes.append(_repeats_note(tally, margins, label))
-    return "; and ".join(filter(None, notes)) or None
+def with_roster(board: pd.DataFrame, people: list[dict[str, Any]]) -> pd.DataFrame:
+    """Those without an entrant have no rank."""
+    owners = {person["label"]: person for person in people}
+    known = {k: [owners.get(label, {}).get(k) for label in board["agent"]] for k in ("id", "name")}
+    idle = {"games": 0, "faults": 0, "disqualified": False, "tied_with_next": False}
+    absent = [
+        idle | {"agent": k["name"] or k["id"], "note": k["note"], "id": k["id"], "name": k["name"]}
+        for k in people
+        if k["label"] is None
+    ]
+    board = board.assign(**known).astype({"rank": "Int64"})
+    rows = pd.DataFrame([*board.to_dict("records"), *absent], columns=board.columns)
+    return rows.astype({k: kind for k, kind in board.dtypes.items() if k not in (*known, "note")})
 
 
-def _repeats_note(tally: Tally, margins: PairedDifferences, label: str) -> str | None:
-    opponents = tally.opponents[label]
-    if count := sum(tally.meetings[label, other].repeats for other in opponents):
-        return (
-            f"games that repeat, against {count} of {len(opponents)} opponents: they count once, "
-            "and --openings can vary them"
-        )
-    if margins.errors[label].replayed_squares:
-        return "results that recur in every block of 100 deals, which widens its interval"
-    return None
+def forfeits(record: Record) -> dict[str, tuple[int, str]]:
+    """Each offender's number of games with a fault, and its first cause."""
+    found = faults(record).groupby("agent").agg({"game_id": "nunique", "cause": "first"})
+    return {label: (count, cause) for label, count, cause in found.itertuples()}
 
 
-def _standing_note(tally: Tally, ranks: Ranks, label: str, causes: list[str]) -> str | None:
-    record, groups = tally.record, ranks.groups
+def note(record: Record, label: str, cause: str) -> str | None:
     if label in record.disqualified:
-        return f"disqualified: {causes[0]}"
-    if not tally.opponents[label]:
-        return "no games that count: it has met nobody who is not disqualified"
-    if len(groups) > 1:
-        number = next(number for number, group in enumerate(groups, 1) if label in group)
-        return f"a rank within group {number} of {len(groups)} only: the groups never met"
+        return f"disqualified: {cause}"
     if label in record.unfinished:
-        return "games still to play: the run was interrupted, and its command carries on"
-    if causes and tally.lowest < record.info.min_return:
-        return (
-            f"forfeits that pay {record.info.min_return:g}, where one game paid {tally.lowest:g}: "
-            "give the game's spec a min_return"
-        )
+        return STILL_TO_PLAY
     measured = record.measurements.get(label)
     if not (measured and measured.failure):
         return None
@@ -110,53 +86,6 @@ def _exploitability(record: Record, label: str) -> dict[str, Any]:
     values = {column: getattr(found, field, None) for column, field in fields.items()}
     numbers = {column: nan if value is None else value for column, value in values.items()}
     return numbers | {"exploitability_method": found.method if found else None}
-
-
-def head_to_head(tally: Tally, margins: PairedDifferences, order: list[str]) -> pd.DataFrame:
-    rows = []
-    for pair in ((label, other) for label in order for other in order):
-        if meeting := tally.meetings.get(pair):
-            rows.append(
-                {
-                    "agent": pair[0],
-                    "opponent": pair[1],
-                    **_means(tally, meeting.sums, meeting.mean, [meeting]),
-                    **_interval(meeting.mean, margins.of_pair(pair)),
-                    "wins": meeting.wins,
-                    "draws": meeting.draws,
-                    "losses": meeting.sums.games - meeting.wins - meeting.draws,
-                    "exact_return": meeting.exact,
-                }
-            )
-    return pd.DataFrame(rows, columns=HEAD_TO_HEAD_COLUMNS)
-
-
-def _interval(mean: float, margins: Margins) -> dict[str, float]:
-    return {"ci_low": mean - margins.below, "ci_high": mean + margins.above}
-
-
-def _means(tally: Tally, sums: Sums, mean: float, meetings: list[Meeting]) -> dict[str, Any]:
-    if not meetings:
-        return {"games": 0}
-    raw = all(each.sampled and not each.adjusted for each in meetings)
-    exact = not any(each.sampled for each in meetings)
-    return {
-        "games": sums.games,
-        "mean_return": mean,
-        "raw_mean_return": sums.total / sums.rows,
-        "fault_free_mean_return": sums.clean_total / sums.clean_rows if sums.clean_rows else nan,
-        "welfare": nan if tally.constant_sum else sums.welfare / sums.games,
-        "method": "exact" if exact else "raw" if raw else "adjusted",
-    }
-
-
-def seats(tally: Tally, margins: PairedDifferences) -> pd.DataFrame:
-    """Each seat's mean return, over all the games that count."""
-    rows = [
-        {"seat": seat, "mean_return": mean, **_interval(mean, margins.errors[seat].margins())}
-        for seat, mean in enumerate(tally.seat_means().tolist() if tally.seat_weights else ())
-    ]
-    return pd.DataFrame(rows, columns=["seat", "mean_return", "ci_low", "ci_high"])
 
 
 def faults(record: Record) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The games that count: the store's current tables, each cut at its limit, stop or decision."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -8,11 +9,13 @@ import numpy as np
 
 from arena.core.arrays import BoolArray, FloatArray
 from arena.core.seeds import BLOCK
-from arena.play.blocks import Block, FaultRecord, find_stop
+from arena.play.blocks import MAX_FAULTS, Block, FaultRecord, find_stop
 from arena.stats.confidence_sequence import Decision, Lead, Leads
 from arena.stats.repeats import Repeats
 from arena.store.sqlite import RunInfo, Store, StoredTable
 from arena_kernels.errors import ArenaError
+
+MOST_FORFEITED = 0.2  # of an entrant's games in a ladder
 
 
 class Games(NamedTuple):
@@ -54,8 +57,12 @@ class CountedTable:
         self.seatings, self.members, self.own = table.seatings, table.members, table.own
         self.exact = np.array(table.exact) if table.exact else None  # [seating, seat]
         self.sampled = self.exact is None or info.raw
+        # A run that is going on may have stored more since the store was opened.
+        faults = [fault for fault in faults if fault.deal < store.deals_played(table.id)]
         self.decision = decision_so_far(store, table, info, faults)
-        deals = self.decision.deals if self.decision and self.decision.made else info.deals
+        self.round, self.seed = table.round, table.seed_in(info.seed)
+        self.most_deals = table.own_deals or info.deals
+        deals = self.decision.deals if self.decision and self.decision.made else self.most_deals
         self.stop = find_stop(table.seatings, (fault for fault in faults if fault.deal < deals))
         self.deals = self.stop.deal + 1 if self.stop else min(deals, store.deals_played(table.id))
         self._raw = info.raw or self.stop is not None  # AIVAT is left out of a stopped table
@@ -66,7 +73,7 @@ class CountedTable:
     @cached_property
     def period(self) -> int | None:
         """The number of deals that all the later ones repeat, if they do."""
-        if self.exact is not None or self.stop:
+        if self.exact is not None or self.stop or self._table.own_deals:
             return None
         repeats = Repeats(self._table, self._info)
         for block, count in _blocks(self._store, self._table, self.deals, []):
@@ -111,8 +118,34 @@ class CountedTable:
             return Games(returns, returns, played, faulted)
         return Games(returns, returns - variates[:, :, :count], played, faulted)
 
+    def scores(self, games: Games, label: str) -> FloatArray:
+        """[seating, deal]. An offender loses to everyone, other offenders included."""
+        scores: FloatArray = self.own(label, games.returns).mean(axis=1)
+        if self.faults:
+            scores[self.own(label, games.faulted).any(axis=1) | ~games.played] = -np.inf
+        return scores
+
     def moves(self, deal: int, seating: int) -> list[int]:
         return self._store.moves(self._table, deal, seating)
+
+
+class Forfeits:
+    """A ladder's tables are short, so its rule for disqualification counts over all of them."""
+
+    def __init__(self) -> None:
+        self.games, self._forfeited, self._stopped = Counter[str](), Counter[str](), set[str]()
+
+    def add(self, table: CountedTable) -> None:
+        self.games.update(dict.fromkeys(table.members, table.deals * len(table.seatings)))
+        self._forfeited.update(table.seatings[each.seating][each.seat] for each in table.faults)
+        self._stopped |= table.stop.disqualified if table.stop else set()
+
+    def disqualified(self) -> set[str]:
+        return self._stopped | {
+            label
+            for label, count in self._forfeited.items()
+            if count >= MAX_FAULTS and count > MOST_FORFEITED * self.games[label]
+        }
 
 
 class Record:
@@ -128,6 +161,11 @@ class Record:
         self.disqualified = {
             label for table in self.tables if table.stop for label in table.stop.disqualified
         }
+        if info.schedule == "ladder":
+            forfeits = Forfeits()
+            for table in self.tables:
+                forfeits.add(table)
+            self.disqualified = forfeits.disqualified()
         counted = [table for table in self.tables if self.disqualified.isdisjoint(table.members)]
         self.unfinished = {k for table in counted if not table.finished for k in table.members}
         self.measurements = {
@@ -145,7 +183,7 @@ class Record:
     @cached_property
     def first_game_ids(self) -> list[int]:
         """Of each table. Its games follow in order of deal, and then of seating."""
-        sizes = [self.info.deals * len(table.seatings) for table in self.tables]
+        sizes = [table.most_deals * len(table.seatings) for table in self.tables]
         return [0, *np.cumsum(sizes).tolist()]
 
     def game_ids(self) -> Iterator[int]:

@@ -157,11 +157,7 @@ class Tally:
                 welfare,
             )
             self.table_sums[table, label].add(sums)
-            scores[label] = totals / copies
-            if table.faults:
-                # An offender loses to everyone, other offenders included: NaN is no win or draw.
-                offended = table.own(label, games.faulted).any(axis=1) | ~games.played
-                scores[label][offended] = -np.inf
+            scores[label] = table.scores(games, label)
         self._add_results(table, games, scores, first)
         if table.sampled and table.distinct_deals > first:
             self._add_sample(table, games, table.distinct_deals - first)

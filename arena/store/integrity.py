@@ -12,7 +12,7 @@ import numpy as np
 
 from arena.core.progress import progress_bar
 from arena.core.seeds import BLOCK
-from arena.store.schema import FORMAT, block_checksum, empty_store, table_checksums
+from arena.store.schema import FORMAT, block_checksum, empty_store, read_key, table_checksums
 
 QUICK_BLOCKS = 50_000  # so few are checked with no progress bar
 
@@ -73,7 +73,7 @@ def _verify_tables(db: sqlite3.Connection) -> dict[int, tuple[int, int]]:
         if table_id in current:
             seated.update(group)
             expected = [entrants.get(label) for label in sorted(set(group))]
-            require(json.loads(fingerprints) == expected, "a table's entrant is missing")
+            require(read_key(fingerprints)[0] == expected, "a table's entrant is missing")
             exact = json.loads(current.pop(table_id))
             fits = exact is None or np.array(exact, float).shape == shapes[table_id]
             require(fits, "a table's exact returns do not fit it")

@@ -38,6 +38,18 @@ BLOCK_COLUMNS = "table_id, block, deals, returns, lengths, moves, luck"
 _BLOCK_HEAD = struct.Struct("<6q").pack
 
 
+def write_key(fingerprints: list[str], round_: int, deals: int) -> str:
+    """`tables.fingerprints`. The list of a table that belongs to a round ends with that round."""
+    return json.dumps([*fingerprints, *[{"round": round_, "deals": deals}] * bool(round_)])
+
+
+def read_key(text: str) -> tuple[list[str], int, int]:
+    *fingerprints, last = json.loads(text)
+    if isinstance(last, dict):
+        return fingerprints, int(last["round"]), int(last["deals"])
+    return [*fingerprints, last], 0, 0
+
+
 def block_checksum(
     table_id: int,
     number: int,

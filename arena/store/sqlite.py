@@ -5,6 +5,7 @@ code's. The `entrants` and `current` rows say which of them make up the tourname
 """
 
 import json
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,7 +23,7 @@ from arena.play.blocks import Block, FaultRecord, read_moves, read_returns
 from arena.play.table import Table
 from arena.store.connection import Database, refusing_damage
 from arena.store.integrity import require, verify
-from arena.store.schema import BLOCK_COLUMNS, FORMAT, block_checksum, rows_checksum
+from arena.store.schema import BLOCK_COLUMNS, FORMAT, block_checksum, read_key, rows_checksum, write_key
 from arena_kernels.errors import ArenaError
 
 FILE = "results.sqlite"
@@ -47,6 +48,10 @@ class RunInfo:
     max_return: float | None = None  # 0.1 did not store it
     bounds_are_estimates: bool = False
 
+    @property
+    def schedule(self) -> str:
+        return str(self.others.get("schedule", "round_robin"))
+
 
 @dataclass(frozen=True)
 class Entrant:
@@ -69,6 +74,7 @@ class Store:
         self._file, self._db = file, file.db
         self._played: dict[int, int] = {}  # deals, by table id
         self._format = FORMAT
+        self._prints: dict[str, str] = {}  # of the run that is being written
 
     @classmethod
     def for_writing(cls, folder: Path | None) -> Self:
@@ -112,6 +118,16 @@ class Store:
             self._db.close()
             raise
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """What is read here is of one moment, although a run may be writing."""
+        if self._prints:  # this is the writer
+            yield
+            return
+        with self._db:
+            self._db.execute("BEGIN")
+            yield
+
     def finish_writing(self) -> None:
         self._file.commit()
 
@@ -154,20 +170,38 @@ class Store:
         tables: Iterable[tuple[Table, list[list[float]] | None]],
     ) -> None:
         """Make this the current tournament. Each table comes with its exact returns, if any."""
-        prints = {entrant.label: entrant.fingerprint for entrant in entrants}
-        exacts = [(table, json.dumps(exact)) for table, exact in tables]
+        self._prints = {entrant.label: entrant.fingerprint for entrant in entrants}
+        tables = list(tables)
         with self._writing():
             for name in ("run", "entrants", "current", "exhibits"):
                 self._delete(name)
             self._delete("measurements", "fingerprint = ?", LIVE)
             self._insert("run", [(key, json.dumps(value)) for key, value in asdict(info).items()])
             self._insert("entrants", [(e.label, e.spec, e.fingerprint) for e in entrants])
-            current = []
-            for position, (table, exact) in enumerate(exacts):
-                fingerprints = [prints[label] for label in table.members]
-                key = json.dumps(table.seatings), json.dumps(fingerprints)
-                current.append((position, self._table_id(key, afresh=LIVE in fingerprints), exact))
-            self._insert("current", current)
+            self._add_tables(tables)
+
+    def extend(self, tables: Sequence[tuple[Table, list[list[float]] | None]]) -> list[StoredTable]:
+        """Add a round to the tournament that has begun."""
+        with self._writing():
+            return self._add_tables(tables)
+
+    def _add_tables(
+        self, tables: Sequence[tuple[Table, list[list[float]] | None]]
+    ) -> list[StoredTable]:
+        (first,) = self._db.execute("SELECT coalesce(max(position) + 1, 0) FROM current").fetchone()
+        added = []
+        for table, exact in tables:
+            prints = [self._prints[label] for label in table.members]
+            key = json.dumps(table.seatings), write_key(prints, table.round, table.own_deals)
+            table_id = self._table_id(key, afresh=LIVE in prints) or 0
+            added.append(
+                StoredTable(
+                    table.seatings, table_id, exact, round=table.round, own_deals=table.own_deals
+                )
+            )
+        rows = [(place, each.id, json.dumps(each.exact)) for place, each in enumerate(added, first)]
+        self._insert("current", rows)
+        return added
 
     def _table_id(self, key: tuple[str, str], *, afresh: bool) -> int | None:
         """A table that starts afresh gets a new id, so that older results cannot read its games."""
@@ -239,21 +273,31 @@ class Store:
 
     def tables(self) -> list[StoredTable]:
         rows = self._db.execute(
-            "SELECT seatings, id, exact FROM current JOIN tables ON id = table_id ORDER BY position"
+            "SELECT seatings, fingerprints, id, exact FROM current JOIN tables ON id = table_id "
+            "ORDER BY position"
         )
-        return [
-            StoredTable(tuple(map(tuple, json.loads(seatings))), table_id, json.loads(exact))
-            for seatings, table_id, exact in rows
+        return [_stored_table(*row)[0] for row in rows]
+
+    def ladder_tables(self, entrants: Sequence[Entrant]) -> list[StoredTable]:
+        """All that any ladder has scheduled among these versions, in order."""
+        prints = {each.label: each.fingerprint for each in entrants if each.fingerprint != LIVE}
+        rows = self._db.execute("SELECT seatings, fingerprints, id FROM tables ORDER BY id")
+        found = [
+            table
+            for table, fingerprints in (_stored_table(*row) for row in rows)
+            if table.own_deals and fingerprints == [prints.get(k) for k in table.members]
         ]
+        return sorted(found, key=lambda table: table.round)
 
     def deals_played(self, table_id: int) -> int:
         """A table's blocks are stored in order, so it has every deal below this."""
         return self._played.get(table_id, 0)
 
-    def faults(self) -> defaultdict[int, list[FaultRecord]]:
+    def faults(self, first_id: int = 0) -> defaultdict[int, list[FaultRecord]]:
         """By table id, in order of deal."""
         found = defaultdict(list)
-        for table_id, _, *fault in self._db.execute("SELECT * FROM faults ORDER BY 1, 2, 3, 4, 5"):
+        query = "SELECT * FROM faults WHERE table_id >= ? ORDER BY 1, 2, 3, 4, 5"
+        for table_id, _, *fault in self._db.execute(query, (first_id,)):
             found[table_id].append(FaultRecord(*fault))
         return found
 
@@ -281,6 +325,16 @@ class Store:
         if len(rows) < len(blocks):
             raise ArenaError("a later run in this folder has replaced these games. Load it again.")
         return rows
+
+
+def _stored_table(
+    seatings: str, key: str, table_id: int, exact: str = "null"
+) -> tuple[StoredTable, list[str]]:
+    """With its entrants' fingerprints."""
+    fingerprints, round_, deals = read_key(key)
+    rows = tuple(tuple(map(sys.intern, row)) for row in json.loads(seatings))
+    table = StoredTable(rows, table_id, json.loads(exact), round=round_, own_deals=deals)
+    return table, fingerprints
 
 
 def _encodable(text: str) -> str:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 
-from arena.core.seeds import BLOCK
+from arena.core.seeds import BLOCK, stream
 from arena.play.blocks import Block, find_stop
 from arena.stats.confidence_sequence import Decision
 from arena.stats.record import decision_so_far
@@ -28,19 +28,36 @@ def timeouts(store: Store) -> list[PlayTimeoutsAgain]:
     return tasks
 
 
+def _in_rounds(tables: Sequence[StoredTable]) -> list[StoredTable]:
+    """An order in which all entrants advance evenly, so that any first part is a fair sample.
+
+    Pairs follow the circle method, on labels in an order that is unrelated to their names.
+    """
+    labels = sorted({label for table in tables for label in table.members}, key=stream)
+    places, odd = {label: place for place, label in enumerate(labels)}, (len(labels) - 1) | 1
+
+    def turn(table: StoredTable) -> int:
+        if table.round or len(table.seatings[0]) > 2:
+            return table.round or stream(table.seatings[0])
+        first, second = sorted(places[label] for label in table.members)
+        return (first + (first if second == odd else second)) % odd
+
+    return sorted(tables, key=turn)
+
+
 class Backlog:
-    def __init__(self, store: Store, info: RunInfo) -> None:
-        self._store, deals = store, info.deals
+    def __init__(self, store: Store, info: RunInfo, tables: Sequence[StoredTable]) -> None:
+        self._store = store
         self._decisions: dict[int, Decision] = {}
-        self._faults = store.faults()
+        self._faults = store.faults(min((table.id for table in tables), default=0))
         self._stopped: set[int] = set()
         self._too_slow: set[str] = set()
         self._missing: dict[StoredTable, range] = {}
         self._sent_at: dict[Play, float] = {}
         self._pace: dict[str, float] = {}  # the fewest seconds that a block with this entrant took
         self.stored_games = 0
-        for table in store.tables():
-            played = store.deals_played(table.id)
+        for table in sorted(_in_rounds(tables), key=lambda table: store.deals_played(table.id)):
+            played, deals = store.deals_played(table.id), table.own_deals or info.deals
             self.stored_games += min(played, deals) * len(table.seatings)
             if decision := decision_so_far(store, table, info, self._faults[table.id]):
                 self._decisions[table.id] = decision
@@ -62,7 +79,7 @@ class Backlog:
         if stop := find_stop(table.seatings, faults):
             self._stopped.add(table.id)
             late = {table.seatings[f.seating][f.seat] for f in faults if f.status == "timeout"}
-            self._too_slow |= stop.disqualified & late
+            self._too_slow |= set() if table.round else stop.disqualified & late
 
     def _is_open(self, table: StoredTable) -> bool:
         """An entrant that timeouts have disqualified would only keep its other tables waiting."""

@@ -16,13 +16,16 @@ from arena.core.progress import log
 from arena.core.text import printable
 from arena.loading.entrants import MAX_LABEL, Candidate, read_candidate, spec_text
 from arena.loading.folders import distinct_tails, find_entrants
+from arena.loading.hand_ins.unpacking import HandIn
 from arena.loading.programs import ProgramSource
 from arena.loading.sources import BrokenSource, CodeSource, SavedSource, Source
-from arena.loading.user_code import CodeLocation
+from arena.loading.specs import split_label
+from arena.loading.user_code import CodeLocation, find_path
+from arena.tournament.intake import Intake, is_packed
 from arena.training.entrants import source_of
 from arena_kernels.errors import ArenaError
 
-MAX_ENTRANTS = 500
+MAX_ENTRANTS, MAX_ON_A_LADDER = 500, 5_000
 
 
 class Entry(NamedTuple):
@@ -34,6 +37,8 @@ class Entry(NamedTuple):
     place: str = ""  # the file that it is written in, for errors
     found: bool = False  # in a folder or by a pattern, and not named by the user
     owns_folder: bool = False  # whether it was found alone in a folder that has its label
+    id: str = ""  # of its author, as a platform's export gives it
+    refusal: str = ""  # why its hand-in gave no bot
 
 
 def entries_of(agents: Mapping[str, Any] | Iterable[Any]) -> list[Entry]:
@@ -44,13 +49,18 @@ def entries_of(agents: Mapping[str, Any] | Iterable[Any]) -> list[Entry]:
     return [Entry(thing) for thing in agents]
 
 
-def read_entries(entries: list[Entry], game: Game, sandboxed: bool = False) -> list[Candidate]:
+def read_entries(
+    entries: list[Entry],
+    game: Game,
+    intake: Intake,
+    sandboxed: bool = False,
+    most: int = MAX_ENTRANTS,
+) -> list[Candidate]:
     """The candidates, in order of label."""
-    entries = [each for entry in entries for each in _expanded(entry)]
-    if not 2 <= len(entries) <= MAX_ENTRANTS:
-        raise ArenaError(
-            f"a tournament takes from 2 to {MAX_ENTRANTS} entrants, not {len(entries):,}"
-        )
+    entries = [each for entry in entries for each in expanded(entry, intake)]
+    if not 2 <= len(entries) <= most:
+        more = f". A ladder takes {MAX_ON_A_LADDER:,}." if most < len(entries) <= MAX_ON_A_LADDER else ""
+        raise ArenaError(f"a tournament takes from 2 to {most:,} entrants, not {len(entries):,}{more}")
     candidates = [_read(entry, game, sandboxed) for entry in entries]
     _relabel_checkpoints(candidates, entries)
     _relabel_clashes(candidates, entries)
@@ -87,7 +97,7 @@ def _relabel_clashes(candidates: list[Candidate], entries: list[Entry]) -> None:
         if entries[number].found and Path(owner.spec) != Path(candidate.spec):
             path = Path(candidate.spec)
             names = path.name, f"{path.parent.name}/{path.name}"
-            numbered = (f"{path.name[:100]} ({copy})" for copy in range(2, MAX_ENTRANTS + 2))
+            numbered = (f"{path.name[:100]} ({copy})" for copy in range(2, len(entries) + 2))
             label = next(k for k in chain(names, numbered) if k not in taken and is_label(k))
             taken.add(label)
             candidates[number] = replace(candidate, label=label)
@@ -97,19 +107,36 @@ def _relabel_clashes(candidates: list[Candidate], entries: list[Entry]) -> None:
             )
 
 
-def _expanded(entry: Entry) -> list[Entry]:
-    if entry.label is not None or not isinstance(entry.thing, str | os.PathLike):
+def expanded(entry: Entry, intake: Intake) -> list[Entry]:
+    """One for each entrant of a folder, a pattern or an export."""
+
+    def unpacked(each: HandIn) -> Entry:
+        return Entry(each.path, each.label, Path(), entry.place, True, True, each.id, each.refusal)
+
+    if not isinstance(entry.thing, str | os.PathLike):
         return [entry]
     with _placed(entry):
-        found = find_entrants(spec_text(entry.thing).strip(), entry.folder)
-    if found is None:
-        return [entry]
-    return [
-        entry._replace(
-            thing=path, label=label, found=True, owns_folder=path.stem != label == path.parent.name
-        )
-        for label, path in found
-    ]
+        text = spec_text(entry.thing).strip()
+        label, rest = (entry.label, text) if entry.label else split_label(text, entry.folder)
+        if isinstance(label, str) and is_packed(path := find_path(rest, entry.folder)):
+            return [unpacked(intake.one(path, label))]
+        if entry.label is not None:
+            return [entry]
+        if (hand_ins := intake.many(text, entry.folder)) is not None:
+            return list(map(unpacked, hand_ins))
+        if (found := find_entrants(text, entry.folder)) is None:
+            return [entry]
+        return [
+            unpacked(intake.one(path, label))
+            if is_packed(path)
+            else entry._replace(
+                thing=path,
+                label=label,
+                found=True,
+                owns_folder=path.stem != label == path.parent.name,
+            )
+            for label, path in found
+        ]
 
 
 @contextmanager
@@ -135,7 +162,8 @@ def _read(entry: Entry, game: Game, sandboxed: bool) -> Candidate:
             label = label[:MAX_LABEL] if label[:MAX_LABEL].strip() else repr(label[:20])
         if not is_label(label):
             raise ArenaError(f"a label is text of 1 to {MAX_LABEL} characters, not {label!r}")
-        return replace(candidate, label=label, spec=_storable(candidate.spec), place=entry.place)
+        spec = _storable(candidate.spec)
+        return replace(candidate, label=label, spec=spec, place=entry.place, id=entry.id)
 
 
 def is_label(label: object) -> bool:
@@ -150,6 +178,8 @@ def _storable(text: str) -> str:
 def _found_source(entry: Entry, game: Game) -> Source:
     """Whatever is wrong with one entrant of a folder is its own fault, and stops no run."""
     path = entry.thing
+    if entry.refusal:
+        return BrokenSource(_storable(entry.refusal))
     try:
         if path.is_file():
             path.open("rb").close()

@@ -4,22 +4,24 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
 from arena.core.errors import refuse_a_newer_format
+from arena.core.games import Game, backend_or_none
 from arena.core.kernel_set import DEFAULT_KERNELS
 from arena.core.seeds import MAX_SEED
 from arena.core.settings import Settings, read_toml, tidy_keys, validate
 from arena.evaluation.measure import DEFAULT_QUESTIONS, MAX_QUESTIONS, Budget
 from arena.hosting.contract import Limits
 from arena.loading.user_code import find_path
+from arena.stats.rank_by import require_measure
 from arena.tournament.entries import Entry
 from arena_kernels.errors import ArenaError
 
 FILE_FORMAT = 1
-MAX_DEALS = 10**9
+MAX_DEALS = MAX_GAMES = 10**9
 QUESTIONS_A_DEAL, FEWEST_QUESTIONS = 50, 3_000  # by default
 
 
@@ -35,6 +37,22 @@ class Rules(Limits):
     margin: float = Field(default=0.01, ge=0)
     raw: bool = False
     openings: int | str | None = None
+    schedule: Literal["round_robin", "ladder", "knockout"] = "round_robin"
+    games: int | None = Field(default=None, ge=2, le=MAX_GAMES)
+    seeding: str | None = None
+    rank_by: Literal["return", "elo", "nash", "exploitability"] = "return"
+    roster: str | None = None
+    label_pattern: str | None = None
+
+    @field_validator("schedule", "rank_by", mode="before")
+    @classmethod
+    def _as_spelt_here(cls, given: Any) -> Any:
+        return re.sub("[- ]", "_", given.strip().casefold()) if isinstance(given, str) else given
+
+    @field_validator("seeding", "roster", mode="before")
+    @classmethod
+    def _as_text(cls, given: Any) -> Any:
+        return os.fspath(given) if isinstance(given, os.PathLike) else given
 
     @field_validator("openings", mode="before")
     @classmethod
@@ -65,6 +83,7 @@ class Options(Rules):
     scheduler: str | None = None
     kernels: str = DEFAULT_KERNELS
     replay_timeouts: bool = False
+    live: bool = False
 
     @property
     def budget(self) -> Budget:
@@ -76,6 +95,31 @@ class Options(Rules):
         return Budget(
             questions, self.exploit_minutes, self.seed, self.kernels, explain, self.workers
         )
+
+    def require_fit_for(self, game: Game) -> None:
+        """Refuse the options that contradict each other or the game, before any work."""
+        is_ladder, is_duel = self.schedule == "ladder", game.num_players == 2
+        unused = {
+            "round_robin": ("games", "seeding"),
+            "ladder": ("deals", "seeding", "gauntlet", "until_decided"),
+            "knockout": ("games", "gauntlet"),
+        }
+        for name in unused[self.schedule]:
+            if getattr(self, name):
+                remedy = "Its budget is games." if name == "deals" else "See --schedule."
+                raise ArenaError(f"a {self.schedule.replace('_', ' ')} takes no {name}. {remedy}")
+        if self.live and self.out is None:
+            raise ArenaError("live needs a folder for its page. Give out.")
+        if self.schedule == "knockout" and not is_duel:
+            raise ArenaError(f"a knockout needs two seats, and {game.spec} has {game.num_players}")
+        if is_ladder and game.constant_sum is None:
+            raise ArenaError(
+                f"a ladder compares entrants by who outscores whom, and the returns of {game.spec} "
+                "have no constant sum. Play a round robin."
+            )
+        require_measure(self.rank_by, self.schedule, game.num_players, game.constant_sum)
+        if self.rank_by == "exploitability" and not (self.exploit_minutes or backend_or_none(game)):
+            raise ArenaError(f"to rank {game.spec} by exploitability, give --exploit-minutes")
 
     @classmethod
     def among(cls, values: Mapping[str, Any]) -> "Options":
@@ -101,6 +145,7 @@ def as_labelled_specs(given: Any) -> Any:
 class TournamentFile(Rules):
     format: int = Field(default=1, ge=1)
     game: str | None = None
+    live: bool = False
     agents: list[LabelledSpec] = Field(default_factory=list)
 
     @field_validator("agents", mode="before")
@@ -116,9 +161,9 @@ class TournamentFile(Rules):
         if "trainers" in values and "agents" not in values:
             raise ArenaError(f"{path} is a study file, for `arena study`")
         file = validate(cls, values, str(path))
-        if isinstance(file.openings, str):
-            return file.model_copy(update={"openings": str(find_path(file.openings, path.parent))})
-        return file
+        paths = file.model_dump(include={"openings", "seeding", "roster"})
+        found = {k: str(find_path(v, path.parent)) for k, v in paths.items() if isinstance(v, str)}
+        return file.model_copy(update=found)
 
     def entries(self, path: Path) -> list[Entry]:
         return [Entry(agent.spec, agent.label, path.parent, str(path)) for agent in self.agents]

@@ -38,6 +38,13 @@ def round_robin(
     clock: str | float | None = None,
     sandbox: bool = False,
     replay_timeouts: bool = False,
+    schedule: str | None = None,
+    games: int | None = None,
+    seeding: str | os.PathLike[str] | None = None,
+    rank_by: str | None = None,
+    roster: str | os.PathLike[str] | None = None,
+    label_pattern: str | None = None,
+    live: bool = False,
 ) -> Results:
     """Play `deals` (1,000) deals at every table, each in every seating, and measure every entrant.
 

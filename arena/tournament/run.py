@@ -31,8 +31,15 @@ from arena.report.exports import write_folder
 from arena.stats.analysis import Analysis
 from arena.store.sqlite import Entrant, RunInfo, Store
 from arena.store.versions import GAME, Versions
-from arena.tournament.backlog import Backlog, timeouts
-from arena.tournament.entries import Entry, read_entries
+from arena.tournament.intake import Intake
+from arena.tournament.knockout import Knockout, earlier_ranking, seeding_order
+from arena.tournament.ladder import GAMES_EACH, Ladder
+from arena.tournament.playing import Playing, opening_tables
+from arena.tournament.roster import match_roster, read_roster
+from arena.report.live import LivePage
+from arena.play.table import Table
+from typing import Any
+from arena.tournament.entries import MAX_ENTRANTS, MAX_ON_A_LADDER, Entry, read_entries
 from arena.tournament.measuring import measure_entrants
 from arena.tournament.options import Options, Rules
 from arena.tournament.schedule import schedule
@@ -50,7 +57,14 @@ def run_tournament(game: Game, entries: list[Entry], options: Options) -> Analys
     with ExitStack() as stack:
         stack.enter_context(threadpool_limits(1))
         files = {Path(entry.place) for entry in entries if entry.place}
-        run = _Tournament(game, read_entries(entries, game, options.sandbox), options, files)
+        options.require_fit_for(game)
+        people = read_roster(Path(options.roster)) if options.roster else None
+        intake = Intake(stack, options.out, options.label_pattern, people is not None)
+        most = MAX_ON_A_LADDER if options.schedule == "ladder" else MAX_ENTRANTS
+        candidates = read_entries(entries, game, intake, options.sandbox, most)
+        run = _Tournament(game, candidates, options, {*files, *intake.exports})
+        if people is not None:
+            run.attachments["roster"] = match_roster(people, {k.label: k.id for k in candidates})
         stack.enter_context(run.hosts)
         pool = _pool(game, options, stack)
         run.load()
@@ -64,7 +78,7 @@ def run_tournament(game: Game, entries: list[Entry], options: Options) -> Analys
         finally:
             store.finish_writing()
         if options.out:
-            write_folder(analysis, options.out)
+            write_folder(analysis, options.out, public=options.live)
     return analysis
 
 
@@ -95,12 +109,17 @@ class _Tournament:
         """`files` are the tournament's own, which no sandbox shows."""
         if game.num_players < 2:
             raise ArenaError(f"{game.spec} has one seat, and a tournament needs two or more")
+        if options.schedule == "ladder" and len(candidates) < game.num_players:
+            raise ArenaError(f"a ladder needs an entrant for each of the {game.num_players} seats")
         self.game, self.candidates, self.options = game, candidates, options
+        self.attachments: dict[str, Any] = {}
+        self.earlier = earlier_ranking(options.seeding, [each.label for each in candidates])
         self.gauntlet = _label_meant(options.gauntlet, [each.label for each in candidates])
         self.openings = read_openings(options.openings, game)
         load_kernels(options.kernels)  # a wrong name is refused before any work
         sources = (each.origin for each in candidates if isinstance(each.origin, Source))
         private = [Path.cwd(), *files, options.out, *(source.path for source in sources)]
+        private += [Path(each) for each in (options.roster, options.seeding) if each]
         self.lineup = replace(
             Lineup.under(options.limits, in_process=options.in_process),
             private=tuple(path.resolve() for path in private if path),
@@ -149,14 +168,25 @@ class _Tournament:
             self._check_batches(tabulation)
         self.logs.add(self.hosts.take_printed())
         self.versions.save(sources)
-        info = self._info()
-        tables = schedule(sources, game.num_players, options.seed, self.gauntlet)
-        exact = []
+        info, planner = self._info(), self._planner()
+        if isinstance(planner, Ladder):
+            tables = opening_tables(store, entrants, planner, self._games)
+        elif planner:
+            tables = planner.plan(1)
+        else:
+            tables = schedule(sources, game.num_players, options.seed, self.gauntlet)
+
+        def with_exact(tables: Iterable[Table]) -> list[tuple[Table, list[list[float]] | None]]:
+            return [(k, None if self.openings else tabulation.exact_returns(k)) for k in tables]
+
         with progress_bar("Computing exact returns", len(tables)) as show:
+            known = []
             for table in tables:
-                exact.append(None if self.openings else tabulation.exact_returns(table))
-                show(len(exact), f"{len(exact):,} tables")
-        store.begin(info, entrants, zip(tables, exact, strict=True))
+                known += with_exact([table])
+                show(len(known), f"{len(known):,} tables")
+        store.begin(info, entrants, known)
+        for name, value in self.attachments.items():
+            store.add_attachment(name, value)
 
         playable = tabulation.playable
         hosted = {label: each for label, each in sources.items() if label not in playable}
@@ -164,18 +194,43 @@ class _Tournament:
         job = Job(game.loaded_from, options.seed, lineup, playable, self.openings)
         with Workers(job, self.hosts, pool, self.logs) as workers:
             started = time.monotonic()
-            self._play_tables(store, info, workers)
+            page = LivePage(store, out if options.live else None)
+            playing = Playing(store, info, workers, self.versions, with_exact, page.refresh)
+            if options.replay_timeouts:
+                playing.replay_timeouts()
+            if isinstance(planner, Ladder):
+                playing.ladder(planner, self._games, out)
+            elif planner:
+                playing.knockout(planner, out)
+            else:
+                playing.round_robin(out)
             seconds = time.monotonic() - started
+            page.refresh()
             try:
                 measure_entrants(game, tabulation, options.budget, store, workers, seconds)
             finally:
                 self.versions.save(sources)
+
+    @property
+    def _games(self) -> int:
+        """A ladder's budget."""
+        return self.options.games or GAMES_EACH * len(self.candidates) // self.game.num_players
+
+    def _planner(self) -> Ladder | Knockout | None:
+        options, labels = self.options, [each.label for each in self.candidates]
+        if options.schedule == "ladder":
+            return Ladder(labels, self.game.num_players, options.seed, options.rank_by == "elo")
+        if options.schedule == "knockout":
+            self.attachments["seeds"] = seeding_order(labels, self.earlier, options.seed)
+            return Knockout(self.attachments["seeds"])
+        return None
 
     def _info(self) -> RunInfo:
         game, options = self.game, self.options
         versions = {name: version(name) for name in (DISTRIBUTION, "numpy")}
         versions |= game.loaded_from.libraries
         rules = options.model_dump(include=set(Rules.model_fields), exclude_defaults=True)
+        rules |= {"games": self._games} if options.schedule == "ladder" else {}
         return RunInfo(
             game=game.spec,
             game_version=game.version,
@@ -238,25 +293,6 @@ class _Tournament:
                 self.lineup.unbatched.add(label)
             if flaw.startswith(INCONSISTENT):
                 log.warning("%r is asked one game at a time, as %s", label, flaw)
-
-    def _play_tables(self, store: Store, info: RunInfo, workers: Workers) -> None:
-        if self.options.replay_timeouts:
-            tasks = timeouts(store)
-            with progress_bar("Playing the forfeits on time again", len(tasks)) as show:
-                for done, (task, block) in enumerate(workers.run(tasks), 1):
-                    self.versions.save(task.labels)
-                    store.add_blocks(task.table.id, [block])
-                    show(done, "")
-        backlog = Backlog(store, info)
-        if backlog.stored_games:
-            log.info("%s games are already in %s.", f"{backlog.stored_games:,}", self.options.out)
-        done = 0
-        with progress_bar("Playing", backlog.missing_games) as show:
-            for task, blocks in workers.run(backlog.tasks()):
-                self.versions.save(task.labels)
-                backlog.keep(task, blocks)
-                done += len(task.deals) * len(task.table.seatings)
-                show(done, f"{done:,} games")
 
 
 def _label_meant(typed: str | None, labels: list[str]) -> str | None:

@@ -35,9 +35,9 @@ def test_the_messages():
     write(
         Path("spy.py"),
         """
-        import json, sys
+        import json, os, sys
         for line in sys.stdin:
-            print(line, end="", file=open("seen", "a"))
+            print(line, end="", file=open(f"seen-{os.getpid()}", "a"))
             kind = json.loads(line)["type"]
             if kind == "hello":
                 print('{"ready": true, "features": true, "name": "spy"}', flush=True)
@@ -47,11 +47,12 @@ def test_the_messages():
     )
     spec = f'program(command="{sys.executable} spy.py")'
     assert play("kuhn_poker", {"a": spec, "b": "random"}, deals=1, move_time=3).faults().empty
-    seen = [json.loads(line) for line in Path("seen").read_text().splitlines()]
+    lives = [list(map(json.loads, each.read_text().splitlines())) for each in Path().glob("seen-*")]
+    (seen,) = [life for life in lives if life[1:] and life[1]["seat"] == 0]
     assert seen[0] == {
         "type": "hello", "protocol": 1, "game": "kuhn_poker", "num_players": 2, "num_actions": 2
     }  # fmt: skip
-    _, reset, act, finish = seen[1:5]
+    _, reset, act, finish = seen
     assert (reset["type"], reset["seat"]) == ("reset", 0)
     assert 0 <= reset["seed"] < 2**31
     card = act["view"]["card"]

@@ -15,7 +15,7 @@ from arena.hosting.contract import Fault
 from arena.hosting.descendants import children_of
 from arena.hosting.logs import Log
 from arena.hosting.sandbox import View, breach_in
-from arena.hosting.supervision import ProcessTree, ending, wait_for
+from arena.hosting.supervision import ProcessTree, ending, wait_for, wait_for_exit
 from arena.hosting.system_limits import LIMITS, naming_the_limit
 from arena.loading.programs import find_executable
 
@@ -64,9 +64,7 @@ class Running:
         process = self.process
         if process.returncode is None:
             self.tree.resume()
-            deadline, pause = time.monotonic() + seconds, 0.0001
-            while time.monotonic() < deadline and not _has_exited(process.pid):
-                time.sleep(pause := min(1.5 * pause, 0.01))
+            wait_for_exit(process.pid, seconds)
             self.tree.release()
             self.tree.kill()
             with contextlib.suppress(OSError):
@@ -76,11 +74,6 @@ class Running:
         return self.tree.breach or ending(
             128 - code if self._sandboxed and 128 < code < 160 else code
         )
-
-
-def _has_exited(pid: int) -> bool:
-    """It is not reaped, so its id stays its own."""
-    return bool(os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT))
 
 
 def _start(folder: Path, command: Sequence[str], **streams: Any) -> "subprocess.Popen[bytes]":
@@ -184,6 +177,8 @@ class Pipes:
     def end(self, seconds: float = 0) -> str:
         self.alive = False
         self.release_core()
+        if self._running.process.returncode is None:
+            self._running.tree.list_processes()
         self._files[0].close()
         try:
             return self._running.end(seconds)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import arena
 from arena_kernels.factored.factorisation import Factorisation
@@ -35,6 +36,35 @@ class LiarsDice(CompiledGame):
 
     def outcome_name(self, outcome: int) -> str:
         return f"a {outcome + 1}"
+
+    def describe_rules(self) -> str:
+        return (
+            f"Liar's dice, for two seats. Each rolls {self.dice} hidden "
+            f"{'die' if self.dice == 1 else 'dice'} with faces 1 to {self.sides}. From seat 0, "
+            "they bid in turn. A bid such as 2x3 claims that at least 2 of all the dice show a 3, "
+            f"where a {self.sides} counts as any face. Each bid must have a higher quantity than "
+            "the last, or the same quantity and a higher face. In place of a bid a seat may say "
+            "liar, which ends the game: the last bidder wins if its claim is true, and loses if "
+            "not. A win returns 1, and a loss -1."
+        )
+
+    def describe_position(self, obs: arena.Observation) -> str:
+        moves = ", ".join(f"seat {k % 2} says {bid}" for k, bid in enumerate(self._bids(obs.view)))
+        return (
+            f"You are seat {obs.seat}. You rolled {' '.join(_faces(obs.view))}.\n"
+            f"{f'So far: {moves}.' if moves else 'Nobody has bid yet.'}"
+        )
+
+    def draw_view(self, view: Any) -> str:
+        return arena.draw_cards({"own dice": _faces(view)}, ", ".join(self._bids(view)))
+
+    def _bids(self, view: Any) -> list[str]:
+        return [f"{quantity}x{face}" for quantity, face in view.bids]
+
+
+def _faces(view: Any) -> list[str]:
+    rolled = view.dice if hasattr(view, "dice") else [view.die]
+    return [str(face) for face in rolled if face]
 
 
 @arena.hookimpl

@@ -13,6 +13,10 @@ class MatchingPennies(RepeatedGame):
 
     name = "matching_pennies"
     actions = ("heads", "tails")
+    scoring = (
+        "A seat gets 1 if its choice is the same as the next seat's, and otherwise -1. But the "
+        "last seat gets 1 if its choice differs from seat 0's, and otherwise -1."
+    )
     players: int = 2
     rounds: int = 1
 

@@ -13,6 +13,10 @@ class MajorityPennies(RepeatedGame):
 
     name = "n_player_matching_pennies"
     actions = ("heads", "tails")
+    scoring = (
+        "A seat gets 1 if more of the others agree with it than not, -1 if fewer do, and "
+        "otherwise 0."
+    )
     players: int = 4
     rounds: int = 1
 

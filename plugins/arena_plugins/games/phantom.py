@@ -31,8 +31,44 @@ class PhantomGame(CompiledGame):
         return CELL_NAMES[action]
 
     def describe(self, view: Any) -> str:
-        tries = [CELL_NAMES[cell] + " (taken)" * (cell in view.theirs) for cell in view.tries]
-        return f"after {', '.join(tries)}" if tries else "an empty board"
+        return f"after {_tries(view)}" if view.tries else "an empty board"
+
+    def describe_rules(self) -> str:
+        goal = (
+            "Dark hex, on a rhombus of 3×3 cells. A cell touches those beside it in its row and "
+            "column, and those that are one row lower and one column to the left, or the reverse: "
+            "b1 touches a2. Seat 0 wins by linking row 1 to row 3 with its marks, and seat 1 by "
+            "linking column a to column c."
+            if self.is_hex
+            else "Phantom tic-tac-toe, on 3×3 cells. A seat wins with three of its marks in a row, "
+            "a column or a diagonal, and a full board with no such line is a draw."
+        )
+        then = "your turn is over" if self.abrupt else "you try again"
+        return (
+            f"{goal} A cell is named by its column, a to c, and its row, 1 to 3. From seat 0, the "
+            "two seats take turns to mark a cell. You cannot see the other's marks. If you try a "
+            f"cell that it has taken, you learn that, and {then}. A win returns 1, and a loss -1."
+        )
+
+    def describe_position(self, obs: arena.Observation) -> str:
+        view = obs.view
+        mine, theirs = (
+            ", ".join(CELL_NAMES[cell] for cell in cells) or "none"
+            for cells in (view.mine, view.theirs)
+        )
+        return (
+            f"You are seat {obs.seat}. Your marks: {mine}. The other's that you have found: "
+            f"{theirs}.\nYour tries, in order: {_tries(view) or 'none'}."
+        )
+
+    def draw_view(self, view: Any) -> str:
+        marks = ["x" * (cell in view.mine) + "o" * (cell in view.theirs) for cell in range(9)]
+        rows = marks[:3], marks[3:6], marks[6:]
+        return arena.draw_board(rows, "x: own\no: found", style="hex" if self.is_hex else "squares")
+
+
+def _tries(view: Any) -> str:
+    return ", ".join(CELL_NAMES[cell] + " (taken)" * (cell in view.theirs) for cell in view.tries)
 
 
 class PhantomTicTacToe(PhantomGame):

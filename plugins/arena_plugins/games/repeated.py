@@ -49,6 +49,7 @@ class RepeatedGame(arena.TreeGame):
     """Subclasses are frozen dataclasses. A round pays each seat from −1 to 1."""
 
     actions: ClassVar[tuple[str, ...]]
+    scoring: ClassVar[str] = ""  # what a round pays, in words
     players: int
     rounds: int
     _reader: HistoryReader
@@ -84,6 +85,31 @@ class RepeatedGame(arena.TreeGame):
         played = f"{len(view.history)} of {view.rounds} rounds played"
         last = [" / ".join(map(self.action_name, row)) for row in view.history[-3:]]
         return f"{played}; the last: {', '.join(last)}" if last else played
+
+    def describe_rules(self) -> str:
+        return (
+            f"A game for {self.players} seats, of {self.rounds} round{'s' * (self.rounds > 1)}. In "
+            f"a round every seat chooses one of {', '.join(self.actions)}, without seeing the "
+            f"others' choices, and then all are shown. {self.scoring} Your return is the sum over "
+            "the rounds."
+        )
+
+    def describe_position(self, obs: arena.Observation) -> str:
+        history = obs.view.history
+        lines = [f"You are seat {obs.seat}. {len(history)} of {self.rounds} rounds have been played."]
+        for number, row in enumerate(history, 1):
+            moves = (f"seat {seat} {self.actions[action]}" for seat, action in enumerate(row))
+            lines.append(f"Round {number}: {', '.join(moves)}.")
+        return "\n".join(lines)
+
+    def draw_view(self, view: RepeatedView) -> str:
+        """The last rounds, each choice by its first letter."""
+        last = view.history[-REMEMBERED_ROUNDS:]
+        rows = {
+            f"seat {seat}": [self.actions[row[seat]][0].upper() for row in last]
+            for seat in range(self.players)
+        }
+        return arena.draw_cards(rows, f"{len(view.history)} of {view.rounds} rounds played")
 
     def action_name(self, action: int) -> str:
         return self.actions[action]

@@ -13,6 +13,10 @@ class RockPaperScissors(RepeatedGame):
 
     name = "rock_paper_scissors"
     actions = ("rock", "paper", "scissors")
+    scoring = (
+        "Rock beats scissors, scissors beats paper, and paper beats rock. A win pays 1, a draw 0, "
+        "and a loss -1."
+    )
     constant_sum = 0.0
     players = 2
     rounds: int = 1

@@ -1,0 +1,1 @@
+"""A course platform's export, as one clean folder for each entrant."""

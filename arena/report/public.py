@@ -1,0 +1,81 @@
+"""`public/index.html`, which anyone may see, and the private list of its pseudonyms."""
+
+import csv
+import re
+import secrets
+from pathlib import Path
+
+import pandas as pd
+
+from arena.core.files import name_for, refuse_links, write_atomically
+from arena.report.board import board_values
+from arena.report.csv_files import inert, to_csv
+from arena.report.rendering import render
+from arena.stats.analysis import Analysis
+from arena_kernels.errors import ArenaError
+
+PSEUDONYMS, PAGE = "pseudonyms.csv", "public/index.html"
+COLOURS = (
+    "amber azure beige bronze cobalt copper coral crimson golden indigo ivory jade lilac maroon "
+    "ochre olive scarlet silver teal violet"
+)
+ANIMALS = (
+    "badger beaver bison condor crane dolphin falcon ferret gazelle gecko heron ibex jaguar koala "
+    "lemur lynx marten newt otter panda puffin raven salmon tapir walrus"
+)
+
+
+def pseudonyms(analysis: Analysis, folder: Path) -> dict[str, str]:
+    """By label. Each is drawn at random once, so nothing public can be used to work it out."""
+    path, board = folder / PSEUDONYMS, analysis.standings
+    rows = _stored(path)
+    taken, before = {row["pseudonym"] for row in rows.values()}, dict(rows)
+    for each in board.to_dict("records"):
+        label = each["agent"]
+        name = rows.get(inert(label), {}).get("pseudonym")
+        while not name:
+            drawn = f"{secrets.choice(COLOURS.split())}-{secrets.choice(ANIMALS.split())}"
+            drawn += f"-{10 + secrets.randbelow(90)}"
+            name = "" if drawn in taken else drawn
+        taken.add(name)
+        owner = {k: inert(each[k]) if isinstance(each.get(k), str) else "" for k in ("id", "name")}
+        page = inert(f"feedback/{name_for(label)}.html")
+        rows[inert(label)] = {"agent": inert(label), "pseudonym": name, **owner, "feedback": page}
+    if rows != before:
+        write_atomically(path, to_csv(pd.DataFrame([rows[label] for label in sorted(rows)])))
+    return {label: rows[inert(label)]["pseudonym"] for label in board["agent"]}
+
+
+def _stored(path: Path) -> dict[str, dict[str, str]]:
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            return {row["agent"]: row | {"pseudonym": row["pseudonym"]} for row in csv.DictReader(file)}
+    except FileNotFoundError:
+        return {}
+    except (KeyError, UnicodeDecodeError, csv.Error):
+        raise ArenaError(
+            f"{path} is not CSV in UTF-8 with the columns agent and pseudonym. Mend it, or delete "
+            "it to draw new pseudonyms."
+        ) from None
+
+
+def public_title(game: str) -> str:
+    """A game's spec, without its folders or any argument that may be private."""
+    name, _, arguments = game.partition("(")
+    name = re.sub(r".*(/|\.py:)", "", name)
+    return name if re.search(r"seed|[/.\"']", arguments) or not arguments else f"{name}({arguments}"
+
+
+def write_public_page(analysis: Analysis, folder: Path, refresh: int = 0) -> None:
+    info, path = analysis.record.info, folder / PAGE
+    page = render(
+        "public",
+        refresh=refresh,
+        **board_values(analysis, pseudonyms(analysis, folder)),
+        title=public_title(info.game),
+        info={"until_decided": info.until_decided},
+        public=True,
+    )
+    refuse_links([path.parent])
+    path.parent.mkdir(exist_ok=True)
+    write_atomically(path, page)

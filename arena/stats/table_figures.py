@@ -1,0 +1,142 @@
+"""The figures of a round robin or a knockout, whose tables each play many deals."""
+
+from statistics import fmean
+from math import nan
+from typing import Any
+
+import pandas as pd
+
+from arena.stats import frames
+from arena.stats.confidence_intervals import Margins
+from arena.stats.paired_differences import PairedDifferences
+from arena.stats.ranks import ROUNDING, Ranks
+from arena.stats.record import Record
+from arena.stats.tally import Meeting, Sums, Tally
+
+
+class TableFigures:
+    def __init__(self, record: Record) -> None:
+        self.tally = Tally(record)
+        self.margins = PairedDifferences(self.tally)
+        self.ranks = Ranks(self.tally, self.margins)
+
+    def leaderboard(self) -> pd.DataFrame:
+        tally, margins, ranks = self.tally, self.margins, self.ranks
+        forfeits, rows = frames.forfeits(tally.record), []
+        for label, standing in ranks.rows().items():
+            meetings = [tally.meetings[label, other] for other in tally.opponents[label]]
+            rates = [meeting.points / meeting.sums.games for meeting in meetings]
+            count, cause = forfeits.get(label, (0, ""))
+            rows.append(
+                {
+                    "agent": label,
+                    "tied_with_next": False,
+                    **standing,
+                    **_means(tally, tally.overall[label], ranks.means[label], meetings),
+                    **_interval(ranks.means[label], margins.of_label(label)),
+                    "win_rate": fmean(rates) if rates else nan,
+                    "faults": count,
+                    "note": _note(tally, margins, ranks, label, cause),
+                }
+            )
+        return frames.leaderboard(tally.record, rows)
+
+    def head_to_head(self, order: list[str]) -> pd.DataFrame:
+        tally, rows = self.tally, []
+        for pair in ((label, other) for label in order for other in order):
+            if meeting := tally.meetings.get(pair):
+                rows.append(
+                    {
+                        "agent": pair[0],
+                        "opponent": pair[1],
+                        **_means(tally, meeting.sums, meeting.mean, [meeting]),
+                        **_interval(meeting.mean, self.margins.of_pair(pair)),
+                        "wins": meeting.wins,
+                        "draws": meeting.draws,
+                        "losses": meeting.sums.games - meeting.wins - meeting.draws,
+                        "exact_return": meeting.exact,
+                    }
+                )
+        return pd.DataFrame(rows, columns=frames.HEAD_TO_HEAD_COLUMNS)
+
+    def seats(self) -> pd.DataFrame:
+        """Each seat's mean return, over all the games that count."""
+        means = self.tally.seat_means().tolist() if self.tally.seat_weights else []
+        rows = [
+            {"seat": seat, "mean_return": mean, **_interval(mean, error.margins())}
+            for seat, mean in enumerate(means)
+            for error in [self.margins.errors[seat]]
+        ]
+        return pd.DataFrame(rows, columns=frames.SEAT_COLUMNS)
+
+    def cycles(self) -> list[tuple[str, ...]]:
+        return self.ranks.cycles()
+
+    def replaying(self) -> list[str]:
+        return [k for k in self.tally.record.labels if self.margins.errors[k].replayed_squares]
+
+    def surely_beating(self, label: str, alpha: float) -> list[str]:
+        """Where returns have no constant sum, outscoring a partner is not beating it."""
+        meetings, of_pair = self.tally.meetings, self.margins.of_pair
+
+        def beats(other: str) -> bool:
+            most = meetings[label, other].mean + of_pair((label, other), alpha).above
+            return meetings[other, label].mean - of_pair((other, label), alpha).below > most + ROUNDING
+
+        return list(filter(beats, self.tally.opponents[label])) if self.tally.constant_sum else []
+
+
+def _note(
+    tally: Tally, margins: PairedDifferences, ranks: Ranks, label: str, cause: str
+) -> str | None:
+    notes = [_standing_note(tally, ranks, label, cause)]
+    if label not in tally.record.disqualified:
+        notes.append(_repeats_note(tally, margins, label))
+    return "; and ".join(filter(None, notes)) or None
+
+
+def _repeats_note(tally: Tally, margins: PairedDifferences, label: str) -> str | None:
+    opponents = tally.opponents[label]
+    if count := sum(tally.meetings[label, other].repeats for other in opponents):
+        return (
+            f"games that repeat, against {count} of {len(opponents)} opponents: they count once, "
+            "and --openings can vary them"
+        )
+    if margins.errors[label].replayed_squares:
+        return "results that recur in every block of 100 deals, which widens its interval"
+    return None
+
+
+def _standing_note(tally: Tally, ranks: Ranks, label: str, cause: str) -> str | None:
+    record, groups = tally.record, ranks.groups
+    if label not in record.disqualified:
+        if not tally.opponents[label]:
+            return frames.NO_GAMES
+        if len(groups) > 1 and record.info.schedule == "round_robin":
+            number = next(number for number, group in enumerate(groups, 1) if label in group)
+            return f"a rank within group {number} of {len(groups)} only: the groups never met"
+        if cause and tally.lowest < record.info.min_return and label not in record.unfinished:
+            return (
+                f"forfeits that pay {record.info.min_return:g}, where one game paid "
+                f"{tally.lowest:g}: give the game's spec a min_return"
+            )
+    return frames.note(record, label, cause)
+
+
+def _interval(mean: float, margins: Margins) -> dict[str, float]:
+    return {"ci_low": mean - margins.below, "ci_high": mean + margins.above}
+
+
+def _means(tally: Tally, sums: Sums, mean: float, meetings: list[Meeting]) -> dict[str, Any]:
+    if not meetings:
+        return {"games": 0}
+    raw = all(each.sampled and not each.adjusted for each in meetings)
+    exact = not any(each.sampled for each in meetings)
+    return {
+        "games": sums.games,
+        "mean_return": mean,
+        "raw_mean_return": sums.total / sums.rows,
+        "fault_free_mean_return": sums.clean_total / sums.clean_rows if sums.clean_rows else nan,
+        "welfare": nan if tally.constant_sum else sums.welfare / sums.games,
+        "method": "exact" if exact else "raw" if raw else "adjusted",
+    }

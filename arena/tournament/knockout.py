@@ -1,0 +1,55 @@
+"""A knockout's bracket. The best seeds get the byes, and meet as late as they can."""
+
+import random
+from collections.abc import Sequence
+
+from pathlib import Path
+from arena.core.progress import log
+from arena.core.text import printable, shortened
+from arena.stats.analysis import Analysis
+from arena.store.sqlite import Store
+from arena_kernels.errors import ArenaError
+from arena.core.seeds import stream
+from arena.play.table import Table
+from arena.stats.bracket import loser_of
+from arena.stats.record import CountedTable
+
+
+def earlier_ranking(folder: str | None, labels: Sequence[str]) -> list[str]:
+    if folder is None:
+        return []
+    ranking = list(Analysis(Store.for_reading(Path(folder))).standings["agent"])
+    if not (missing := set(labels).difference(ranking)):
+        return ranking
+    if len(missing) == len(labels):
+        raise ArenaError(f"seeding: the run in {folder} has none of these entrants")
+    names = printable(shortened(", ".join(sorted(missing)), 1_000))
+    log.warning("Seeded last, since they are not in %s: %s", folder, names)
+    return ranking
+
+
+def seeding_order(labels: Sequence[str], earlier: Sequence[str], seed: int) -> list[str]:
+    """`earlier` is a ranking. Those who are not in it follow, by lot."""
+    rest = sorted(set(labels).difference(earlier))
+    random.Random(stream("seeding", seed)).shuffle(rest)
+    return [*filter(set(labels).__contains__, earlier), *rest]
+
+
+class Knockout:
+    def __init__(self, seeds: Sequence[str]) -> None:
+        self._seeds, self._out = seeds, set[str]()
+        self._bracket = [0]
+        while (size := len(self._bracket)) < len(seeds):
+            self._bracket = [k for seed in self._bracket for k in (seed, 2 * size - 1 - seed)]
+
+    def add(self, table: CountedTable) -> None:
+        self._out.add(loser_of(table, self._seeds))
+
+    def plan(self, number: int) -> list[Table]:
+        size, tables = 2**number, []
+        for first in range(0, len(self._bracket), size):
+            part = (self._seeds[k] for k in self._bracket[first:][:size] if k < len(self._seeds))
+            pair = tuple(sorted(label for label in part if label not in self._out))
+            if len(pair) == 2:
+                tables.append(Table((pair, pair[::-1]), round=number))
+        return tables

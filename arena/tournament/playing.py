@@ -1,0 +1,118 @@
+"""Play a schedule's tables into the store: all at once, or round by round."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate, count, takewhile
+
+from arena.core.progress import log, progress_bar
+from arena.play.table import Table
+from arena.stats.record import CountedTable
+from arena.store.sqlite import Entrant, RunInfo, Store, StoredTable
+from arena.store.versions import Versions
+from arena.tournament.backlog import Backlog, timeouts
+from arena.tournament.knockout import Knockout
+from arena.tournament.ladder import Ladder
+from arena.tournament.workers import Workers
+from arena_kernels.errors import ArenaError
+
+WithExact = Callable[[Iterable[Table]], list[tuple[Table, list[list[float]] | None]]]
+
+
+def games_of(table: Table) -> int:
+    return table.own_deals * len(table.seatings)
+
+
+def within(tables: Sequence[Table], budget: int) -> list[Table]:
+    """The first of a ladder's tables that fit in so many games."""
+    fitting = takewhile(lambda total: total <= budget, accumulate(map(games_of, tables)))
+    return [table for table, _ in zip(tables, fitting, strict=False)]
+
+
+def opening_tables(store: Store, entrants: list[Entrant], ladder: Ladder, games: int) -> list[Table]:
+    """Those that earlier runs scheduled among these versions, or else the first round."""
+    tables = within(store.ladder_tables(entrants) or ladder.plan(1), games)
+    if not tables:
+        raise ArenaError(f"{games:,} games are too few for one table in all its seatings")
+    return tables
+
+
+class Playing:
+    """`on_progress` is called whenever games have been stored."""
+
+    def __init__(
+        self,
+        store: Store,
+        info: RunInfo,
+        workers: Workers,
+        versions: Versions,
+        with_exact: WithExact,
+        on_progress: Callable[[], None],
+    ) -> None:
+        self._store, self._info, self._workers, self._versions = store, info, workers, versions
+        self._with_exact, self._on_progress = with_exact, on_progress
+        self._done = 0
+
+    def replay_timeouts(self) -> None:
+        tasks = timeouts(self._store)
+        with progress_bar("Playing the forfeits on time again", len(tasks)) as show:
+            for done, (task, block) in enumerate(self._workers.run(tasks), 1):
+                self._versions.save(task.labels)
+                self._store.add_blocks(task.table.id, [block])
+                show(done, "")
+
+    def round_robin(self, place: object) -> None:
+        backlog = self._first_backlog(place)
+        with progress_bar("Playing", backlog.missing_games) as show:
+            self._play(backlog, show)
+
+    def knockout(self, knockout: Knockout, place: object) -> None:
+        tables, backlog = self._store.tables(), self._first_backlog(place)
+        for number in count(1):
+            with progress_bar(f"Playing round {number}", backlog.missing_games) as show:
+                self._done = 0
+                self._play(backlog, show)
+            self._tell(knockout, tables)
+            if not (planned := knockout.plan(number + 1)):
+                return
+            tables = self._store.extend(self._with_exact(planned))
+            backlog = Backlog(self._store, self._info, tables)
+
+    def ladder(self, ladder: Ladder, games: int, place: object) -> None:
+        stored, backlog = self._store.tables(), self._first_backlog(place)
+        number, left = stored[-1].round, games - sum(map(games_of, stored))
+        with progress_bar("Playing", left + backlog.missing_games) as show:
+            self._play(backlog, show)
+            self._tell(ladder, [table for table in stored if table.round < number])
+            # An earlier budget may have ended within the last round, which is then completed.
+            begun, planned = [k for k in stored if k.round == number], ladder.plan(number)
+            same = [k.seatings for k in begun] == [k.seatings for k in planned[: len(begun)]]
+            planned = planned[len(begun) :] if same else []
+            while True:
+                fitting = within(planned, left)
+                tables = self._store.extend(self._with_exact(fitting))
+                self._play(Backlog(self._store, self._info, tables), show)
+                left, number = left - sum(map(games_of, tables)), number + 1
+                if len(fitting) < len(planned) or not left:
+                    return
+                self._tell(ladder, [*begun, *tables])
+                begun = []
+                if not (planned := ladder.plan(number)):
+                    return
+
+    def _first_backlog(self, place: object) -> Backlog:
+        backlog = Backlog(self._store, self._info, self._store.tables())
+        if backlog.stored_games:
+            log.info("%s games are already in %s.", f"{backlog.stored_games:,}", place)
+        return backlog
+
+    def _tell(self, planner: Ladder | Knockout, tables: Sequence[StoredTable]) -> None:
+        faults = self._store.faults(min((table.id for table in tables), default=0))
+        for table in tables:
+            planner.add(CountedTable(self._store, table, self._info, faults[table.id]))
+
+    def _play(self, backlog: Backlog, show: Callable[[float, str], None]) -> None:
+        for task, blocks in self._workers.run(backlog.tasks()):
+            self._versions.save(task.labels)
+            backlog.keep(task, blocks)
+            self._done += len(task.deals) * len(task.table.seatings)
+            show(self._done, f"{self._done:,} games")
+            self._on_progress()
