@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from arena.adapters.board_pictures import draw_known_board
 from arena.core.games import Game
 from arena.core.seeds import fixed_streams
 from arena.core.states import TERMINAL
@@ -72,6 +73,9 @@ class OutsideGame(Game):
         vars(self).update({k: v if v is None else float(v) for k, v in stated.items()})
         self.bounds_are_estimates = not {"min_return", "max_return"} <= stated.keys()
         self._stated = dict(stated)
+
+    def draw_view(self, view: Any) -> str | None:
+        return draw_known_board(view)
 
     @property
     def _declared(self) -> tuple[float, float, float | None]:

@@ -1,7 +1,8 @@
 """`arena check`."""
 
+from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -21,39 +22,56 @@ def check(
     memory: options.Memory = None,
     clock: options.Clock = None,
     sandbox: options.Sandbox = False,
+    label_pattern: options.LabelPattern = None,
 ) -> None:
     """Check agents or games, and say what to fix. Exits with 1 if any has a problem."""
     from arena.evaluation.measure import given_limits
     from arena.hosting.hosts import Lineup
-    from arena.loading.folders import find_entrants
     from arena.loading.games import load_game
-    from arena.testing import CheckError, check_agent, check_game
+    from arena.testing import check_agent, check_game
+    from arena.tournament.entries import Entry, expanded
+    from arena.tournament.intake import Intake
 
     # A bad limit is the user's mistake, and not an agent's.
     limits = given_limits(move_time, startup_time, memory, clock=clock, sandbox=sandbox)
     Lineup.under(limits)
-    check_limited = partial(check_agent, **limits.model_dump())
-    failed, chosen = False, None if game is None else load_game(game)
-    for spec in specs:
-        found = None if chosen is None else find_entrants(spec, Path())
-        things: list[str | Path] = [spec] if found is None else [path for _, path in found]
-        for thing in things:
-            passed: dict[str, str] = {}
-            problems: dict[str, str] = {}
+    failed = False
+    if game is None:
+        for spec in specs:
             try:
-                passed = check_game(spec) if chosen is None else check_limited(thing, chosen)
-            except CheckError as error:
-                passed, problems = error.passed, error.problems
+                failed |= _show(spec, *_findings(partial(check_game, spec)))
             except ArenaError as error:
-                if chosen is None:
-                    advice = f"{str(error).rstrip('.')}. For an agent, add --game."
-                    raise ArenaError(advice) from error
-                if found is None:
+                raise ArenaError(f"{str(error).rstrip('.')}. For an agent, add --game.") from error
+        raise typer.Exit(failed)
+    chosen = load_game(game)
+    with ExitStack() as stack:
+        intake = Intake(stack, None, label_pattern)
+        for entry in (each for spec in specs for each in expanded(Entry(spec), intake)):
+            try:
+                if entry.refusal:
+                    raise ArenaError(entry.refusal)
+                found = _findings(partial(check_agent, entry.thing, chosen, **limits.model_dump()))
+            except ArenaError as error:
+                if not entry.found:
                     raise
-                problems = {"legal": str(error)}
-            failed |= bool(problems)
-            print(printable(str(thing)))
-            for mark, results in (("ok", passed), ("FAIL", problems)):
-                for name, text in results.items():
-                    print(f"  {mark:4}  {name}: {printable(text)}")
+                found = {}, {"legal": str(error)}
+            failed |= _show(str(entry.label if entry.unpacked else entry.thing), *found)
     raise typer.Exit(failed)
+
+
+def _findings(run: Callable[[], dict[str, str]]) -> tuple[dict[str, str], dict[str, str]]:
+    """What passed, and the problems."""
+    from arena.testing import CheckError
+
+    try:
+        return run(), {}
+    except CheckError as error:
+        return error.passed, error.problems
+
+
+def _show(title: str, passed: dict[str, str], problems: dict[str, str]) -> bool:
+    print(printable(title))
+    for mark, results in (("ok", passed), ("FAIL", problems)):
+        for name, text in results.items():
+            print(f"  {mark:4}  {name}: {printable(text)}")
+    return bool(problems)

@@ -61,7 +61,9 @@ def board_values(analysis: Analysis, names: Mapping[str, str] | None = None) -> 
         "gain_methods": set(board["exploitability_method"]),
         "bracket": _bracket(analysis, names or {}) if is_knockout else {},
         "map": _heat_map(pairs, mapped, even),
-        "meetings": _meetings(pairs, list(board["agent"]), form) if len(mapped) < len(board) else {},
+        "meetings": _meetings(pairs, list(board["agent"]), form)
+        if len(mapped) < len(board)
+        else {},
     }
 
 
@@ -114,5 +116,7 @@ def _bracket(analysis: Analysis, names: Mapping[str, str]) -> dict[int, list[tup
     for table in (each for each in reversed(analysis.record.tables) if each.finished):
         loser = loser_of(table, analysis.seeds)
         (winner,) = set(table.members) - {loser}
-        rounds.setdefault(table.round, []).insert(0, (names.get(winner, winner), names.get(loser, loser)))
+        rounds.setdefault(table.round, []).insert(
+            0, (names.get(winner, winner), names.get(loser, loser))
+        )
     return rounds

@@ -30,7 +30,9 @@ def write_feedback(analysis: Analysis, folder: Path, game: Game | None) -> None:
     columns, worst = summary.short_columns(board), defaultdict(list)
     for label, game_id in dict.fromkeys(worst_games(analysis, WORST_GAMES)):
         worst[label].append(game_id)
-    pairs, faults = (dict(iter(k.groupby("agent"))) for k in (analysis.head_to_head, analysis.faults))
+    pairs, faults = (
+        dict(iter(k.groupby("agent"))) for k in (analysis.head_to_head, analysis.faults)
+    )
     shared = {
         "overview": summary.overview(analysis),
         "unfinished": summary.unfinished(analysis),
@@ -43,7 +45,9 @@ def write_feedback(analysis: Analysis, folder: Path, game: Game | None) -> None:
         for place, (label, note) in enumerate(zip(board["agent"], board["note"], strict=True)):
             show(place, "")
             try:
-                films = [film_of(record, game, k, label, names) for k in worst[label]] if game else []
+                films = (
+                    [film_of(record, game, k, label, names) for k in worst[label]] if game else []
+                )
             except FOREIGN_FAILURES as error:
                 log.warning("The pages have no games to step through: %s", one_line(error))
                 films, game = [], None

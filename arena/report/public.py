@@ -49,7 +49,9 @@ def pseudonyms(analysis: Analysis, folder: Path) -> dict[str, str]:
 def _stored(path: Path) -> dict[str, dict[str, str]]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            return {row["agent"]: row | {"pseudonym": row["pseudonym"]} for row in csv.DictReader(file)}
+            return {
+                row["agent"]: row | {"pseudonym": row["pseudonym"]} for row in csv.DictReader(file)
+            }
     except FileNotFoundError:
         return {}
     except (KeyError, UnicodeDecodeError, csv.Error):

@@ -34,7 +34,9 @@ def _templates() -> jinja2.Environment:
 @cache
 def _script(name: str) -> Script:
     code = files("arena.report").joinpath("templates", f"{name}.js").read_text("utf-8")
-    return Script(code, f"sha256-{base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()}")
+    return Script(
+        code, f"sha256-{base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()}"
+    )
 
 
 def render(name: str, script: str | None = None, refresh: int = 0, **values: Any) -> bytes:

@@ -85,7 +85,9 @@ def worst_games(analysis: Analysis, opponents: int = 1) -> Iterator[tuple[str, i
         for other in table.members
         if table.deals
     }
-    counted = pairs["agent"].isin(record.disqualified) | ~pairs["opponent"].isin(record.disqualified)
+    counted = pairs["agent"].isin(record.disqualified) | ~pairs["opponent"].isin(
+        record.disqualified
+    )
     hardest = pairs[counted].sort_values(["agent", "mean_return", "opponent"]).groupby("agent")
     for label, other in hardest.head(opponents)[["agent", "opponent"]].itertuples(index=False):
         table = record.tables[tables[label, other]]

@@ -64,7 +64,10 @@ def as_seen_by(played: Replay, owner: str, names: Mapping[str, str]) -> Replay:
     """The others have their `names`, and the causes of their faults are left out."""
     seating = tuple(label if label == owner else names[label] for label in played.seating)
     own = f"{owner} forfeits (", f"{owner} resigns"
-    faults = [each if each.startswith(own) else "An opponent gave up or forfeited." for each in played.faults]
+    faults = [
+        each if each.startswith(own) else "An opponent gave up or forfeited."
+        for each in played.faults
+    ]
     return replace(played, seating=seating, faults=faults, end="")
 
 

@@ -66,7 +66,9 @@ class Results:
 
         analysis, board = self._analysis, self._analysis.leaderboard
         table = pd.DataFrame(summary.short_columns(board))
-        return notebook.show(self._title, table, summary.remarks(analysis), returns_plot(analysis.standings))
+        return notebook.show(
+            self._title, table, summary.remarks(analysis), returns_plot(analysis.standings)
+        )
 
     def __repr__(self) -> str:
         board = self._analysis.leaderboard

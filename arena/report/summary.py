@@ -62,7 +62,9 @@ def short_columns(board: pd.DataFrame) -> dict[str, list[str]]:
     form = f"z.{places(board)}f"
     margins = [margin_text(mean, low, high, form).removeprefix("±") for mean, low, high in ends]
     columns = {
-        "rank": [rank + "=" * tie for rank, tie in zip(cells(board["rank"], "{:.0f}"), tied, strict=True)],
+        "rank": [
+            rank + "=" * tie for rank, tie in zip(cells(board["rank"], "{:.0f}"), tied, strict=True)
+        ],
         "agent": [printable(label) for label in board["agent"]],
         "return": cells(board["mean_return"], f"{{:+z.{places(board)}f}}"),
         "±95%": [
@@ -165,7 +167,9 @@ def remarks(analysis: Analysis) -> list[str]:
     if analysis.record.info.schedule == "knockout":
         lines.append("Ranked by the round reached. Returns are against different opponents.")
     elif analysis.measure != analysis.asked_measure:
-        lines.append(f"Ranked by return, since no entrant has a figure for {analysis.asked_measure}.")
+        lines.append(
+            f"Ranked by return, since no entrant has a figure for {analysis.asked_measure}."
+        )
     elif analysis.measure != "return":
         lines.append(f"Ranked by {analysis.measure}.")
     if "model" in set(board["method"]):

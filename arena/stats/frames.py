@@ -2,17 +2,12 @@
 
 from collections.abc import Iterator
 from math import nan
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from arena.stats.confidence_intervals import Margins
-from arena.stats.paired_differences import PairedDifferences
-from arena.stats.ranks import Ranks
 from arena.stats.record import Record
-from arena.stats.tally import Meeting, Sums, Tally
 
 LEADERBOARD_COLUMNS = [
     *("rank", "agent", "games", "mean_return", "ci_low", "ci_high", "win_rate", "elo"),

@@ -1,7 +1,7 @@
 """The figures of a round robin or a knockout, whose tables each play many deals."""
 
-from statistics import fmean
 from math import nan
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -81,7 +81,9 @@ class TableFigures:
 
         def beats(other: str) -> bool:
             most = meetings[label, other].mean + of_pair((label, other), alpha).above
-            return meetings[other, label].mean - of_pair((other, label), alpha).below > most + ROUNDING
+            return (
+                meetings[other, label].mean - of_pair((other, label), alpha).below > most + ROUNDING
+            )
 
         return list(filter(beats, self.tally.opponents[label])) if self.tally.constant_sum else []
 

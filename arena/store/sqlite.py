@@ -23,7 +23,14 @@ from arena.play.blocks import Block, FaultRecord, read_moves, read_returns
 from arena.play.table import Table
 from arena.store.connection import Database, refusing_damage
 from arena.store.integrity import require, verify
-from arena.store.schema import BLOCK_COLUMNS, FORMAT, block_checksum, read_key, rows_checksum, write_key
+from arena.store.schema import (
+    BLOCK_COLUMNS,
+    FORMAT,
+    block_checksum,
+    read_key,
+    rows_checksum,
+    write_key,
+)
 from arena_kernels.errors import ArenaError
 
 FILE = "results.sqlite"

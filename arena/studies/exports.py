@@ -6,9 +6,10 @@ from typing import Any
 import pandas as pd
 
 from arena.core.files import write_atomically
-from arena.report.exports import latex_table, to_csv
-from arena.report.page import template
+from arena.report.csv_files import to_csv
+from arena.report.exports import latex_table
 from arena.report.plots import to_bytes, to_svg
+from arena.report.rendering import render
 from arena.studies import wording
 from arena.studies.plots import AXES, MAX_LINES, curves_plot
 from arena.studies.tables import Tables
@@ -30,8 +31,10 @@ def write_report(tables: Tables, folder: Path, title: str) -> None:
     for against, plot in plots.items():
         for form in ("pdf", "png"):
             write_atomically(folder / f"{against}.{form}", to_bytes(plot, form))
-    page = template("study.html.jinja").render(
-        title=title,
+    page = render(
+        "study",
+        title=f"{title}: study report",
+        name=title,
         tables=tables,
         headings=headings,
         rows=rows,
@@ -41,7 +44,7 @@ def write_report(tables: Tables, folder: Path, title: str) -> None:
         matrices={game: _matrix(tables, own) for game, own in _by_game(tables.cross_play)},
         failures=tables.failures[:MAX_FAILURES].to_dict("records"),
     )
-    write_atomically(folder / "report.html", page.encode(errors="replace"))
+    write_atomically(folder / "report.html", page)
 
 
 def _by_game(table: pd.DataFrame) -> list[tuple[Any, pd.DataFrame]]:

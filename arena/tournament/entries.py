@@ -37,6 +37,7 @@ class Entry(NamedTuple):
     place: str = ""  # the file that it is written in, for errors
     found: bool = False  # in a folder or by a pattern, and not named by the user
     owns_folder: bool = False  # whether it was found alone in a folder that has its label
+    unpacked: bool = False  # from a zip, a notebook or an export
     id: str = ""  # of its author, as a platform's export gives it
     refusal: str = ""  # why its hand-in gave no bot
 
@@ -59,8 +60,14 @@ def read_entries(
     """The candidates, in order of label."""
     entries = [each for entry in entries for each in expanded(entry, intake)]
     if not 2 <= len(entries) <= most:
-        more = f". A ladder takes {MAX_ON_A_LADDER:,}." if most < len(entries) <= MAX_ON_A_LADDER else ""
-        raise ArenaError(f"a tournament takes from 2 to {most:,} entrants, not {len(entries):,}{more}")
+        more = (
+            f". A ladder takes {MAX_ON_A_LADDER:,}."
+            if most < len(entries) <= MAX_ON_A_LADDER
+            else ""
+        )
+        raise ArenaError(
+            f"a tournament takes from 2 to {most:,} entrants, not {len(entries):,}{more}"
+        )
     candidates = [_read(entry, game, sandboxed) for entry in entries]
     _relabel_checkpoints(candidates, entries)
     _relabel_clashes(candidates, entries)
@@ -111,7 +118,9 @@ def expanded(entry: Entry, intake: Intake) -> list[Entry]:
     """One for each entrant of a folder, a pattern or an export."""
 
     def unpacked(each: HandIn) -> Entry:
-        return Entry(each.path, each.label, Path(), entry.place, True, True, each.id, each.refusal)
+        return Entry(
+            each.path, each.label, Path(), entry.place, True, True, True, each.id, each.refusal
+        )
 
     if not isinstance(entry.thing, str | os.PathLike):
         return [entry]

@@ -38,7 +38,9 @@ class Intake:
     @cached_property
     def _folder(self) -> Path:
         if self._out is None:
-            return Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="agent-arena-")))
+            return Path(
+                self._stack.enter_context(tempfile.TemporaryDirectory(prefix="agent-arena-"))
+            )
         with claim_folder(self._out):
             return fresh_folder(self._out / FOLDER)
 

@@ -2,17 +2,17 @@
 
 import random
 from collections.abc import Sequence
-
 from pathlib import Path
+
 from arena.core.progress import log
-from arena.core.text import printable, shortened
-from arena.stats.analysis import Analysis
-from arena.store.sqlite import Store
-from arena_kernels.errors import ArenaError
 from arena.core.seeds import stream
+from arena.core.text import printable, shortened
 from arena.play.table import Table
+from arena.stats.analysis import Analysis
 from arena.stats.bracket import loser_of
 from arena.stats.record import CountedTable
+from arena.store.sqlite import Store
+from arena_kernels.errors import ArenaError
 
 
 def earlier_ranking(folder: str | None, labels: Sequence[str]) -> list[str]:

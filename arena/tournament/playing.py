@@ -27,7 +27,9 @@ def within(tables: Sequence[Table], budget: int) -> list[Table]:
     return [table for table, _ in zip(tables, fitting, strict=False)]
 
 
-def opening_tables(store: Store, entrants: list[Entrant], ladder: Ladder, games: int) -> list[Table]:
+def opening_tables(
+    store: Store, entrants: list[Entrant], ladder: Ladder, games: int
+) -> list[Table]:
     """Those that earlier runs scheduled among these versions, or else the first round."""
     tables = within(store.ladder_tables(entrants) or ladder.plan(1), games)
     if not tables:

@@ -95,7 +95,12 @@ def match_roster(people: list[Person], ids: Mapping[str, str]) -> list[dict[str,
         by_id = by_alias.get(_plain(number), [])
         by_name = by_alias.get(_plain(label.removesuffix(f" ({number})")), [])
         # An id counts only if the name agrees or is unknown: the roster may have other ids.
-        claims[label] = named.get(_plain(label)) or [each for each in by_id if each in by_name] or by_name or by_id
+        claims[label] = (
+            named.get(_plain(label))
+            or [each for each in by_id if each in by_name]
+            or by_name
+            or by_id
+        )
     counts = Counter(owners[0] for owners in claims.values() if len(owners) == 1)
     owned = {v[0]: label for label, v in claims.items() if len(v) == 1 and counts[v[0]] == 1}
     doubtful = defaultdict(list)

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -26,22 +27,21 @@ from arena.loading.fingerprints import combined
 from arena.loading.sources import Source
 from arena.play.batching import batch_flaw
 from arena.play.openings import read_openings
+from arena.play.table import Table
 from arena.report.attachments import store_attachments
 from arena.report.exports import write_folder
+from arena.report.live import LivePage
 from arena.stats.analysis import Analysis
 from arena.store.sqlite import Entrant, RunInfo, Store
 from arena.store.versions import GAME, Versions
+from arena.tournament.entries import MAX_ENTRANTS, MAX_ON_A_LADDER, Entry, read_entries
 from arena.tournament.intake import Intake
 from arena.tournament.knockout import Knockout, earlier_ranking, seeding_order
 from arena.tournament.ladder import GAMES_EACH, Ladder
-from arena.tournament.playing import Playing, opening_tables
-from arena.tournament.roster import match_roster, read_roster
-from arena.report.live import LivePage
-from arena.play.table import Table
-from typing import Any
-from arena.tournament.entries import MAX_ENTRANTS, MAX_ON_A_LADDER, Entry, read_entries
 from arena.tournament.measuring import measure_entrants
 from arena.tournament.options import Options, Rules
+from arena.tournament.playing import Playing, opening_tables
+from arena.tournament.roster import match_roster, read_roster
 from arena.tournament.schedule import schedule
 from arena.tournament.tabulation import Tabulation
 from arena.tournament.tasks import Job

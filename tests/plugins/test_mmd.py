@@ -71,6 +71,7 @@ def test_it_learns_a_black_box():
 @pytest.mark.parametrize("use_tree", [False, True])
 def test_the_average_of_the_play_converges_with_no_magnet_at_all(use_tree):
     config = {"entropy": 0, "log_barrier": 0.05, "use_tree": use_tree, "hidden": [16]}
+    config |= {"average_power": 0}  # the play cycles, and only an even average covers whole cycles
     policy = arena.train("mmd(average_play=true)", Matrix(), iterations=300, config=config)
     found = policy.probabilities(Matrix().tree().batch())
     np.testing.assert_allclose(found, [[0.25, 0.5, 0.25]] * 2, atol=0.06)

@@ -57,7 +57,9 @@ def on_disk(path: Path, parts: tuple[str, ...]) -> File:
     found = path.lstat()
     special = not stat.S_ISREG(found.st_mode)
     opener = partial(path.open, "rb")
-    return File(parts, found.st_size, (found.st_mtime,), opener, bool(found.st_mode & 0o100), special)
+    return File(
+        parts, found.st_size, (found.st_mtime,), opener, bool(found.st_mode & 0o100), special
+    )
 
 
 def _in_folder(top: Path) -> Iterator[File]:

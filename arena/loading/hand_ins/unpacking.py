@@ -50,7 +50,9 @@ def unpack_export(files: list[File], pattern: str | None, folder: Path) -> list[
         recency = name.order, original_of(parts[0])[1], each.modified
         owned[name.label, name.id, name.key].append((recency, each._replace(parts=parts)))
     if strays:
-        log.warning("Part of no hand-in: %s", printable(shortened(", ".join(sorted(strays)), 1_000)))
+        log.warning(
+            "Part of no hand-in: %s", printable(shortened(", ".join(sorted(strays)), 1_000))
+        )
     namesakes, found = Counter(label for label, _, _ in owned), []
     for (label, number, key), own in sorted(owned.items()):
         label = f"{label} ({number or key})" if namesakes[label] > 1 else label

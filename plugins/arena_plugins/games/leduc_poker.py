@@ -73,7 +73,9 @@ class LeducPoker(CompiledGame):
 
     def _cards(self, view: Any) -> dict[str, list[str]]:
         cards = {"own card": (view.rank, view.suit), "board": (view.board_rank, view.board_suit)}
-        return {name: [] if each[0] is None else [self._card(*each)] for name, each in cards.items()}
+        return {
+            name: [] if each[0] is None else [self._card(*each)] for name, each in cards.items()
+        }
 
 
 @arena.hookimpl

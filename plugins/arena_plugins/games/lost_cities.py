@@ -100,7 +100,9 @@ class LostCitiesGame(CompiledGame):
         for seat, own in enumerate(view.expeditions):
             played = names((k, value) for k, values in enumerate(own) for value in values)
             for first in range(0, len(played) or 1, ROW):
-                rows[" " * (2 * first // ROW + seat) if first else f"seat {seat}"] = played[first:][:ROW]
+                rows[" " * (2 * first // ROW + seat) if first else f"seat {seat}"] = played[first:][
+                    :ROW
+                ]
         rows["piles"] = names((k, pile[-1]) for k, pile in enumerate(view.discards) if pile)
         caption = f"{view.deck_size} in the deck, scores {view.scores[0]} and {view.scores[1]}"
         return arena.draw_cards(rows, caption, INKS)

@@ -96,7 +96,9 @@ class RepeatedGame(arena.TreeGame):
 
     def describe_position(self, obs: arena.Observation) -> str:
         history = obs.view.history
-        lines = [f"You are seat {obs.seat}. {len(history)} of {self.rounds} rounds have been played."]
+        lines = [
+            f"You are seat {obs.seat}. {len(history)} of {self.rounds} rounds have been played."
+        ]
         for number, row in enumerate(history, 1):
             moves = (f"seat {seat} {self.actions[action]}" for seat, action in enumerate(row))
             lines.append(f"Round {number}: {', '.join(moves)}.")
