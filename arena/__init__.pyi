@@ -21,6 +21,7 @@ from .core.kernel_set import KernelSet as KernelSet
 from .core.observation import Observation as Observation, ObservationBatch as ObservationBatch
 from .core.perturbation import perturb_uniform as perturb_uniform
 from .core.recurrent import RecurrentPolicy as RecurrentPolicy
+from .core.remote import Calls as Calls, RemoteAgent as RemoteAgent, RemoteReply as RemoteReply
 from .core.states import CHANCE as CHANCE, TERMINAL as TERMINAL, State as State
 from .core.steps import count_steps as count_steps
 from .core.trainer import Trainer as Trainer, TrainerConfig as TrainerConfig

@@ -14,8 +14,7 @@ from scipy.stats import spearmanr
 import arena
 from arena.tournament import ladder
 
-LEVELS, LOWEST, HIGHEST = 250, -750, 750
-ELO = np.linspace(LOWEST, HIGHEST, LEVELS)
+LEVELS, STEP = 400, 10  # of a performance, and the Elo between two
 
 
 def chance_to_win(gap: np.ndarray) -> np.ndarray:
@@ -24,7 +23,7 @@ def chance_to_win(gap: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Duel(arena.TreeGame):
-    """Each seat names its strength, and chance picks the winner as Elo's model says."""
+    """Each seat names a performance, and the higher wins. No luck is shared between games."""
 
     name = "duel"
     num_players, num_actions, num_features = 2, LEVELS, 1
@@ -40,20 +39,17 @@ class DuelState(arena.State):
     moves: tuple[int, ...] = ()
 
     def current_player(self) -> int:
-        return (0, 1, arena.CHANCE, arena.TERMINAL)[len(self.moves)]
+        return (0, 1, arena.TERMINAL)[len(self.moves)]
 
     def legal_actions(self) -> range:
         return range(LEVELS)
-
-    def chance_outcomes(self) -> list[tuple[int, float]]:
-        first = float(chance_to_win(ELO[self.moves[0]] - ELO[self.moves[1]]))
-        return [(0, first), (1, 1 - first)]
 
     def apply(self, move: int) -> None:
         self.moves += (move,)
 
     def returns(self) -> tuple[int, int]:
-        return ((1, -1), (-1, 1))[self.moves[2]] if len(self.moves) == 3 else (0, 0)
+        lead = int(np.sign(self.moves[0] - self.moves[1])) if len(self.moves) == 2 else 0
+        return lead, -lead
 
     def key(self, seat: int) -> str:
         return ""
@@ -62,23 +58,25 @@ class DuelState(arena.State):
         return [0]
 
 
+@dataclass
 class Rated(arena.Agent):
-    def __init__(self, level: int) -> None:
-        self.level = level
+    """Gumbel noise on its Elo gives Elo's chances of winning."""
+
+    elo: float
 
     def act(self, obs: arena.Observation) -> int:
-        return self.level
+        performance = self.rng.gumbel(self.elo, 400 / np.log(10))
+        return min(max(int(performance / STEP + LEVELS / 3), 0), LEVELS - 1)
 
 
 def simulate(entrants: int, games: int, seed: int) -> dict[str, float]:
-    levels = np.searchsorted(ELO, np.random.default_rng(seed).normal(0, 200, entrants))
-    levels = levels.clip(0, LEVELS - 1)
-    agents = {str(number): Rated(int(level)) for number, level in enumerate(levels)}
+    elos = np.random.default_rng(seed).normal(0, 200, entrants)
+    agents = {str(number): Rated(elo) for number, elo in enumerate(elos)}
     options = {"workers": 1, "in_process": True, "questions": 0, "seed": seed}
     board = arena.round_robin(
         Duel(), agents, schedule="ladder", games=games, **options
     ).leaderboard()
-    truth = ELO[levels[board["agent"].astype(int)]]
+    truth = elos[board["agent"].astype(int)]
     elo = truth - truth.mean() + board["elo"].mean()
     means = np.array([(2 * chance_to_win(own - truth) - 1).sum() for own in truth]) / (entrants - 1)
     return {

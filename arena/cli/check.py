@@ -29,7 +29,7 @@ def check(
     from arena.hosting.hosts import Lineup
     from arena.loading.games import load_game
     from arena.testing import check_agent, check_game
-    from arena.tournament.entries import Entry, expanded
+    from arena.tournament.entries import Entry, expanded, found_source
     from arena.tournament.intake import Intake
 
     # A bad limit is the user's mistake, and not an agent's.
@@ -48,9 +48,8 @@ def check(
         intake = Intake(stack, None, label_pattern)
         for entry in (each for spec in specs for each in expanded(Entry(spec), intake)):
             try:
-                if entry.refusal:
-                    raise ArenaError(entry.refusal)
-                found = _findings(partial(check_agent, entry.thing, chosen, **limits.model_dump()))
+                agent = found_source(entry, chosen) if entry.found else entry.thing
+                found = _findings(partial(check_agent, agent, chosen, **limits.model_dump()))
             except ArenaError as error:
                 if not entry.found:
                     raise

@@ -49,3 +49,6 @@ LabelPattern = Annotated[
     str | None,
     typer.Option(metavar="PATTERN", help="canvas, moodle, blackboard, or such as 'hw3_{label}_*'."),
 ]
+Concurrency = Annotated[
+    int | None, typer.Option(help="Calls to one slow entrant that may wait at once. [default: 1]")
+]

@@ -33,6 +33,7 @@ def replay(
     from arena.cli.stored_game import stored_game
     from arena.core.files import write_atomically
     from arena.report import replay as replays
+    from arena.report.exchanges import exchanges_of
     from arena.stats.analysis import Analysis
     from arena.store.sqlite import Store
 
@@ -51,7 +52,7 @@ def replay(
     if html:
         from arena.report.replay_page import render_replay
 
-        page = render_replay(analysis.record, rules, game_id or 0)
+        page = render_replay(analysis, folder, rules, game_id or 0)
         try:
             write_atomically(html, page)
         except (OSError, ValueError) as error:
@@ -68,10 +69,13 @@ def replay(
     names = [f"{label} (seat {seat})" for seat, label in enumerate(map(printable, shown.seating))]
     width = max(map(len, names))
     print(f"Game {shown.game_id} of {printable(info.game)}, deal {shown.deal}\n")
-    for seat, move, saw in shown.steps:
-        if saw:
-            print(textwrap.indent(printable_lines(saw), " " * width + "  | "))
+    said = {step: text for step, (_, text) in exchanges_of(analysis, folder, shown).items()}
+    for step, (seat, move, saw) in enumerate(shown.steps):
+        for text in filter(None, (saw, said.pop(step, ""))):
+            print(textwrap.indent(printable_lines(text), " " * width + "  | "))
         print(f"{'chance' if seat is None else names[seat]:{width}}  {printable(move)}")
+    for text in said.values():
+        print(textwrap.indent(text, " " * width + "  | "))
     print(f"\n{printable_lines(shown.end)}\n" if shown.end else "")
     for fault in shown.faults:
         print(printable(fault))

@@ -79,6 +79,7 @@ def run(
     live: Annotated[
         bool, typer.Option("--live", help="Keep the report and a public page fresh as it runs.")
     ] = False,
+    concurrency: options.Concurrency = None,
 ) -> None:
     """Play a tournament, and write its leaderboard as CSV."""
     from arena.loading.games import game_in

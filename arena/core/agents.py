@@ -25,6 +25,9 @@ class Agent:
 
     game: Game
     seat: int
+    # Set this if it keeps nothing from game to game and draws from `rng` alone. With a
+    # concurrency, many of its games then wait at once.
+    independent_games = False
     _generators: GameGenerators | None = None
 
     @cached_property

@@ -1,18 +1,21 @@
 """Exploitability for any entrant, by the best method that applies."""
 
+import os
 from collections.abc import Callable
+from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from arena.core.arrays import FloatArray
 from arena.core.exact_backend import ExactBackend
-from arena.core.exploitability import Exploitability, Measurement
+from arena.core.exploitability import Exploitability, Measurement, outside_text
 from arena.core.games import Game, tree_or_none
 from arena.core.kernel_set import DEFAULT_KERNELS, load_kernels
-from arena.core.progress import progress_bar, waiting
+from arena.core.progress import log, progress_bar, waiting
 from arena.core.seeds import BLOCK, MAX_SEED, stream
 from arena.core.sequences import Sequences
 from arena.core.settings import validate
@@ -20,15 +23,18 @@ from arena.core.tree import Tree
 from arena.evaluation.leaks import TABLES, find_leaks
 from arena.evaluation.pace import Pace
 from arena.evaluation.policy_estimation import FEWEST_LIVES, PolicyEstimator
+from arena.evaluation.remote import FEWEST_SAMPLES, RemoteQuestions, choices, planned_calls
 from arena.hosting.contract import Fault, Host, Limits
 from arena.hosting.hosts import Hosts
 from arena.hosting.in_process import contained_side_effects
+from arena.hosting.remote import RemoteHost
 from arena.loading.games import load_game
 from arena.training.entrants import host_entrant
 from arena_kernels.errors import ArenaError, NoTreeError, positive_number, whole_number
 
 DEFAULT_QUESTIONS = 500_000
-MAX_QUESTIONS = 10**9
+DEFAULT_CALLS = 1_000  # in place of the questions, for a remote agent
+MAX_QUESTIONS, MAX_CONCURRENCY = 10**9, 256
 WIDEST = 0.75  # an interval that spans more of all that NashConv could be gives no figure
 
 
@@ -45,19 +51,32 @@ def exploitability(
     startup_time: float | None = None,
     memory: int | None = None,
     threads: int | None = None,
+    concurrency: int = 1,
+    out: str | os.PathLike[str] | None = None,
 ) -> Exploitability:
     """What best responses gain against `agent`, which is any spec, class or object.
 
     A `Policy` gets an exact figure. An `Agent` is asked what it would do, at most `questions`
     times, and gets a sampled one. Where no tree fits, a response is sought for `minutes`, and what
     it gains is a lower bound. `move_time`, `startup_time` and `memory` are a tournament's limits.
-    A large game's exact figures use `threads`, or every core.
+    A large game's exact figures use `threads`, or every core. A `RemoteAgent` has `concurrency`
+    calls waiting at once, and its answers are kept in the folder `out`.
     """
-    budget = Budget(questions, minutes, seed, kernels, threads=threads)
+    budget = Budget(questions, minutes, seed, kernels, threads=threads, calls=calls_for(questions))
     limits = given_limits(move_time, startup_time, memory)
-    figures = measure(load_game(game), agent, budget, None if in_process else limits).figures
+    folder = None if out is None else Path(out)
+    found = measure(
+        load_game(game), agent, budget, None if in_process else limits, concurrency, folder
+    )
+    if found.outside_mass:
+        log.warning("%s", outside_text(found.outside_mass))
+    figures = found.figures
     assert figures is not None
     return figures
+
+
+def calls_for(questions: int) -> int:
+    return DEFAULT_CALLS if questions == DEFAULT_QUESTIONS else questions
 
 
 def given_limits(
@@ -81,13 +100,21 @@ class Budget:
     threads: int | None = None
     # Ends the notice that an agent's questions will take long. Without it, there is no notice.
     advice: str = "A lower --questions is quicker, and gives a wider interval."
+    calls: int = DEFAULT_CALLS
 
     def amount_for(self, game: Game) -> float:
         """The part that applies to an entrant that gets no exact figure."""
         return self.questions if tree_or_none(game) else self.minutes or 0
 
 
-def measure(game: Game, agent: Any, budget: Budget, limits: Limits | None) -> Measurement:
+def measure(
+    game: Game,
+    agent: Any,
+    budget: Budget,
+    limits: Limits | None,
+    concurrency: int = 1,
+    out: Path | None = None,
+) -> Measurement:
     """Without `limits`, the entrant stays in this process. Where there is no figure, it raises."""
     whole_number("questions", budget.questions, 1, MAX_QUESTIONS)
     whole_number("seed", budget.seed, 0, MAX_SEED)
@@ -97,6 +124,8 @@ def measure(game: Game, agent: Any, budget: Budget, limits: Limits | None) -> Me
         whole_number("threads", budget.threads, 1, 1_024)
     backend = _backend_for(game, budget)
     label, hosts = host_entrant(agent, game, limits, budget.kernels)
+    concurrency = whole_number("concurrency", concurrency, 1, MAX_CONCURRENCY)
+    hosts.lineup = replace(hosts.lineup, concurrency=concurrency, out=out)
     try:
         with hosts, contained_side_effects():
             if backend and hosts[label].has_strategy():
@@ -106,8 +135,12 @@ def measure(game: Game, agent: Any, budget: Budget, limits: Limits | None) -> Me
             if not backend.histories:
                 reason = hosts[label].failure or too_large_to_sample(backend, "--minutes M")
                 raise NoTreeError(f"{label}: {reason}")
-            with progress_bar("Asking", 1) as show:
-                found = estimate(hosts, label, budget, show)
+            if hosts[label].is_remote:
+                log.info("%s expects %s.", label, calls_text(backend.histories, budget.calls))
+                found = estimate(hosts, label, budget)
+            else:
+                with progress_bar("Asking", 1) as show:
+                    found = estimate(hosts, label, budget, show)
     except Fault as fault:
         raise ArenaError(f"{label}: {fault.cause}") from fault.__cause__
     if found.failure:
@@ -150,11 +183,41 @@ def estimate(
 ) -> Measurement:
     """Raises the entrant's first `Fault`. `show` is told what share of the questions is done."""
     if tree := tree_or_none(hosts.game):
-        return _sample(tree, hosts[label], budget, Pace(label, budget.advice, show))
+        if isinstance(host := hosts[label], RemoteHost):
+            return _ask_remote(tree, host, hosts.threads(label), budget)
+        return _sample(tree, host, budget, Pace(label, budget.advice, show))
 
     from arena.evaluation.lower_bound import lower_bound  # it imports scipy
 
     return lower_bound(hosts, label, budget.amount_for(hosts.game), budget.seed)
+
+
+def calls_text(tree: Tree, calls: int) -> str:
+    exact, sampled = planned_calls(tree, calls)
+    if not exact:
+        return "no calls for exploitability, which needs a higher --questions"
+    return f"{exact:,} calls for exploitability, or {sampled + 1:,} if it gives no probabilities"
+
+
+def _ask_remote(tree: Tree, host: RemoteHost, threads: Executor, budget: Budget) -> Measurement:
+    kernels, questions = (
+        load_kernels(budget.kernels),
+        RemoteQuestions(tree, host, threads, budget.seed),
+    )
+    count, (for_exact, for_samples) = len(choices(tree)), planned_calls(tree, budget.calls)
+    if for_exact == count and (exact := questions.exact()):
+        found = measure_exactly(tree, exact[0], budget)
+        return replace(found, outside_mass=float(exact[1].mean()), budget=budget.calls)
+    if not for_samples:
+        needs = f"{count:,} with probabilities, and " * (not for_exact)
+        failure = (
+            f"{budget.calls:,} questions are too few. It needs {needs}at least "
+            f"{FEWEST_SAMPLES * count:,} without probabilities. Raise --questions."
+        )
+        return Measurement(failure=failure, budget=budget.calls)
+    found, strategy = questions.sampled(budget.calls, kernels)
+    leaks = find_leaks(tree, strategy, kernels) if budget.explain and found.figures else ()
+    return replace(found, leaks=leaks, budget=budget.calls)
 
 
 def _sample(tree: Tree, host: Host, budget: Budget, pace: Pace) -> Measurement:

@@ -128,7 +128,7 @@ class AgentWorker:
             is_policy = self._host.is_policy()
             if self._host.failure:
                 raise Fault("startup", self._host.failure) from self._host.error
-            return bytes([is_policy, self._host.has_strategy()])
+            return bytes([is_policy, self._host.has_strategy(), self._host.independent_games])
         elif kind == Kind.ASK:
             seed, rows = request
             if seed is not None:

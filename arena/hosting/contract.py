@@ -100,7 +100,7 @@ def checked_action(answer: Any, legal: tuple[int, ...]) -> int:
 
 
 class PendingAnswer(Future[Any]):
-    """What `act` returns in order to answer later. Its exception, if any, is a `Fault`."""
+    """What `act` returns in order to answer later. An exception but a `Fault` ends the run."""
 
 
 class HostedAgent(ABC):
@@ -149,6 +149,9 @@ class Host(ABC):
 
     failure = ""  # why it can never start, if so
     refusal: ArenaError | None = None  # a built-in's, of this game or these arguments
+    independent_games = False  # as its agent says, once it has been started
+    can_overlap = False  # whether its lives can go on at once, and not affect each other
+    is_remote = False
 
     @abstractmethod
     def is_policy(self) -> bool:

@@ -40,6 +40,7 @@ def _starting() -> Iterator[None]:
 
 class ForkedHost(Host):
     _is_policy: bool | None
+    can_overlap = True
     gives_strategy = False  # as a worker has said
 
     def __init__(self, source: Source, label: str, hosts: "Hosts") -> None:
@@ -209,9 +210,9 @@ class ForkedConnection(Connection):
     def probe(self) -> bool:
         with _starting():
             flags = self.call(Kind.PROBE, None, self._host.limits.startup_time)
-            if len(flags) != 2:
+            if len(flags) != 3:
                 raise garbled()
-        self._probed, self._host.gives_strategy = map(bool, flags)
+        self._probed, self._host.gives_strategy, self._host.independent_games = map(bool, flags)
         return self._probed
 
     def spawn(self, seat: int, seed: int) -> HostedAgent:

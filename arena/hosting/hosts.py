@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+import threading
+import weakref
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property, singledispatch
 from pathlib import Path
 from typing import Any, Self
 
 from arena.core.games import Game
+from arena.hosting.answers import Answers
 from arena.hosting.clock import TimeControl
 from arena.hosting.contract import Host, Limits
 from arena.hosting.in_process import InProcessHost
+from arena.hosting.remote import RemoteHost
 from arena.loading.programs import ProgramSource
-from arena.loading.sources import LiveSource, Source
+from arena.loading.sources import LiveSource, RemoteSource, Source
 from arena_kernels.errors import ArenaError
 
 MAX_LOADED = 100  # isolated entrants at a time; the least recently used one is closed
@@ -31,6 +36,8 @@ class Lineup:
     unbatched: set[str] = field(default_factory=set)  # policies that are asked one game at a time
     control: TimeControl | None = None
     private: tuple[Path, ...] = ()  # what a sandbox hides, besides the entrants' files
+    concurrency: int = 1  # the calls to one entrant that may wait at once
+    out: Path | None = None  # the folder that keeps remote entrants' answers
 
     @classmethod
     def under(cls, limits: Limits, *, in_process: bool = False) -> Self:
@@ -75,6 +82,9 @@ def _program_host(source: ProgramSource, label: str, hosts: Hosts) -> Host:
     return ProgramHost(source, label, hosts)
 
 
+make_host.register(RemoteSource, RemoteHost)
+
+
 class Hosts:
     """Makes each entrant's host on first use. `folder` is where isolated entrants run."""
 
@@ -83,6 +93,9 @@ class Hosts:
         self.shared: dict[object, Any] = {}  # what hosts of one kind share; it is closed after them
         self._hosts: dict[str, Host] = {}
         self._recent: dict[str, Host] = {}
+        self._threads: dict[str, ThreadPoolExecutor] = {}
+        self.stopping = threading.Event()  # while it is set, no remote call starts
+        self.on_game: Callable[[], None] = lambda: None  # for games that are played move by move
 
     def __enter__(self) -> Self:
         return self
@@ -100,6 +113,25 @@ class Hosts:
         """What no sandbox shows, unless it is the entrant's own."""
         return {*self.lineup.private, *filter(None, (k.path for k in self.lineup.sources.values()))}
 
+    @cached_property
+    def answers(self) -> Answers:
+        answers = Answers(self.lineup.out)
+        weakref.finalize(self, answers.close)
+        return answers
+
+    def threads(self, label: str) -> ThreadPoolExecutor:
+        if label not in self._threads:
+            self._threads[label] = ThreadPoolExecutor(self.lineup.concurrency)
+        return self._threads[label]
+
+    def end_calls(self) -> None:
+        """Remote calls that are under way are waited for, so that their answers are kept."""
+        self.stopping.set()
+        for label, threads in self._threads.items():
+            threads.shutdown(wait=self._hosts[label].is_remote, cancel_futures=True)
+        self._threads.clear()
+        self.stopping.clear()
+
     def isolates(self, label: str) -> bool:
         """A game that was made in Python cannot be made again in another process."""
         source = self.lineup.sources[label]
@@ -112,12 +144,12 @@ class Hosts:
             self._hosts[label] = make_host(self.lineup.sources[label], label, self)
         if self.isolates(label):
             self._recent[label] = self._recent.pop(label, self._hosts[label])
-            if len(self._recent) > self._capacity:
+            if len(self._recent) > self.capacity:
                 self._recent.pop(next(iter(self._recent))).close()
         return self._hosts[label]
 
     @cached_property
-    def _capacity(self) -> int:
+    def capacity(self) -> int:
         """Never less than a table, whose entrants are all in use at once."""
         from arena.hosting.system_limits import room_for_entrants  # it needs POSIX
 
@@ -139,6 +171,7 @@ class Hosts:
     def close(self) -> None:
         """End all processes. Hosts start theirs again if they are used after this."""
         try:
+            self.end_calls()
             for host in self._hosts.values():
                 host.close()
         finally:

@@ -70,6 +70,7 @@ class InProcessHost(Host, Connection):
         self._policy: Policy | RecurrentPolicy | None = None
         self._probed = False
         self._seeder: Seeder | None = None  # our own agents draw from `rng` alone
+        self.can_overlap = self._built_in or isinstance(source, SavedSource)
         self.error: BaseException | None = None
         try:
             if self._built_in or isinstance(source, SavedSource):
@@ -94,6 +95,7 @@ class InProcessHost(Host, Connection):
                 if isinstance(first.agent, Policy | RecurrentPolicy):
                     self._policy = first.agent
                 self._generators = first.generators
+                self.independent_games = first.agent.independent_games is True
             if self._built_in and isinstance(self.error, ArenaError):
                 self.refusal = self.error
         return isinstance(self._policy, Policy)

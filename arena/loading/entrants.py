@@ -8,6 +8,7 @@ from typing import Any
 from arena.core.games import Game
 from arena.core.progress import log
 from arena.core.registry import plugins
+from arena.core.remote import RemoteAgent
 from arena.core.text import call_text
 from arena.loading import programs
 from arena.loading.checkpoints import MANIFEST, Checkpoint
@@ -16,10 +17,11 @@ from arena.loading.sources import (
     CodeSource,
     LiveSource,
     RegisteredSource,
+    RemoteSource,
     SavedSource,
     Source,
 )
-from arena.loading.specs import exists, parse_spec, split_label
+from arena.loading.specs import exists, fit_arguments, parse_spec, split_label
 from arena.loading.trainers import defines_a_trainer, find_trainer, is_trainer
 from arena.loading.user_code import find_path, locate
 from arena_kernels.errors import ArenaError
@@ -46,6 +48,10 @@ def read_candidate(
         return Candidate("", "", thing)
     if not isinstance(thing, str | os.PathLike):
         name = getattr(thing, "__name__", type(thing).__name__)
+        if _is_remote(thing):
+            thing = thing()
+        if isinstance(thing, RemoteAgent):
+            return Candidate(name, f"<{name}>", RemoteSource(thing))
         origin = _recipe(thing, game, folder)[1] if is_trainer(thing) else LiveSource(thing)
         return Candidate(name, f"<{name}>", origin)
     label, text = split_label(spec_text(thing), folder)
@@ -96,7 +102,16 @@ def _read(text: str, game: Game, folder: Path, sandboxed: bool) -> tuple[str, So
     if entry.module == programs.__name__:
         source = programs.command_program(entry.load(), spec.arguments, folder, game)
         return call_text(entry.name, spec.arguments)[:MAX_LABEL], source
+    if _is_remote(entry.factory):
+        kind = entry.load()
+        arguments = fit_arguments(entry.name, kind, spec.arguments)
+        shown = {key: value for key, value in arguments.items() if key not in kind.unlabelled}
+        return call_text(entry.name, shown)[:MAX_LABEL], RemoteSource(kind(**arguments))
     return call_text(entry.name, spec.arguments), RegisteredSource(entry.name, spec.arguments)
+
+
+def _is_remote(thing: Any) -> bool:
+    return isinstance(thing, type) and issubclass(thing, RemoteAgent)
 
 
 def _recipe(trainer: Any, game: Game, folder: Path) -> tuple[str, Recipe]:

@@ -84,7 +84,7 @@ def _outlines(code: list[Path]) -> dict[Path, "_Outline"]:
 
 
 def _is_packed_entrant(path: Path) -> bool:
-    """A notebook that defines an agent, or a zip with code in it. A broken zip is somebody's too."""
+    """A notebook that defines an agent, or a zip with code in it. A broken zip counts too."""
     if not _is_file(path):
         return False
     if path.suffix.casefold() == ".ipynb":

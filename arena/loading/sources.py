@@ -12,6 +12,7 @@ from arena.core.agents import Agent, Policy
 from arena.core.games import LIVE, Game
 from arena.core.recurrent import RecurrentPolicy
 from arena.core.registry import DISTRIBUTION, Registration, plugins
+from arena.core.remote import RemoteAgent
 from arena.core.seeds import GameGenerators
 from arena.core.text import call_text
 from arena.core.warm_up import run_warm_ups
@@ -231,6 +232,23 @@ class SavedSource(Source):
     def fingerprint(self) -> str:
         code = self.saved.code
         return combined(self.saved.fingerprint(), code.fingerprint() if code else "")
+
+
+@dataclass(frozen=True)
+class RemoteSource(Source):
+    """It stays in the run's own process, which keeps its answers."""
+
+    agent: RemoteAgent
+
+    @property
+    def portable(self) -> bool:
+        return False
+
+    def factory(self, game: Game) -> Callable[[], Any]:
+        return lambda: self.agent
+
+    def fingerprint(self) -> str:
+        return combined(type(self.agent).__qualname__, self.agent.identity())
 
 
 @dataclass(frozen=True)

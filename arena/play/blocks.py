@@ -122,6 +122,14 @@ def with_games(old: GameBatch, places: Sequence[int], new: GameBatch) -> GameBat
     return returns, np.concatenate(games, dtype=np.int32), lengths
 
 
+def in_order(parts: Sequence[tuple[Sequence[int], GameBatch]]) -> GameBatch:
+    """One batch, in order of deal, from several that each come with their deals."""
+    order = np.argsort([deal for deals, _ in parts for deal in deals])
+    returns, moves, lengths = map(np.concatenate, zip(*(games for _, games in parts), strict=True))
+    games = np.split(moves, lengths.cumsum()[:-1])
+    return returns[order], np.concatenate([moves[:0], *(games[k] for k in order)]), lengths[order]
+
+
 def _read_counts(data: bytes, size: int) -> np.ndarray:
     return np.frombuffer(data, "<u1" if len(data) == size else "<u4")
 

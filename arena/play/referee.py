@@ -1,7 +1,7 @@
 """Play blocks of deals at one table, on the fastest path. Every path gives the same games."""
 
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
 from itertools import product
 
 import numpy as np
@@ -11,6 +11,7 @@ from arena.core.games import tree_or_none
 from arena.core.seeds import BLOCK, stream
 from arena.hosting.contract import Connection, Fault
 from arena.hosting.hosts import Hosts
+from arena.hosting.overlapping import OverlappingConnection
 from arena.play.aivat import control_variates_at
 from arena.play.blocks import (
     MAX_FAULTS,
@@ -18,12 +19,14 @@ from arena.play.blocks import (
     FaultRecord,
     GameBatch,
     find_stop,
+    in_order,
     into_blocks,
     read_games,
     with_control_variates,
     with_games,
 )
 from arena.play.declared_returns import require_declared_returns
+from arena.play.interleaving import Waiting, to_the_end, together
 from arena.play.match import Match
 from arena.play.openings import NO_OPENINGS, Openings
 from arena.play.policy_batches import play_policies
@@ -49,10 +52,13 @@ class Referee:
         openings = openings.rotated(self._seed) if table.round else openings
         self._hosts, self._strategies, self._openings = hosts, strategies, openings
         self._tree = tree_or_none(self._game)
-        self._connections: dict[Seating, dict[int, Connection]] = {}
+        self._connections: dict[tuple[Seating, int], dict[int, Connection]] = {}  # by lane too
 
     def play(self, deals: range) -> list[Block]:
         """`deals` starts at the start of a block."""
+        return to_the_end(self.playing(deals))
+
+    def playing(self, deals: range) -> Waiting[list[Block]]:
         seatings, strategies = self._table.seatings, self._strategies
         if not self._openings and all(label in strategies for label in self._table.members):
             return into_blocks(deals, [self._play_on_tree(row, deals) for row in seatings])
@@ -60,7 +66,7 @@ class Referee:
         batches: list[list[GameBatch]] = []
         try:
             for first in deals[::BLOCK]:
-                block, played = self._play_block(range(first, min(first + BLOCK, deals.stop)))
+                block, played = yield from self._play_block(deals[first - deals.start :][:BLOCK])
                 blocks.append(block)
                 batches.append(played)
                 if find_stop(seatings, (f for block in blocks for f in block.faults)):
@@ -88,7 +94,7 @@ class Referee:
         for number, old in enumerate(read_games(block, seatings)):
             chosen = [deal for deal in deals if (deal, number) in again]
             try:
-                new = self._play_in_turn(number, deals, faults, chosen) if chosen else None
+                new = chosen and to_the_end(self._play_in_turn(number, deals, faults, chosen))
             finally:
                 self._close_connections()
             batches.append(with_games(old, [deal - first for deal in chosen], new) if new else old)
@@ -103,16 +109,24 @@ class Referee:
         streams = streams_of(self._seed, seating)
         return play_tree(*self._tabulated(seating), streams, deals.start, len(deals))
 
-    def _play_block(self, deals: range) -> tuple[Block, list[GameBatch]]:
+    def _play_block(self, deals: range) -> Waiting[tuple[Block, list[GameBatch]]]:
         game, seatings = self._game, self._table.seatings
         faults: list[FaultRecord] = []
-        batches = []
-        for number, seating in enumerate(seatings):
-            batches.append(
-                self._play_together(seating, deals) or self._play_in_turn(number, deals, faults)
+
+        def play(number: int) -> Waiting[GameBatch]:
+            return self._play_together(seatings[number], deals) or (
+                yield from self._play_in_turn(number, deals, faults, deals)
             )
-            if len(seatings) * len(seating) > MAX_CONNECTIONS:
-                self._close_connections()
+
+        if self._overlaps:
+            batches = yield from together(map(play, range(len(seatings))))
+            faults.sort(key=lambda fault: (fault.seating, fault.deal, fault.seat))
+        else:
+            batches = []
+            for number, seating in enumerate(seatings):
+                batches.append((yield from play(number)))
+                if len(seatings) * len(seating) > MAX_CONNECTIONS:
+                    self._close_connections()
         for number, (returns, _, _) in enumerate(batches):
             forfeited = [fault.deal - deals.start for fault in faults if fault.seating == number]
             require_declared_returns(
@@ -120,19 +134,51 @@ class Referee:
             )
         return into_blocks(deals, batches)[0]._replace(faults=faults), batches
 
-    def _connections_of(self, seating: Seating) -> dict[int, Connection]:
+    @cached_property
+    def _overlaps(self) -> bool:
+        """Whether its seatings are played at once. Code in this process shares its generators."""
+        hosts = self._hosts
+        if hosts.lineup.concurrency == 1:
+            return False
+        hosted = [hosts[k] for k in self._table.members if k not in self._strategies]
+        return all(host.can_overlap for host in hosted)
+
+    def _lanes(self, seating: Seating) -> int:
+        """How many of its games go on at once. An agent with memory must meet them in turn."""
+        hosts, labels = self._hosts, set(seating).difference(self._strategies)
+        independent = (
+            hosts[k].independent_games if self._is_agent(k) else k not in hosts.lineup.unbatched
+            for k in labels
+        )
+        if not (self._overlaps and all(independent) and any(map(self._is_agent, labels))):
+            return 1
+        if any(map(hosts.isolates, labels)):  # each lane has processes of its own
+            return -(-hosts.lineup.concurrency // len(self._table.seatings))
+        return hosts.lineup.concurrency
+
+    def _connect(self, label: str) -> Connection:
+        hosts = self._hosts
+        connection, is_slow = (
+            hosts[label].connect(),
+            hosts[label].is_remote or hosts.isolates(label),
+        )
+        if self._overlaps and is_slow and self._is_agent(label):
+            return OverlappingConnection(connection, hosts.threads(label))
+        return connection
+
+    def _connections_of(self, seating: Seating, lane: int = 0) -> dict[int, Connection]:
         """For the seats that are not tabulated."""
-        if seating not in self._connections:
-            self._connections[seating] = {
-                seat: self._hosts[label].connect()
+        if (seating, lane) not in self._connections:
+            self._connections[seating, lane] = {
+                seat: self._connect(label)
                 for seat, label in enumerate(seating)
                 if label not in self._strategies
             }
-        return self._connections[seating]
+        return self._connections[seating, lane]
 
-    def _close_connections(self) -> None:
-        while self._connections:
-            for connection in self._connections.popitem()[1].values():
+    def _close_connections(self, seating: Seating | None = None) -> None:
+        for key in [key for key in self._connections if seating in (None, key[0])]:
+            for connection in self._connections.pop(key).values():
                 connection.close()
 
     def _is_agent(self, label: str) -> bool:
@@ -141,13 +187,15 @@ class Referee:
             return False
         return not self._hosts[label].is_policy() or self._hosts.lineup.has_clock
 
-    def _life_seed(self, label: str, seat: int, deals: range) -> int:
-        return stream("agent", self._seed, deals.start // BLOCK, label, seat)
+    def _life_seed(self, seating: Seating, seat: int, deals: range) -> int:
+        if self._hosts[seating[seat]].is_remote:
+            return remote_life(self._seed, seating, seat, deals.start)
+        return stream("agent", self._seed, deals.start // BLOCK, seating[seat], seat)
 
-    def _seed_policies(self, seating: Seating, deals: range) -> None:
-        for seat, connection in self._connections_of(seating).items():
+    def _seed_policies(self, seating: Seating, deals: range, lane: int = 0) -> None:
+        for seat, connection in self._connections_of(seating, lane).items():
             if not self._is_agent(seating[seat]):
-                connection.seed_policy(self._life_seed(seating[seat], seat, deals))
+                connection.seed_policy(self._life_seed(seating, seat, deals))
 
     def _play_together(self, seating: Seating, deals: range) -> GameBatch | None:
         """Step all the games at once, if only policies play. After a fault, they go one by one."""
@@ -162,17 +210,27 @@ class Referee:
                 self._game, policies, streams_of(self._seed, seating), deals, self._openings
             )
         except Fault:
-            self._close_connections()  # they have seen these deals
+            self._close_connections(seating)  # they have seen these deals
             return None
         for game in range(len(deals)):
             games.keep(game)
         return games.kept_games()
 
     def _play_in_turn(
-        self, number: int, deals: range, faults: list[FaultRecord], chosen: Sequence[int] = ()
-    ) -> GameBatch:
-        """Play one seating's games, or the `chosen` ones, in turn. Adds to the block's `faults`."""
-        seatings = self._table.seatings
+        self, number: int, deals: range, faults: list[FaultRecord], chosen: Sequence[int]
+    ) -> Waiting[GameBatch]:
+        """Play the `chosen` of one seating's games, move by move. Adds to the block's `faults`."""
+        lanes, left = min(self._lanes(self._table.seatings[number]), len(chosen)), iter(chosen)
+        parts = yield from together(
+            self._play_lane(number, lane, deals, faults, left) for lane in range(lanes)
+        )
+        return parts[0][1] if lanes == 1 else in_order(parts)
+
+    def _play_lane(
+        self, number: int, lane: int, deals: range, faults: list[FaultRecord], left: Iterator[int]
+    ) -> Waiting[tuple[list[int], GameBatch]]:
+        """The deals that it took from `left`, and their games."""
+        seatings, on_game = self._table.seatings, self._hosts.on_game
         seating = seatings[number]
         tabulated = [seat for seat, label in enumerate(seating) if label in self._strategies]
         tree, profile = self._tabulated(seating) if tabulated else (None, None)
@@ -180,27 +238,36 @@ class Referee:
         rollout = SingleRollout(self._game.states(), streams, tree, profile, tabulated)
         self._openings.apply_to(rollout)
         seeds = {
-            seat: self._life_seed(label, seat, deals)
+            seat: self._life_seed(seating, seat, deals)
             for seat, label in enumerate(seating)
             if self._is_agent(label)
         }
-        self._seed_policies(seating, deals)
-        match = Match(self._game, rollout, self._connections_of(seating), seeds, seating)
-        for deal in chosen or deals:
+        self._seed_policies(seating, deals, lane)
+        match = Match(self._game, rollout, self._connections_of(seating, lane), seeds, seating)
+        played = []
+        for deal in left:
             if len(faults) >= MAX_FAULTS:
                 stop = find_stop(seatings, faults)
                 if stop and (deal, number) > stop[:2]:
                     break
             rollout.deal(deal)
-            for _ in match.play(deal % BLOCK):  # resuming it waits for a pending answer
-                pass
+            for pending in match.play(deal % BLOCK):
+                assert not isinstance(pending, int)
+                yield [pending]
             rollout.keep(0, match.returns)
+            played.append(deal)
+            on_game()
             if match.faults:
                 faults += (
                     FaultRecord(deal, number, seat, fault.status, fault.cause)
                     for seat, fault in sorted(match.faults.items())
                 )
-        return rollout.kept_games()
+        return played, rollout.kept_games()
+
+
+def remote_life(seed: int, seating: Seating, seat: int, deal: int) -> int:
+    """It names stored answers. With the opponents in it, no two tables share a sample."""
+    return stream("remote", seed, deal // BLOCK, seating, seat)
 
 
 @lru_cache(maxsize=1_024)

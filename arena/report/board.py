@@ -80,7 +80,7 @@ def _bars(board: pd.DataFrame) -> dict[str, Any]:
 
 
 def _shades(pairs: pd.DataFrame, even: float, form: str) -> pd.Series:
-    """From −SHADES to SHADES. It is 0 if the interval has even play, or the figure shows as that."""
+    """From −SHADES to SHADES. It is 0 if even play is in the interval, or is what is shown."""
     leads = (pairs["mean_return"] - even).astype(float)
     sure = (pairs["ci_low"] > even + 1e-9) | (pairs["ci_high"] < even - 1e-9)
     sure &= leads.map(lambda lead: float(format(lead, form)) != 0).astype(bool)

@@ -33,7 +33,7 @@ def write_feedback(analysis: Analysis, folder: Path, game: Game | None) -> None:
     pairs, faults = (
         dict(iter(k.groupby("agent"))) for k in (analysis.head_to_head, analysis.faults)
     )
-    shared = {
+    shared: dict[str, Any] = {
         "overview": summary.overview(analysis),
         "unfinished": summary.unfinished(analysis),
         "form": f"z.{summary.places(board)}f",
@@ -46,7 +46,9 @@ def write_feedback(analysis: Analysis, folder: Path, game: Game | None) -> None:
             show(place, "")
             try:
                 films = (
-                    [film_of(record, game, k, label, names) for k in worst[label]] if game else []
+                    [film_of(analysis, folder, game, k, label, names) for k in worst[label]]
+                    if game
+                    else []
                 )
             except FOREIGN_FAILURES as error:
                 log.warning("The pages have no games to step through: %s", one_line(error))
@@ -54,7 +56,7 @@ def write_feedback(analysis: Analysis, folder: Path, game: Game | None) -> None:
             for film in films:
                 film["faults"] = list(map(_without_folders, film["faults"]))
             met = pairs[label].to_dict("records") if label in pairs else []
-            causes = faults[label].value_counts(["status", "cause"]) if label in faults else {}
+            causes: Any = faults[label].value_counts(["status", "cause"]) if label in faults else {}
             measured = record.measurements.get(label)
             page = render(
                 "feedback",

@@ -30,6 +30,7 @@ def render_page(analysis: Analysis, refresh: int = 0) -> bytes:
         public=False,
         absent=analysis.leaderboard[len(board) :].to_dict("records"),
         repeats=summary.repeats(analysis),
+        usage=summary.usage(board),
         ties=summary.ties(board),
         cycles=summary.cycles(analysis),
         strength=plots.to_svg(plots.strength_plot(plotted)) if len(plotted) > 2 else "",

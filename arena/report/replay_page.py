@@ -2,26 +2,30 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from arena.core.games import Game
 from arena.core.text import printable_lines, shortened
+from arena.report.exchanges import exchanges_of
 from arena.report.public import public_title
 from arena.report.rendering import render
 from arena.report.replay import Replay, replay
-from arena.stats.record import Record
+from arena.stats.analysis import Analysis
 
 MAX_TEXT = 20_000  # of one position
 
 
 def film_of(
-    record: Record,
+    analysis: Analysis,
+    folder: Path,
     game: Game,
     game_id: int,
     owner: str | None = None,
     names: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """What the page's script shows. With an `owner`, only what that entrant saw, and `names`."""
+    record = analysis.record
     table, _, number = record.locate(game_id)
     seats = [k for k, label in enumerate(table.seatings[number]) if owner in (None, label)]
     pictures: dict[tuple[str, str | None], int] = {}
@@ -38,6 +42,7 @@ def film_of(
             frames.append(pictures.setdefault(picture, len(pictures)))
 
     played = replay(record, game, game_id, watch=watch)
+    said = exchanges_of(analysis, folder, played)
     if owner is not None:
         played = as_seen_by(played, owner, names or {})
     is_open = getattr(game, "moves_are_public", False)
@@ -49,10 +54,15 @@ def film_of(
             lines.append(f"{who}: {move}" if is_open or viewer in (None, seat) else f"{who} moves")
         return lines
 
+    def exchanges(viewer: int | None) -> dict[int, str]:
+        """By the frame of the position that the entrant was asked about."""
+        return {step: text for step, (seat, text) in said.items() if viewer in (None, seat)}
+
     views = [
         {
             "name": "everything" if seat is None else f"seat {seat}: {played.seating[seat][:30]}",
             "frames": list(zip(captions(seat), frames, strict=True)),
+            "exchanges": exchanges(seat),
         }
         for seat, frames in shown.items()
     ]
@@ -71,6 +81,6 @@ def as_seen_by(played: Replay, owner: str, names: Mapping[str, str]) -> Replay:
     return replace(played, seating=seating, faults=faults, end="")
 
 
-def render_replay(record: Record, game: Game, game_id: int) -> bytes:
-    title = f"Game {game_id} of {public_title(record.info.game)}"
-    return render("replay", "player", title=title, film=film_of(record, game, game_id))
+def render_replay(analysis: Analysis, folder: Path, game: Game, game_id: int) -> bytes:
+    title = f"Game {game_id} of {public_title(analysis.record.info.game)}"
+    return render("replay", "player", title=title, film=film_of(analysis, folder, game, game_id))

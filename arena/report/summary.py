@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from arena.core.exploitability import headline
+from arena.core.exploitability import headline, outside_text
 from arena.core.seeds import BLOCK
 from arena.core.text import printable
 from arena.stats.analysis import Analysis
@@ -161,6 +161,19 @@ def upset(analysis: Analysis, names: Mapping[str, str] | None = None) -> str:
     return f"The leader, {leader}, surely loses to {listed}." if others else ""
 
 
+def usage(board: pd.DataFrame) -> list[str]:
+    """A sentence for each remote entrant."""
+    rows = board.dropna(subset="calls").to_dict("records") if "calls" in board else []
+    return [
+        f"{row['agent']} made {row['calls']:,} calls, of {row['input_tokens']:,} tokens in and "
+        f"{row['output_tokens']:,} out, in {row['call_seconds']:,.1f} s of waiting; "
+        f"{row['illegal_answers']:,} answers were illegal."
+        + (f" For its exploitability, {outside_text(mass)}." if mass > 0 else "")
+        for row in rows
+        for mass in [row["outside_mass"]]
+    ]
+
+
 def remarks(analysis: Analysis) -> list[str]:
     """What a reader of the short columns must be told."""
     board, lines = analysis.standings, []
@@ -174,7 +187,7 @@ def remarks(analysis: Analysis) -> list[str]:
         lines.append(f"Ranked by {analysis.measure}.")
     if "model" in set(board["method"]):
         lines.append("A ladder: the figures are a model's, against the whole field.")
-    lines += filter(None, [upset(analysis)])
+    lines += filter(None, [upset(analysis), *usage(board)])
     sampled = board[board["exploitability_method"] == "sampled"]
     if len(sampled):
         widths = sampled["nash_conv_ci_high"] - sampled["nash_conv_ci_low"]

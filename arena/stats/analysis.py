@@ -65,10 +65,12 @@ class Analysis:
     @cached_property
     def standings(self) -> pd.DataFrame:
         """The entrants, best first."""
+        board, usage = self._by_return, self.attachments.get("usage")
         if self.record.info.schedule == "knockout":
-            return ranked_by_round(self._by_return, self.record, self.seeds)
-        by_return = self.measure == "return"
-        return self._by_return if by_return else reranked(self._by_return, self.measure)
+            board = ranked_by_round(board, self.record, self.seeds)
+        elif self.measure != "return":
+            board = reranked(board, self.measure)
+        return frames.with_usage(board, usage, self.record) if usage else board
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:

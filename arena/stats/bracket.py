@@ -31,8 +31,8 @@ def ranked_by_round(board: pd.DataFrame, record: Record, seeds: Sequence[str]) -
     reached = board["agent"].map(lost).astype(float).fillna(float("inf"))
     board = board.assign(
         rank=reached.rank(method="min", ascending=False).astype(int),
-        rank_low=pd.NA,
-        rank_high=pd.NA,
+        rank_low=None,
+        rank_high=None,
         tied_with_next=False,
         deals_to_separate=float("nan"),
         seed=board["agent"].map({label: place for place, label in enumerate(seeds, 1)}),

@@ -41,7 +41,9 @@ def leaderboard(record: Record, rows: list[dict[str, Any]]) -> pd.DataFrame:
 def with_roster(board: pd.DataFrame, people: list[dict[str, Any]]) -> pd.DataFrame:
     """Those without an entrant have no rank."""
     owners = {person["label"]: person for person in people}
-    known = {k: [owners.get(label, {}).get(k) for label in board["agent"]] for k in ("id", "name")}
+    known: dict[str, Any] = {
+        k: [owners.get(label, {}).get(k) for label in board["agent"]] for k in ("id", "name")
+    }
     idle = {"games": 0, "faults": 0, "disqualified": False, "tied_with_next": False}
     absent = [
         idle | {"agent": k["name"] or k["id"], "note": k["note"], "id": k["id"], "name": k["name"]}
@@ -51,6 +53,16 @@ def with_roster(board: pd.DataFrame, people: list[dict[str, Any]]) -> pd.DataFra
     board = board.assign(**known).astype({"rank": "Int64"})
     rows = pd.DataFrame([*board.to_dict("records"), *absent], columns=board.columns)
     return rows.astype({k: kind for k, kind in board.dtypes.items() if k not in (*known, "note")})
+
+
+def with_usage(board: pd.DataFrame, usage: dict[str, Any], record: Record) -> pd.DataFrame:
+    """What the remote entrants' calls took."""
+    used = pd.DataFrame.from_dict(usage, orient="index")
+    used = used.astype({name: "Int64" for name in used if name != "call_seconds"})
+    masses = {label: found.outside_mass for label, found in record.measurements.items()}
+    return board.join(used, on="agent").assign(
+        outside_mass=board["agent"].map(masses).astype(float)
+    )
 
 
 def forfeits(record: Record) -> dict[str, tuple[int, str]]:

@@ -73,11 +73,11 @@ class LadderFigures:
         scale = 4 * sums.stake * (seats - 1) / seats
 
         def returns(values: FloatArray) -> FloatArray:
-            return self._even + scale * (leads.field_scores(values)[rated] - 0.5)
+            return np.asarray(self._even + scale * (leads.field_scores(values)[rated] - 0.5))
 
         def ratings(values: FloatArray) -> FloatArray:
-            centred: FloatArray = values[..., rated] - values[..., rated].mean(-1, keepdims=True)
-            return CENTRE + SCALE * centred
+            centred = values[..., rated] - values[..., rated].mean(-1, keepdims=True)
+            return np.asarray(CENTRE + SCALE * centred)
 
         means, drawn = returns(leads.values), np.array([returns(each) for each in leads.draws()])
         elo, elo_margins = ratings(wins.values), Z * ratings(wins.draws()).std(axis=0)

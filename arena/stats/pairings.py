@@ -67,7 +67,7 @@ class PairSums:
         rows = pd.DataFrame(self._rows[: len(self._places)], columns=COLUMNS)
         rows = rows.astype({"first": int, "second": int})
         out = np.array([label in without for label in self.labels])
-        return rows[~(out[rows["first"]] | out[rows["second"]])]
+        return pd.DataFrame(rows[~(out[rows["first"]] | out[rows["second"]])])
 
     def fit(self, measure: str, without: Container[str]) -> Strengths:
         """`measure` is "lead" or "points"."""

@@ -33,7 +33,7 @@ def reranked(board: pd.DataFrame, measure: str) -> pd.DataFrame:
     column, low, high, sign = MEASURES[measure]
     values = (sign * board[column].where(~board["disqualified"])).round(9)
     rated = board.loc[values.dropna().sort_values(ascending=False, kind="stable").index].copy()
-    rest = board.drop(rated.index).assign(rank_low=pd.NA, rank_high=pd.NA, tied_with_next=False)
+    rest = board.drop(rated.index).assign(rank_low=None, rank_high=None, tied_with_next=False)
     rest["rank"] = len(rated) + rest["rank"].rank(method="min").astype(int)
     rated["rank"] = values.rank(method="min", ascending=False)[rated.index].astype(int)
     if low and high:
@@ -46,7 +46,7 @@ def reranked(board: pd.DataFrame, measure: str) -> pd.DataFrame:
         rated["tied_with_next"] = np.append(worst[:-1] <= best[1:], False)
     else:
         tied = rated["rank"] == rated["rank"].shift(-1)
-        rated = rated.assign(rank_low=pd.NA, rank_high=pd.NA, tied_with_next=tied)
+        rated = rated.assign(rank_low=None, rank_high=None, tied_with_next=tied)
     types = {"rank_low": "Int64", "rank_high": "Int64"}
     parts = [part.astype(types) for part in (rated, rest) if len(part)]
     return pd.concat(parts, ignore_index=True).assign(deals_to_separate=np.nan)

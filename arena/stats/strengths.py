@@ -49,7 +49,9 @@ class Strengths:
         self._members = abs(self._signs).T
         self._met = self._members @ np.ones(count)
         self.values: FloatArray = np.zeros(size)
-        self.spread, self.dispersion, self.interaction = 1.0, 0.5, 0.01
+        self.spread: float = 1.0
+        self.dispersion: float = 0.5
+        self.interaction: float = 0.01
         self._weigh()
         for _ in range(STEPS if count else 0):
             gradient = self._signs.T @ (self._weights * self._residuals)
@@ -80,11 +82,11 @@ class Strengths:
         freedom = max(1 - fitted / len(deals), 1 / len(deals))
         total = (self._residuals @ self._residuals) / freedom
         slopes, shares = self._slopes.sum(), self._slopes @ (1 / deals)
-        alone = (total + 0.125 / len(deals)) / max(shares, 0.25)  # with no interaction
+        alone = (total + 0.125 / len(deals)) / max(float(shares), 0.25)  # with no interaction
         repeated = self._slopes @ np.where(np.isfinite(deals), deals - 1, 0)
         within = (self._pairings.squares.sum() + 0.5 * alone) / (repeated + 0.5)
-        self.dispersion = max(within, LEAST_VARIANCE)
-        self.interaction = max((total - self.dispersion * shares) / slopes, LEAST_VARIANCE)
+        self.dispersion = max(float(within), LEAST_VARIANCE)
+        self.interaction = max(float((total - self.dispersion * shares) / slopes), LEAST_VARIANCE)
         variance = np.mean(self.values[playing] ** 2 + 1 / self._diagonal[playing])
         # The prior never outweighs a typical entrant's games.
         least = 1 / np.median(self._information[playing])

@@ -14,11 +14,12 @@ import numpy as np
 from arena.core.errors import did_you_mean, one_line
 from arena.core.settings import tidy_keys
 from arena.core.text import call_text
+from arena.loading.entrants import MAX_LABEL
 from arena.loading.recipes import STEP_BUDGET, gather_options
 from arena.loading.specs import split_label
 from arena.loading.trainers import TrainerCode
 from arena.studies.options import BUDGETS
-from arena.tournament.entries import MAX_LABEL, Entry, is_label
+from arena.tournament.entries import Entry, is_label
 from arena_kernels.errors import ArenaError
 
 MAX_METHODS = 200

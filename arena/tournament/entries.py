@@ -161,7 +161,7 @@ def _placed(entry: Entry) -> Iterator[None]:
 def _read(entry: Entry, game: Game, sandboxed: bool) -> Candidate:
     with _placed(entry):
         if entry.found:
-            candidate = Candidate("", str(entry.thing), _found_source(entry, game))
+            candidate = Candidate("", str(entry.thing), found_source(entry, game))
         else:
             candidate = read_candidate(entry.thing, game, entry.folder, sandboxed=sandboxed)
         label = candidate.label if entry.label is None else entry.label
@@ -184,7 +184,7 @@ def _storable(text: str) -> str:
     return re.sub("[\udc80-\udcff]", lambda byte: f"\\x{ord(byte[0]) & 0xFF:x}", text)
 
 
-def _found_source(entry: Entry, game: Game) -> Source:
+def found_source(entry: Entry, game: Game) -> Source:
     """Whatever is wrong with one entrant of a folder is its own fault, and stops no run."""
     path = entry.thing
     if entry.refusal:

@@ -1,5 +1,6 @@
 """Give each entrant of a run its exploitability, unless the store has it already."""
 
+from collections.abc import Container
 from dataclasses import replace
 
 from arena.core.consistency import INCONSISTENT
@@ -28,8 +29,12 @@ def measure_entrants(
     store: Store,
     workers: Workers,
     play_seconds: float,
+    remote: Container[str],
 ) -> None:
-    """An inconsistent policy is measured as an agent is. Leaks are sought only on a tree."""
+    """An inconsistent policy is measured as an agent is. Leaks are sought only on a tree.
+
+    The `remote` entrants are always measured again, from their stored answers.
+    """
     backend, strategies, flaws = tabulation.backend, tabulation.strategies, tabulation.flaws
     tree, amount = tree_or_none(game), budget.amount_for(game)
     budget = budget if tree else replace(budget, explain=False)
@@ -43,7 +48,8 @@ def measure_entrants(
                 store.add_measurement(entrant, measure_exactly(backend, strategies[label], budget))
             continue
         if wanted and (not flaw or flaw.startswith(INCONSISTENT)):
-            if stored.budget == amount and (stored.revision == REVISION or not tree):
+            is_fresh = stored.budget == amount and (stored.revision == REVISION or not tree)
+            if is_fresh and not (tree and label in remote):
                 continue
             unknown[label] = entrant
         if flaw and (label in unknown or stored.revision < REVISION):
@@ -54,7 +60,13 @@ def measure_entrants(
     if not unknown:
         return
     budget = replace(budget, advice=ADVICE)
-    if tree and record and _warn_if_long(tree, record, set(unknown), budget, play_seconds):
+    if (
+        tree
+        and record
+        and _warn_if_long(
+            tree, record, {k for k in unknown if k not in remote}, budget, play_seconds
+        )
+    ):
         budget = replace(budget, advice="")
     with progress_bar("Measuring exploitability", len(unknown)) as show:
         tasks = (Measure(label, budget) for label in unknown)

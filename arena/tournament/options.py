@@ -13,7 +13,13 @@ from arena.core.games import Game, backend_or_none
 from arena.core.kernel_set import DEFAULT_KERNELS
 from arena.core.seeds import MAX_SEED
 from arena.core.settings import Settings, read_toml, tidy_keys, validate
-from arena.evaluation.measure import DEFAULT_QUESTIONS, MAX_QUESTIONS, Budget
+from arena.evaluation.measure import (
+    DEFAULT_CALLS,
+    DEFAULT_QUESTIONS,
+    MAX_CONCURRENCY,
+    MAX_QUESTIONS,
+    Budget,
+)
 from arena.hosting.contract import Limits
 from arena.loading.user_code import find_path
 from arena.stats.rank_by import require_measure
@@ -84,6 +90,7 @@ class Options(Rules):
     kernels: str = DEFAULT_KERNELS
     replay_timeouts: bool = False
     live: bool = False
+    concurrency: int = Field(default=1, ge=1, le=MAX_CONCURRENCY)
 
     @property
     def budget(self) -> Budget:
@@ -92,8 +99,15 @@ class Options(Rules):
             questions = max(QUESTIONS_A_DEAL * self.most_deals, FEWEST_QUESTIONS)
             questions = min(questions, DEFAULT_QUESTIONS)
         explain = self.out is not None  # only the report shows the leaks
+        calls = DEFAULT_CALLS if self.questions is None else self.questions
         return Budget(
-            questions, self.exploit_minutes, self.seed, self.kernels, explain, self.workers
+            questions,
+            self.exploit_minutes,
+            self.seed,
+            self.kernels,
+            explain,
+            self.workers,
+            calls=calls,
         )
 
     def require_fit_for(self, game: Game) -> None:
@@ -108,6 +122,9 @@ class Options(Rules):
             if getattr(self, name):
                 remedy = "Its budget is games." if name == "deals" else "See --schedule."
                 raise ArenaError(f"a {self.schedule.replace('_', ' ')} takes no {name}. {remedy}")
+        if self.concurrency > 1 and (self.clock or self.scheduler):
+            other = "clock" if self.clock else "scheduler"
+            raise ArenaError(f"concurrency plays many games in one process, and takes no {other}")
         if self.live and self.out is None:
             raise ArenaError("live needs a folder for its page. Give out.")
         if self.schedule == "knockout" and not is_duel:
@@ -146,6 +163,7 @@ class TournamentFile(Rules):
     format: int = Field(default=1, ge=1)
     game: str | None = None
     live: bool = False
+    concurrency: int = 1
     agents: list[LabelledSpec] = Field(default_factory=list)
 
     @field_validator("agents", mode="before")

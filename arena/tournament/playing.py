@@ -1,5 +1,6 @@
 """Play a schedule's tables into the store: all at once, or round by round."""
 
+import time
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, count, takewhile
 
@@ -14,6 +15,7 @@ from arena.tournament.ladder import Ladder
 from arena.tournament.workers import Workers
 from arena_kernels.errors import ArenaError
 
+PROGRESS_SECONDS = 0.05
 WithExact = Callable[[Iterable[Table]], list[tuple[Table, list[list[float]] | None]]]
 
 
@@ -112,9 +114,19 @@ class Playing:
             planner.add(CountedTable(self._store, table, self._info, faults[table.id]))
 
     def _play(self, backlog: Backlog, show: Callable[[float, str], None]) -> None:
-        for task, blocks in self._workers.run(backlog.tasks()):
+        unstored, due = 0, 0.0
+
+        def on_game() -> None:
+            nonlocal unstored, due
+            unstored += 1
+            if (now := time.monotonic()) > due:
+                due = now + PROGRESS_SECONDS
+                show(self._done + unstored, f"{self._done + unstored:,} games")
+
+        for task, blocks in self._workers.play(backlog.tasks(), on_game):
             self._versions.save(task.labels)
             backlog.keep(task, blocks)
-            self._done += len(task.deals) * len(task.table.seatings)
-            show(self._done, f"{self._done:,} games")
+            games = len(task.deals) * len(task.table.seatings)
+            self._done, unstored = self._done + games, max(0, unstored - games)
+            show(self._done + unstored, f"{self._done + unstored:,} games")
             self._on_progress()

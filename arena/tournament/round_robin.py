@@ -45,6 +45,7 @@ def round_robin(
     roster: str | os.PathLike[str] | None = None,
     label_pattern: str | None = None,
     live: bool = False,
+    concurrency: int | None = None,
 ) -> Results:
     """Play `deals` (1,000) deals at every table, each in every seating, and measure every entrant.
 

@@ -3,7 +3,7 @@
 import platform
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from importlib.metadata import version
@@ -22,9 +22,10 @@ from arena.core.registry import DISTRIBUTION
 from arena.hosting.hosts import Hosts, Lineup
 from arena.hosting.in_process import contained_side_effects
 from arena.hosting.logs import Logs
+from arena.hosting.remote import RemoteHost
 from arena.loading.entrants import Candidate
 from arena.loading.fingerprints import combined
-from arena.loading.sources import Source
+from arena.loading.sources import RemoteSource, Source
 from arena.play.batching import batch_flaw
 from arena.play.openings import read_openings
 from arena.play.table import Table
@@ -35,6 +36,7 @@ from arena.stats.analysis import Analysis
 from arena.store.sqlite import Entrant, RunInfo, Store
 from arena.store.versions import GAME, Versions
 from arena.tournament.entries import MAX_ENTRANTS, MAX_ON_A_LADDER, Entry, read_entries
+from arena.tournament.expected_calls import announce_calls
 from arena.tournament.intake import Intake
 from arena.tournament.knockout import Knockout, earlier_ranking, seeding_order
 from arena.tournament.ladder import GAMES_EACH, Ladder
@@ -123,6 +125,8 @@ class _Tournament:
         self.lineup = replace(
             Lineup.under(options.limits, in_process=options.in_process),
             private=tuple(path.resolve() for path in private if path),
+            concurrency=options.concurrency,
+            out=options.out,
         )
         self.hosts = Hosts(game, self.lineup)
         self.logs = Logs(options.out / "logs" if options.out else None)
@@ -167,6 +171,8 @@ class _Tournament:
             tabulation = Tabulation(self.hosts, options.budget)
             self._check_batches(tabulation)
         self.logs.add(self.hosts.take_printed())
+        if options.concurrency > 1:
+            self._name_those_who_cannot_overlap(tabulation.playable)
         self.versions.save(sources)
         info, planner = self._info(), self._planner()
         if isinstance(planner, Ladder):
@@ -188,6 +194,11 @@ class _Tournament:
         for name, value in self.attachments.items():
             store.add_attachment(name, value)
 
+        remote = self._remote_hosts()
+        if remote:
+            store.add_attachment("remote", {label: host.name for label, host in remote.items()})
+        counts = {host: self._games_of(label, tables) for label, host in remote.items()}
+        announce_calls(game, counts, options.budget.calls)
         playable = tabulation.playable
         hosted = {label: each for label, each in sources.items() if label not in playable}
         lineup = replace(self.lineup, sources=hosted)
@@ -207,9 +218,35 @@ class _Tournament:
             seconds = time.monotonic() - started
             page.refresh()
             try:
-                measure_entrants(game, tabulation, options.budget, store, workers, seconds)
+                measure_entrants(game, tabulation, options.budget, store, workers, seconds, remote)
             finally:
                 self.versions.save(sources)
+        if remote:
+            usage = {label: host.answers.usage(host.name) for label, host in remote.items()}
+            store.add_attachment("usage", usage)
+
+    def _name_those_who_cannot_overlap(self, tabulated: Container[str]) -> None:
+        labels = [
+            k for k in self.lineup.sources if k not in tabulated and not self.hosts.isolates(k)
+        ]
+        if labels := [label for label in labels if not self.hosts[label].can_overlap]:
+            log.warning(
+                "The tables of %s play one game at a time, since their code shares this process.",
+                ", ".join(map(repr, labels)),
+            )
+
+    def _remote_hosts(self) -> dict[str, RemoteHost]:
+        labels = [k for k, each in self.lineup.sources.items() if isinstance(each, RemoteSource)]
+        return {k: host for k in labels if isinstance(host := self.hosts[k], RemoteHost)}
+
+    def _games_of(self, label: str, tables: Sequence[Table]) -> float:
+        """In a ladder, the mean; in a knockout, the most."""
+        options, entrants = self.options, len(self.candidates)
+        if options.schedule == "ladder":
+            return self._games * self.game.num_players / entrants
+        if options.schedule == "knockout":
+            return 2 * options.most_deals * (entrants - 1).bit_length()
+        return options.most_deals * sum(row.count(label) for k in tables for row in k.seatings)
 
     @property
     def _games(self) -> int:

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import replace
 from functools import cache
@@ -17,8 +17,10 @@ from arena.core.errors import SystemFailure
 from arena.hosting.hosts import Hosts
 from arena.hosting.logs import Logs
 from arena.loading.games import load_again
+from arena.play.blocks import Block
+from arena.tournament.concurrent_play import play_concurrently
 from arena.tournament.remote_errors import Failure, attempt, unwrap
-from arena.tournament.tasks import Job, Outcome, Task, carry_out
+from arena.tournament.tasks import Job, Outcome, Play, Task, carry_out
 
 RESULTS_AHEAD = 16  # for each worker, while an earlier task is still going
 Pending = Future[Outcome | Failure]
@@ -72,6 +74,18 @@ class Workers:
                 yield self._collect(*pending.popleft())
         while pending:
             yield self._collect(*pending.popleft())
+
+    def play(
+        self, tasks: Iterable[Play], on_game: Callable[[], None]
+    ) -> Iterator[tuple[Play, list[Block]]]:
+        """`run`, which calls `on_game` after each game that this process plays move by move."""
+        self._hosts.on_game = on_game
+        if self._job.lineup.concurrency == 1:
+            yield from self.run(tasks)
+            return
+        for task, blocks in play_concurrently(tasks, self._job, self._hosts):
+            self._logs.add(self._hosts.take_printed(task.labels))
+            yield task, blocks
 
     def _collect(self, task: Task, future: Pending) -> tuple[Task, Any]:
         if self._pool and self._started:

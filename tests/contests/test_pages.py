@@ -101,7 +101,7 @@ def test_a_live_page_and_a_report_come_while_the_run_goes_on(tmp_path):
 def test_games_draw_every_seats_view(spec):
     game = arena.load_game(spec)
     results = play(game, ["a=random", "b=random", "c=random"][: game.num_players], deals=1)
-    film = film_of(results._analysis.record, game, 0)
+    film = film_of(results._analysis, Path(), game, 0)
     for view in film["views"][:-1]:
         drawings = [film["pictures"][number][1] for _, number in view["frames"]]
         assert all(ElementTree.fromstring(each).tag.endswith("svg") for each in drawings)
@@ -120,7 +120,7 @@ def test_a_replay_steps_by_button_and_key_and_a_seat_sees_only_its_own(contest, 
         page.select_option("select", index=1)
         second = page.get_attribute("img", "alt")
         page.select_option("select", label="everything")
-        assert page.inner_text("pre") == f"seat 0: {first}\nseat 1: {second}"
+        assert page.inner_text(".position") == f"seat 0: {first}\nseat 1: {second}"
         assert first != second
         page.keyboard.press("End")
         assert page.inner_text(".caption").startswith("4 of 4: bobbish (seat 1): pass")
@@ -163,11 +163,11 @@ class Marked(TwoSteps):
 @in_a_browser
 def test_markup_in_names_views_and_drawings_stays_inert():
     results = play(Marked(), {MARKUP: NthAgent(0), "b": NthAgent(1)}, in_process=True)
-    film = film_of(results._analysis.record, Marked(), 0)
+    film = film_of(results._analysis, Path(), Marked(), 0)
     Path("game.html").write_bytes(render("replay", "player", title=MARKUP, film=film))
     with browsing("game.html", 360) as page:
         page.keyboard.press("ArrowRight")
         assert page.inner_text(".caption").count(MARKUP) == 2
         assert page.locator("img").count() == 1
         page.select_option("select", label="everything")
-        assert MARKUP in page.inner_text("pre")
+        assert MARKUP in page.inner_text(".position")

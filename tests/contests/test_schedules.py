@@ -54,10 +54,9 @@ def test_a_ladder_estimates_the_return_against_the_whole_field(games):
     results = ladder({str(k): Bettor(skill) for k, skill in enumerate(skills)}, games=6_000)
     board = results.leaderboard()
     truth = truth[board.agent.astype(int)]
-    assert board.games.sum() == 2 * 6_000
     assert spearmanr(board.mean_return, truth).statistic > 0.95
     assert ((board.ci_low < truth) & (truth < board.ci_high)).sum() >= 14
-    assert len(results.games().query("seat == 0")) == 6_000
+    assert 5_950 < len(results.games()) / 2 == board.games.sum() / 2 <= 6_000  # in whole tables
 
 
 def test_a_ladder_is_the_same_for_any_workers_and_when_its_budget_grows(tmp_path):

@@ -32,6 +32,8 @@ NO_POLICY = "a program gives moves, and no probabilities"
 
 
 class ProgramHost(Host):
+    can_overlap = True
+
     def __init__(self, source: ProgramSource, label: str, hosts: "Hosts") -> None:
         lineup, self._source, self._private = hosts.lineup, source, list(hosts.private)
         clock = lineup.control if lineup.has_clock else None
@@ -124,6 +126,7 @@ class ProgramConnection(Connection):
         self.close()
         speaker = self._host.speaker(seat, seed, self._life)
         self._life.callback(speaker.close)
+        self._host.independent_games = speaker.independent_games
         clock = self._host.terms.clock
         return ClockedAgent(speaker, clock) if clock else speaker
 

@@ -89,6 +89,7 @@ class LineSpeaker(Speaker):
         if not (reply and reply["ready"] is True):
             cause = f'answered hello with {quoted(line)}, not {{"ready": true}}. {ADVICE}'
             raise self.pipes.fault("illegal", cause)
+        self.independent_games = reply.get("independent_games") is True
         self._features, self._unsent, self._moved = reply.get("features") is True, b"", False
 
     def new_game(self, seed: int) -> None:

@@ -25,6 +25,8 @@ class Terms:
 class Speaker(HostedAgent):
     finishes = False
 
+    independent_games = False
+
     def __init__(self, start: Callable[[], Pipes], terms: Terms, seat: int, seed: int) -> None:
         self._start_pipes, self.terms, self.seat, self._seed = start, terms, seat, seed
         self.act = self.untimed_act

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from arena.core.files import NO_ROOM
 from arena_kernels.errors import ArenaError
@@ -56,7 +56,7 @@ def listed(path: Path, stack: contextlib.ExitStack) -> list[File]:
 def on_disk(path: Path, parts: tuple[str, ...]) -> File:
     found = path.lstat()
     special = not stat.S_ISREG(found.st_mode)
-    opener = partial(path.open, "rb")
+    opener: Any = partial(path.open, "rb")
     return File(
         parts, found.st_size, (found.st_mtime,), opener, bool(found.st_mode & 0o100), special
     )

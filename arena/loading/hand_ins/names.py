@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from arena_kernels.errors import ArenaError
 
-# `id` is one that a roster may have, `key` only tells namesakes apart, and a higher `order` is later.
+# A roster may have the `id`. A `key` only tells namesakes apart. A higher `order` is later.
 PLATFORMS = {
     "moodle": r"(?P<label>.+?)_(?P<key>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)",
     "blackboard": r".+?_(?P<label>[^_]+)_attempt_(?P<order>\d{4}(?:-\d\d){5})_?(?P<file>.*)",

@@ -42,9 +42,9 @@ def unpack_export(files: list[File], pattern: str | None, folder: Path) -> list[
         if name is None or nobodys or top == "..":
             strays.add(top)
             continue
-        copied, number = original_of(name.label + ".x")
-        if not names and number and copied[:-2] in tops:
-            name = name._replace(label=copied[:-2], order=(number,))
+        copied, copy = original_of(name.label + ".x")
+        if not names and copy and copied[:-2] in tops:
+            name = name._replace(label=copied[:-2], order=(copy,))
             top = original_of(top)[0]
         parts = tuple(below) or (name.file if name.file.strip(".") else top,)
         recency = name.order, original_of(parts[0])[1], each.modified

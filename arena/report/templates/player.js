@@ -7,11 +7,14 @@ for (const player of players) {
   const slider = part("input"), last = slider.max = film.views[0].frames.length - 1;
 
   const show = () => {
-    const at = +slider.value, [caption, number] = film.views[part("select").selectedIndex].frames[at];
+    const at = +slider.value, view = film.views[part("select").selectedIndex];
+    const [caption, number] = view.frames[at];
     const [text, drawing] = film.pictures[number], ending = at == last ? film.faults.join(" ") : "";
     part(".caption").textContent = `${at} of ${last}: ${caption}. ${ending}`;
-    part("pre").textContent = part("img").alt = text;
-    part("pre").hidden = !!drawing || !text;
+    part(".position").textContent = part("img").alt = text;
+    part(".position").hidden = !!drawing || !text;
+    part(".exchange").textContent = view.exchanges[at] ?? "";
+    part(".exchange").hidden = !view.exchanges[at];
     part("img").hidden = !drawing;
     if (drawing) part("img").src = "data:image/svg+xml," + encodeURIComponent(drawing);
   };

@@ -89,7 +89,7 @@ class LostCitiesGame(CompiledGame):
         known = ", ".join(f"{COLOUR_NAMES[k]} {_cards([v])}" for k, v in view.known_opponent_cards)
         return (
             f"You are seat {obs.seat}. Each row's cards are in the order that they were put down."
-            f"\n{self.describe(view)}\nThe other seat has taken, and still holds: {known or 'none'}."
+            f"\n{self.describe(view)}\nThe other seat is known to hold: {known or 'none'}."
         )
 
     def draw_view(self, view: LostCitiesView) -> str:

@@ -1,0 +1,101 @@
+"""Exploitability of a `RemoteAgent`. It has no memory, so each information set is asked alone."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from arena.core.arrays import FloatArray
+from arena.core.exploitability import Measurement
+from arena.core.kernel_set import KernelSet
+from arena.core.observation import Observation
+from arena.core.progress import progress_bar
+from arena.core.seeds import stream
+from arena.core.sequences import Sequences
+from arena.core.tree import Tree
+from arena.evaluation.policy_estimation import GROUPS, Answers
+from arena.hosting.remote import RemoteHost, StoredCalls
+
+FEWEST_SAMPLES = 8  # at each information set
+LEAST_LEGAL = 0.01  # with less on the legal actions, the first token is not where it answers
+PART = 2_000  # questions that are queued at a time
+
+
+def choices(tree: Tree) -> list[int]:
+    """The information sets with more than one action."""
+    return list(map(int, np.flatnonzero(np.diff(tree.starts) > 1)))
+
+
+def planned_calls(tree: Tree, calls: int) -> tuple[int, int]:
+    """With probabilities, and without. A method that the budget does not reach has 0."""
+    count = len(choices(tree))
+    samples = calls // max(count, 1)
+    return count * (samples >= 1), count * samples * (samples >= FEWEST_SAMPLES)
+
+
+class RemoteQuestions:
+    def __init__(self, tree: Tree, host: RemoteHost, threads: Executor, seed: int) -> None:
+        self._tree, self._host, self._threads, self._seed = tree, host, threads, seed
+        self._batch, self._choices = tree.batch(), choices(tree)
+
+    def _ask(
+        self, method: Callable[[Observation, StoredCalls], Any], asked: Sequence[tuple[int, Any]]
+    ) -> Iterator[Any]:
+        """Each of `asked` is an information set, and what tells this sample of it from others."""
+        left = iter(asked)
+        with progress_bar(f"Asking {self._host.label}", len(asked)) as show:
+            done = 0
+            while part := list(islice(left, PART)):
+                seen = [self._batch[infoset] for infoset, _ in part]
+                calls = [StoredCalls(self._host, each) for each in part]
+                for answer in self._threads.map(method, seen, calls):
+                    show(done := done + 1, f"{done:,} questions")
+                    yield answer
+
+    def exact(self) -> tuple[FloatArray, FloatArray] | None:
+        """Its strategy, given a legal answer, and each choice's chance of an illegal one.
+
+        One call finds out whether the service gives probabilities at all.
+        """
+        tree, agent = self._tree, self._host.agent
+        weights, outside = np.ones(tree.num_slots), []
+        for part in (self._choices[:1], self._choices[1:]):
+            rows = list(self._ask(agent.distribution, [(infoset, "exact") for infoset in part]))
+            for infoset, row in zip(part, rows, strict=True):
+                if row is None or sum(row) < LEAST_LEGAL:
+                    return None
+                weights[tree.starts[infoset] : tree.starts[infoset + 1]] = row
+                outside.append(max(0.0, 1 - sum(row)))
+        return tree.normalised(weights), np.array(outside or [0.0])
+
+    def sampled(self, calls: int, kernels: KernelSet) -> tuple[Measurement, FloatArray]:
+        """With the strategy that was counted. A decision that ends in a forfeit is left out."""
+        from arena.evaluation.sampled import largest_nash_conv, sampled_figures  # it imports scipy
+
+        tree, samples = self._tree, calls // len(self._choices)
+        asked = [(infoset, (self._seed, k)) for k in range(samples) for infoset in self._choices]
+        counts = np.zeros((min(GROUPS, samples), tree.num_slots), np.int32)
+        counts[:, tree.starts[:-1][np.diff(tree.starts) == 1]] = 1
+        answers, forfeits = list(self._ask(self._host.agent.decide, asked)), 0
+        for (infoset, (_, number)), answer in zip(asked, answers, strict=True):
+            legal = self._batch[infoset].legal_actions
+            if answer in legal:
+                counts[number % GROUPS, tree.starts[infoset] + legal.index(answer)] += 1
+            else:
+                forfeits += 1
+        total, share = counts.sum(axis=0), forfeits / len(asked)
+        strategy, sequences = tree.normalised(total.astype(float)), Sequences(tree)
+        fewest = int(sequences.totals(total)[self._choices].min())
+        if fewest < FEWEST_SAMPLES:
+            failure = (
+                f"{share:.0%} of its decisions were illegal, which leaves too few for a figure"
+            )
+            return Measurement(failure=failure, outside_mass=share), strategy
+        varied = bool(sequences.totals(1.0 * (total > 0)).max() > 1)
+        rng = np.random.default_rng(stream("splits", self._seed))
+        figures = sampled_figures(sequences, Answers(counts, fewest, varied), kernels, rng)
+        high = max(min(figures.ci_high or 0, largest_nash_conv(sequences)), figures.nash_conv)
+        return Measurement(replace(figures, ci_high=high), outside_mass=share), strategy

@@ -1,0 +1,45 @@
+"""Let several calls to one entrant wait at once. Only `act` runs in other threads."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+
+from arena.core.arrays import FloatArray
+from arena.core.observation import Observation, ObservationBatch
+from arena.hosting.contract import Connection, HostedAgent, PendingAnswer
+
+
+class OverlappingConnection(Connection):
+    def __init__(self, connection: Connection, threads: Executor) -> None:
+        self._connection, self._threads = connection, threads
+
+    def spawn(self, seat: int, seed: int) -> HostedAgent:
+        return _OverlappingAgent(self._connection.spawn(seat, seed), self._threads)
+
+    def ask(self, batch: ObservationBatch) -> FloatArray:
+        return self._connection.ask(batch)
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+class _OverlappingAgent(HostedAgent):
+    def __init__(self, agent: HostedAgent, threads: Executor) -> None:
+        self._agent, self._threads = agent, threads
+        self.act, self.finishes = self._act, agent.finishes
+
+    def reset(self, game: int) -> None:
+        self._agent.reset(game)
+
+    def _act(self, observation: Observation) -> PendingAnswer:
+        pending = PendingAnswer()
+        self._threads.submit(self._answer, pending, observation)
+        return pending
+
+    def _answer(self, pending: PendingAnswer, observation: Observation) -> None:
+        try:
+            pending.set_result(self._agent.act(observation))
+        except BaseException as error:
+            pending.set_exception(self._agent.fault_for(error))
+
+    def finish(self, observation: Observation, returns: Sequence[float]) -> None:
+        self._agent.finish(observation, returns)

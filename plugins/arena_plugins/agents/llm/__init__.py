@@ -1,0 +1,13 @@
+"""A language model behind an OpenAI-compatible chat server."""
+
+from collections.abc import Callable
+
+import arena
+from arena_plugins.agents.llm.agent import LanguageModel
+
+ADDED_IN = "0.2"
+
+
+@arena.hookimpl
+def arena_register_agents(register: Callable[..., None]) -> None:
+    register("llm", LanguageModel)
