@@ -6,6 +6,7 @@ from concurrent.futures import Executor
 from arena.core.arrays import FloatArray
 from arena.core.observation import Observation, ObservationBatch
 from arena.hosting.contract import Connection, HostedAgent, PendingAnswer
+from arena.hosting.cpu_affinity import release_core
 
 
 class OverlappingConnection(Connection):
@@ -13,7 +14,9 @@ class OverlappingConnection(Connection):
         self._connection, self._threads = connection, threads
 
     def spawn(self, seat: int, seed: int) -> HostedAgent:
-        return _OverlappingAgent(self._connection.spawn(seat, seed), self._threads)
+        agent = self._connection.spawn(seat, seed)
+        release_core()  # this thread serves many entrants
+        return _OverlappingAgent(agent, self._threads)
 
     def ask(self, batch: ObservationBatch) -> FloatArray:
         return self._connection.ask(batch)

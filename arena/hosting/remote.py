@@ -32,7 +32,8 @@ class RemoteHost(Host, Connection):
     independent_games = can_overlap = is_remote = True
 
     def __init__(self, source: RemoteSource, label: str, hosts: "Hosts") -> None:
-        self.agent = start_agent(source.factory(hosts.game), hosts.game)
+        self.agent = source.agent
+        start_agent(source.factory(hosts.game), hosts.game)
         self.label, self.name = label, entrant_name(label, source.fingerprint())
         self._hosts, self._lock = hosts, threading.Lock()
         self._made: int | None = None  # calls that are stored or under way

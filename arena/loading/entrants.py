@@ -1,5 +1,6 @@
 """Entrants by spec: registered agents, trainers, unpackaged code and checkpoint folders."""
 
+import contextlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -106,7 +107,8 @@ def _read(text: str, game: Game, folder: Path, sandboxed: bool) -> tuple[str, So
         kind = entry.load()
         arguments = fit_arguments(entry.name, kind, spec.arguments)
         shown = {key: value for key, value in arguments.items() if key not in kind.unlabelled}
-        return call_text(entry.name, shown)[:MAX_LABEL], RemoteSource(kind(**arguments))
+        with contextlib.chdir(folder):  # which its paths are relative to
+            return call_text(entry.name, shown)[:MAX_LABEL], RemoteSource(kind(**arguments))
     return call_text(entry.name, spec.arguments), RegisteredSource(entry.name, spec.arguments)
 
 

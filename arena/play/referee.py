@@ -93,11 +93,14 @@ class Referee:
         batches = []
         for number, old in enumerate(read_games(block, seatings)):
             chosen = [deal for deal in deals if (deal, number) in again]
+            if not chosen:
+                batches.append(old)
+                continue
             try:
-                new = chosen and to_the_end(self._play_in_turn(number, deals, faults, chosen))
+                new = to_the_end(self._play_in_turn(number, deals, faults, chosen))
             finally:
                 self._close_connections()
-            batches.append(with_games(old, [deal - first for deal in chosen], new) if new else old)
+            batches.append(with_games(old, [deal - first for deal in chosen], new))
         blocks = [into_blocks(deals, batches)[0]._replace(faults=faults)]
         return self._adjusted(blocks, [batches])[0]
 

@@ -43,7 +43,7 @@ def to_pgn(record: Record, game: Game, game_id: int) -> str:
     if shown.faults:
         late = any("forfeits (timeout)" in fault for fault in shown.faults)
         tags["Termination"] = "time forfeit" if late else "rules infraction"
-        written.end().comment = printable("; ".join(shown.faults))
+        tags["TerminationDetails"] = "; ".join(shown.faults)
     for name, value in tags.items():
         written.headers[name] = printable(value).replace("\\", "\\\\").replace('"', '\\"')
     return f"{written}\n"

@@ -35,8 +35,9 @@ def play_concurrently(
             if not futures:
                 return
             wait(futures, return_when=FIRST_COMPLETED)
-            for _, work in begun:
-                work.advance()
+            with contained_side_effects():
+                for _, work in begun:
+                    work.advance()
     finally:
         hosts.end_calls()
         for _, work in begun:

@@ -24,7 +24,6 @@ class Terms:
 
 class Speaker(HostedAgent):
     finishes = False
-
     independent_games = False
 
     def __init__(self, start: Callable[[], Pipes], terms: Terms, seat: int, seed: int) -> None:
