@@ -55,7 +55,7 @@ class Process:
         view: View | None = None,
     ) -> None:
         with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs, naming_the_limit():
-            self.sandbox = sandbox = view and EmptySandbox(view)
+            self.sandbox = sandbox = EmptySandbox(view) if view else None
             if sandbox:
                 ours.callback(sandbox.close)
             if forks:
