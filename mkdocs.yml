@@ -1,0 +1,62 @@
+site_name: agent-arena
+site_dir: build/site
+strict: true
+use_directory_urls: false
+theme:
+  name: readthedocs
+  highlightjs: false # it would come from the network
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [., kernels]
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_source: false
+            show_bases: false
+            members_order: source
+            preload_modules: [arena_kernels]
+nav:
+  - index.md
+  - Contests:
+      - class-competition.md
+      - tournaments.md
+      - agents.md
+      - programs.md
+      - llm.md
+      - isolation.md
+      - cluster.md
+  - Results:
+      - results.md
+      - report.md
+      - statistics.md
+      - exploitability.md
+  - Games:
+      - games.md
+      - outside.md
+      - lost-cities.md
+  - Research:
+      - studies.md
+      - training.md
+      - deep-cfr.md
+      - nfsp.md
+      - mmd.md
+      - kit.md
+  - Plugins:
+      - plugins.md
+      - tutorial-agent.md
+      - tutorial-game.md
+      - tutorial-trainer.md
+      - tutorial-neural.md
+      - tutorial-psro.md
+  - Reference:
+      - api.md
+      - benchmarks.md
+      - compatibility.md
+      - architecture.md
