@@ -8,13 +8,19 @@ LOWEST_PIP := venv/bin/python -m pip install --quiet --disable-pip-version-check
 CHECKED ?= tests/kernels tests/test_stored.py tests/harness/test_reference_values.py \
 	tests/plugins/test_search.py tests/plugins/test_lost_cities_agents.py
 
-.PHONY: demo test test-install test-lowest lint sanitize bench setup
+PYTEST := $(BIN)/pytest -rsfE --numprocesses auto --maxprocesses 4 --ignore tests/test_packaging.py
+BUILD := pyproject.toml setup.py constraints.txt $(KERNELS)
 
-demo: setup
+.PHONY: demo test test-slow test-install test-lowest lint docs sanitize bench setup
+
+demo: .venv/.runnable
 	$(BIN)/arena run tournaments/leduc.toml
 
 test: setup
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --ignore tests/test_packaging.py
+	$(PYTEST) -m 'not slow'
+
+test-slow: setup
+	$(PYTEST) -m slow
 
 test-install: setup
 	$(BIN)/pytest tests/test_packaging.py
@@ -39,6 +45,9 @@ lint: setup
 	PATH="$(BIN):$$PATH" cython-lint $(KERNELS)
 	$(BIN)/lint-imports
 
+docs: setup
+	$(BIN)/mkdocs build
+
 # Needs GCC. The checked kernels are built apart, and come first on the path.
 sanitize: setup
 	ARENA_CHECKED_BUILD=1 $(BIN)/python setup.py --quiet build --build-base build/checked \
@@ -55,8 +64,16 @@ bench: setup
 
 setup: .venv/.installed
 
-.venv/.installed: pyproject.toml setup.py constraints.txt $(KERNELS)
-	test -d .venv || $(PYTHON) -m venv .venv
-	$(PIP) Cython setuptools
-	PYTHONWARNINGS=ignore $(PIP) --no-build-isolation --editable '.[dev]'
+define install
+test -d .venv || $(PYTHON) -m venv .venv
+$(PIP) Cython setuptools
+PYTHONWARNINGS=ignore $(PIP) --no-build-isolation $(1)
+endef
+
+.venv/.runnable: $(BUILD)
+	$(call install,--no-compile --editable .)
 	touch $@
+
+.venv/.installed: $(BUILD)
+	$(call install,--editable '.[dev]')
+	touch $@ .venv/.runnable

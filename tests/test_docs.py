@@ -1,12 +1,13 @@
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 import typer
 
 from arena.cli.app import app
-from helpers import ROOT, run_arena, write
+from helpers import ROOT, needs, run_arena, write
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
@@ -44,7 +45,7 @@ def test_every_command_in_the_manual_has_its_flags():
     ("page", "file", "module"),
     [
         ("README.md", "bully.py", "bully"),
-        ("docs/class-competition.md", "bots/ada.py", None),
+        pytest.param("docs/class-competition.md", "bots/ada.py", None, marks=needs("bwrap")),
         ("docs/tutorial-agent.md", None, "arena_mybot"),
         ("docs/tutorial-game.md", "guess.py", None),
         ("docs/tutorial-trainer.md", "fictitious.py", "fictitious"),
@@ -59,6 +60,9 @@ def test_a_pages_commands_run_on_its_first_example(page, file, module):
         write(Path(file), examples(page)[0])
     for text in examples(page, "toml"):
         write(Path("class.toml"), text)
+    if Path("bots").exists():
+        write(Path("roster.csv"), "id,name\n1,Ada\n")
+        shutil.make_archive("submissions", "zip", "bots")
     for command in commands(page):
         if module and command[0] != "new":
             write(Path("site/x-0.dist-info/METADATA"), "Name: x\nVersion: 0\n")

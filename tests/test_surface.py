@@ -1,6 +1,6 @@
-"""`surface.txt` is all that programs may rely on, and its lines never change.
+"""The files `surface*.txt` are all that programs may rely on. A release's lines never change.
 
-`surface-unreleased.txt` has what was added since the last release.
+What is added after a release goes in `surface-unreleased.txt`.
 """
 
 import dataclasses
@@ -17,6 +17,7 @@ from arena.cli.app import app
 from arena.core import hooks
 from arena.core.exploitability import Leak
 from arena.core.registry import DISTRIBUTION, plugins
+from arena.loading.programs import Program
 from arena.studies.options import StudyFile
 from arena.tournament.options import LabelledSpec, TournamentFile
 from helpers import advance, run_arena
@@ -29,13 +30,17 @@ PINNED = {
 
 # The documented members of each class. Any others are private.
 MEMBERS = {
-    "Agent": "setup reset act finish game seat rng",
+    "Agent": "setup reset act finish game seat rng independent_games",
+    "RemoteAgent": "identity send decide distribution max_calls patience unlabelled",
+    "RemoteReply": "text input_tokens output_tokens data",
+    "Calls": "__call__ reject",
     "Policy": "setup probabilities act",
     "RecurrentPolicy": "setup initial_state step",
-    "Observation": "seat legal_actions legal features key view",
+    "Observation": "seat legal_actions legal features key view time_left",
     "ObservationBatch": "features legal seats __len__ __getitem__ __iter__",
     "Game": "name version parameters spec num_players num_actions num_features min_return "
-    "max_return constant_sum baselines env tree action_name outcome_name describe statistics",
+    "max_return constant_sum baselines env tree action_name outcome_name describe statistics "
+    "describe_rules describe_position describe_actions draw_view",
     "TreeGame": "initial_state sample_state",
     "State": "game current_player legal_actions chance_outcomes apply returns key features view "
     "observe clone",
@@ -122,7 +127,7 @@ def commands():
 
 def files():
     arena.round_robin("kuhn_poker", {"a": "random", "b": "random"}, deals=1, out="run")
-    assert run_arena("report", "run", "--games").returncode == 0
+    assert run_arena("report", "run", "--games", "--public", "--feedback").returncode == 0
     for path in Path("run").glob("[!.]*"):
         yield f"a run has {path.name}"
         if path.suffix == ".csv":
@@ -134,6 +139,7 @@ def files():
         if path.suffix == ".csv":
             for number, column in enumerate(path.read_text().splitlines()[0].split(",")):
                 yield f"a study's {path.name} column {number:02}: {column}"
+    yield from (f"bot.toml key: {key}" for key in Program.model_fields)
     yield from (f"study file key: {key}" for key in StudyFile.model_fields)
     yield from (f"tournament file key: {key}" for key in TournamentFile.model_fields)
     yield from (f"tournament file agent key: {key}" for key in LabelledSpec.model_fields)
@@ -175,3 +181,11 @@ def test_the_surface_is_what_is_pinned():
     found = surface()
     assert sorted(PINNED - found) == [], "programs that use these would break"
     assert sorted(found - PINNED) == [], "add these to surface-unreleased.txt, or make them private"
+
+
+def test_a_built_in_name_that_the_first_release_lacked_yields_to_a_plugin():
+    first = (Path(__file__).parent / "surface.txt").read_text().splitlines()
+    for kind in ("game", "agent", "trainer", "kernel set"):
+        for entry in plugins().all(kind):
+            if entry.distribution == DISTRIBUTION:
+                assert entry.yields == (f"{kind} {entry.name}" not in first), entry.name

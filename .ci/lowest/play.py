@@ -1,12 +1,16 @@
 """Run tournaments that between them call every dependency and every extra."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
 
 from distributed import LocalCluster
 
-BOT = Path(__file__).parents[2] / "examples/bully/arena_bully.py"
+ROOT = Path(__file__).parents[2]
+BOT = ROOT / "examples/bully/arena_bully.py"
+sys.path.append(str(ROOT / "tests"))
+from chat_server import ChatServer  # noqa: E402
 
 
 def arena(*arguments: object) -> str:
@@ -29,6 +33,14 @@ assert "2.3736" in shown  # the exploitability of uniform play, by OpenSpiel
 arena("report", "leduc", "--games")
 arena("replay", "leduc")
 play("pettingzoo:classic/tictactoe", "--workers", 1, out="pettingzoo")
+cell = {"cell_type": "code", "source": BOT.read_text(), "metadata": {}, "outputs": []}
+book = {"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [cell]}
+Path("book.ipynb").write_text(json.dumps(book))
+with ChatServer() as server:
+    play("kuhn_poker", "book.ipynb", server.spec(), "--concurrency", 4, out="model")
+arena("run", "--game", "kuhn_poker", BOT, "random", "dcfr", "--schedule", "ladder", "--live")
+arena("run", "--game", "openspiel:chess", BOT, "random", "--deals", 1, "--out", "chess")
+assert "1. " in arena("replay", "chess", "--pgn")
 with LocalCluster(
     n_workers=1,
     threads_per_worker=1,

@@ -19,7 +19,7 @@ from arena.cli.new import new
 from arena.cli.play import play
 from arena.cli.replay import replay
 from arena.cli.report import report
-from arena.cli.run import run
+from arena.cli.run import RunCommand, run
 from arena.cli.study import study
 from arena.cli.train import train
 from arena.core.errors import (
@@ -40,14 +40,15 @@ GIVE_VERDICTS = ("compare", "check")  # their status 1 is a verdict, so a failur
 MAX_MESSAGE = 800
 
 app = typer.Typer(
-    help="Round robins and exact exploitability for game-playing agents.",
+    help="Tournaments and exact exploitability for game-playing agents.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 app.command("list")(list_plugins)
-for command in (run, train, study, exploit, compare, report, replay, play, check, new):
+app.command(cls=RunCommand)(run)
+for command in (train, study, exploit, compare, report, replay, play, check, new):
     app.command()(command)
 
 

@@ -12,15 +12,15 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 InProcess = Annotated[
     bool, typer.Option("--in-process", help="Do not isolate entrants, for debugging. No limits.")
 ]
-Seed = Annotated[int | None, typer.Option(help="[default: 0]")]
+Seed = Annotated[int | None, typer.Option(help="Fixes all that is random. [default: 0]")]
 Workers = Annotated[int | None, typer.Option(help="Processes. [default: all cores]")]
-MoveTime = Annotated[float | None, typer.Option(help="Seconds. [default: 10]")]
+MoveTime = Annotated[float | None, typer.Option(help="Seconds for a move. [default: 10]")]
 Margin = Annotated[
     float | None, typer.Option(help="A return this close to even is a draw. [default: 0.01]")
 ]
 RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of an `arena run`.")]
-StartupTime = Annotated[float | None, typer.Option(help="Seconds. [default: 60]")]
-Memory = Annotated[int | None, typer.Option(help="MB a process. [default: 2048]")]
+StartupTime = Annotated[float | None, typer.Option(help="Seconds to load an entrant. [default: 60]")]
+Memory = Annotated[int | None, typer.Option(help="MB for an entrant. [default: 2048]")]
 Openings = Annotated[
     str | None,
     typer.Option(

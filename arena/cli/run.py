@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import typer
 
 from arena.cli import options
+from arena.cli.grouped_help import GroupedCommand
 from arena.core.kernel_set import DEFAULT_KERNELS
 from arena.core.progress import log
 from arena.core.text import printable
@@ -16,6 +17,16 @@ from arena_kernels.errors import ArenaError
 
 if TYPE_CHECKING:
     from arena.stats.analysis import Analysis
+
+
+class RunCommand(GroupedCommand):
+    groups: ClassVar = {
+        "Who plays whom": "schedule games seeding gauntlet openings until_decided margin",
+        "Figures": "rank_by questions exploit_minutes raw kernels",
+        "Hand-ins and pages": "roster label_pattern live",
+        "Limits": "sandbox clock move_time startup_time memory replay_timeouts in_process",
+        "Speed": "workers concurrency scheduler",
+    }
 
 
 def run(
@@ -28,7 +39,7 @@ def run(
     ] = None,
     game: Annotated[str | None, typer.Option(help=options.GAME_HELP)] = None,
     deals: Annotated[
-        int | None, typer.Option(help="Deals at each table, each played in every seating.")
+        int | None, typer.Option(help="Deals at each table, in every seating. [default: 1000]")
     ] = None,
     seed: options.Seed = None,
     workers: options.Workers = None,
@@ -81,7 +92,10 @@ def run(
     ] = False,
     concurrency: options.Concurrency = None,
 ) -> None:
-    """Play a tournament, and write its leaderboard as CSV."""
+    """Play a tournament, and write its leaderboard as CSV.
+
+    For example: arena run --game leduc_poker mine.py random cfr_plus
+    """
     from arena.loading.games import game_in
     from arena.tournament.entries import entries_of
     from arena.tournament.options import Options, TournamentFile
