@@ -19,7 +19,9 @@ Margin = Annotated[
     float | None, typer.Option(help="A return this close to even is a draw. [default: 0.01]")
 ]
 RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of an `arena run`.")]
-StartupTime = Annotated[float | None, typer.Option(help="Seconds to load an entrant. [default: 60]")]
+StartupTime = Annotated[
+    float | None, typer.Option(help="Seconds to load an entrant. [default: 60]")
+]
 Memory = Annotated[int | None, typer.Option(help="MB for an entrant. [default: 2048]")]
 Openings = Annotated[
     str | None,

@@ -85,6 +85,7 @@ class Process:
             if sandbox
             else ProcessTree([self._pid], memory)
         )
+        self.tree.reaper = sandbox.pid if sandbox else 0
         self._sharing = False
         self.alive = True
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import site
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from arena.hosting.descendants import children_of
+from arena.hosting.supervision import wait_for_exit
 from arena.loading.distributions import OWN_PACKAGES, places_of
 from arena.loading.snapshots import temporary_root
 from arena_kernels.errors import ArenaError
@@ -28,9 +30,13 @@ SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/games")
 TOOLCHAINS = ("java", "node", "go")  # they may be installed outside the system's folders
 FLAGS = (
     *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
-    *("--die-with-parent", "--new-session", "--hostname", "sandbox"),
+    *("--die-with-parent", "--new-session", "--as-pid-1", "--hostname", "sandbox"),
     *("--proc", "/proc", "--dev", "/dev"),
 )
+# The sandbox's first process, which prints nothing. Bubblewrap does not wait for the one that it
+# would supply, so each sandbox would leave an orphan, which a container's init may never reap.
+INIT = ("sh", "-c", 'exec 3>&2 2>/dev/null; (exec "$@" 2>&3 3>&-); exit $?', "sh")
+END_SECONDS = 2
 
 
 @cache
@@ -113,7 +119,7 @@ class View:
         with tempfile.TemporaryFile() as file:
             file.write(b"".join(os.fsencode(str(word)) + b"\0" for word in self._arguments()))
             file.seek(0)
-            capped = ["prlimit", f"--nproc={MAX_THREADS + 16}", "--core=0", "--", *command]
+            capped = ["prlimit", f"--nproc={MAX_THREADS + 16}", "--core=0", "--", *INIT, *command]
             return subprocess.Popen(
                 [str(shutil.which("bwrap")), "--args", str(file.fileno()), *capped],
                 env=environment(),
@@ -122,6 +128,17 @@ class View:
                 start_new_session=True,
                 **options,
             )
+
+
+def end_sandbox(bwrap: "subprocess.Popen[bytes]") -> None:
+    """Kill its first process, which ends the rest, and let bubblewrap reap that."""
+    if bwrap.returncode is None:
+        with contextlib.suppress(OSError):
+            os.kill(bwrap.pid, signal.SIGCONT)
+            for first in children_of(bwrap.pid):
+                os.kill(first, signal.SIGKILL)
+        wait_for_exit(bwrap.pid, END_SECONDS)
+        bwrap.kill()
 
 
 def _usage(pid: int) -> list[tuple[int, int]]:
@@ -179,7 +196,7 @@ class EmptySandbox:
 
     def close(self) -> None:
         with self._process:
-            self._process.kill()
+            end_sandbox(self._process)
 
 
 @cache

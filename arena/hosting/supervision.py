@@ -60,6 +60,7 @@ class ProcessTree:
     """
 
     uncharged = 0  # MB that do not count towards `memory`
+    reaper = 0  # a root that is never killed: it reaps its child, and then exits
 
     def __init__(
         self, roots: list[int], memory: int, further: Callable[[int], str] | None = None
@@ -98,7 +99,7 @@ class ProcessTree:
             stopped.append(pid)
             _send(pid, signal.SIGSTOP)
         for pid in stopped:
-            _send(pid, signal.SIGKILL)
+            _send(pid, signal.SIGCONT if pid == self.reaper else signal.SIGKILL)
         for orphan in list(self._seen.values()):
             with contextlib.suppress(psutil.Error):
                 orphan.kill()

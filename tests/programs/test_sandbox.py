@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import sqlite3
+import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -143,6 +144,24 @@ def test_the_caps(kind, act, cause):
     faults = play("matching_pennies", [spec, "random"], deals=1, **options).faults()
     assert faults["status"].tolist() == ["crash"] * 2
     assert cause in faults["cause"][0]
+
+
+def test_no_process_is_left_for_init_to_reap():
+    """The script adopts orphans, as a container's first process does."""
+    write_bot(Path("a.py"), "return 0")
+    write_program(Path("ends"), "play(0)")
+    write_program(Path("hangs"), "import time; time.sleep(60)")
+    script = """
+    import os, subprocess, sys
+    from arena.hosting.descendants import adopt_orphans, children_of
+    adopt_orphans()
+    subprocess.run([sys.executable, "-m", "arena", *sys.argv[1:]], check=True, stdout=sys.stderr)
+    print(*(open(f"/proc/{pid}/comm").read() for pid in children_of(os.getpid())))
+    """
+    words = "run --game=matching_pennies a.py ends hangs --sandbox --deals=1 --questions=0"
+    command = [sys.executable, write(Path("init.py"), script), *words.split(), "--move-time=0.5"]
+    left = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert {"bwrap", "sh"}.isdisjoint(left)
 
 
 def test_a_build_is_confined_too(tmp_path):

@@ -14,7 +14,7 @@ from arena.hosting import cpu_affinity
 from arena.hosting.contract import Fault
 from arena.hosting.descendants import children_of
 from arena.hosting.logs import Log
-from arena.hosting.sandbox import View, breach_in
+from arena.hosting.sandbox import View, breach_in, end_sandbox
 from arena.hosting.supervision import ProcessTree, ending, wait_for, wait_for_exit
 from arena.hosting.system_limits import LIMITS, naming_the_limit
 from arena.loading.programs import find_executable
@@ -51,6 +51,7 @@ class Running:
         pid, self._sandboxed = self.process.pid, bool(view)
         breach = (lambda threads: breach_in(pid, threads) or further()) if view else None
         self.tree = ProcessTree([pid], memory, breach)
+        self.tree.reaper = pid if view else 0
 
     def own_pids(self) -> list[int]:
         """The command's own process, which in a sandbox is two below the first."""
@@ -67,8 +68,11 @@ class Running:
             wait_for_exit(process.pid, seconds)
             self.tree.release()
             self.tree.kill()
-            with contextlib.suppress(OSError):
-                os.killpg(process.pid, 9)
+            if self._sandboxed:
+                end_sandbox(process)
+            else:
+                with contextlib.suppress(OSError):
+                    os.killpg(process.pid, 9)
         code = process.wait()
         # Bubblewrap reports a signal as a shell does.
         return self.tree.breach or ending(
