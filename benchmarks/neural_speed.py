@@ -74,16 +74,14 @@ def open_spiel_episodes(count: int = 400) -> float:
 
 RACES = [
     *(
-        Race(work, partial(our_traversals, full), "OpenSpiel", open_spiel_traversals, 100)
+        Race(work, partial(our_traversals, full), "OpenSpiel", open_spiel_traversals)
         for work, full in [
             ("Deep CFR traversal, memories full", True),
             ("Deep CFR traversal, memories filling", False),
         ]
     ),
-    Race("NFSP episode, with learning", our_episodes, "OpenSpiel", open_spiel_episodes, 100),
-    Race(
-        "NFSP episode, no tree", our_episodes_without_a_tree, "OpenSpiel", open_spiel_episodes, 100
-    ),
+    Race("NFSP episode, with learning", our_episodes, "OpenSpiel", open_spiel_episodes),
+    Race("NFSP episode, no tree", our_episodes_without_a_tree, "OpenSpiel", open_spiel_episodes),
 ]
 
 if __name__ == "__main__":

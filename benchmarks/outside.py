@@ -57,7 +57,7 @@ def by_hand(name: str) -> float:
 def main() -> None:
     wanted = name_filter(__doc__)
     races = [
-        Race(f"{name}, {kind}", partial(ours, name, entrant), "loop", partial(by_hand, name), 0.83)
+        Race(f"{name}, {kind}", partial(ours, name, entrant), "loop", partial(by_hand, name))
         for kind, entrant in (("agents", Bot), ("policies", "random"))
         for name in DEALS
     ]

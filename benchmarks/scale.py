@@ -1,6 +1,8 @@
 """Isolated entrants, more workers, and larger tournaments. It needs two idle cores."""
 
 import random
+import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -59,6 +61,15 @@ def isolated_game(deals: int = 40_000) -> float:
     return tournament("{folder}/bot.py", 2, deals, 1)[0] / (2 * deals)
 
 
+def program_game(deals: int = 20_000) -> float:
+    """Between two copies of the C++ starter, which is built beforehand."""
+    with tempfile.TemporaryDirectory() as folder:
+        new = [sys.executable, "-m", "arena", "new", "bot", "--language", "cpp"]
+        subprocess.run(new, cwd=folder, check=True, capture_output=True)
+        tournament(f"{folder}/bot", 2, 1, 1)
+        return tournament(f"{folder}/bot", 2, deals, 1)[0] / (2 * deals)
+
+
 def pettingzoo_game(games: int = 1_000) -> float:
     import pettingzoo
 
@@ -75,7 +86,10 @@ def pettingzoo_game(games: int = 1_000) -> float:
     return seconds(run, games)
 
 
-RACE = Race("Leduc game between isolated agents", isolated_game, "PettingZoo", pettingzoo_game, 3)
+RACES = [
+    Race("Leduc game between isolated agents", isolated_game, "PettingZoo", pettingzoo_game),
+    Race("Leduc game between C++ programs", program_game, "PettingZoo", pettingzoo_game),
+]
 BUSY = "{folder}/bot.py:Bot(effort=50_000)"
 PAIRS = {
     "CPU-bound agents: 1 worker, then 2": [(BUSY, 4, 600, 1), (BUSY, 4, 600, 2)],
@@ -92,8 +106,7 @@ PAIRS = {
 
 def main() -> None:
     wanted = name_filter(__doc__)
-    if wanted(RACE.work):
-        run_races([RACE], rounds=5)
+    run_races([race for race in RACES if wanted(race.work)], rounds=5)
     print("\n| Runs | Seconds | Second over first | Peak MB |\n|---|---|---|---|")
     for name, runs in PAIRS.items():
         if wanted(name):

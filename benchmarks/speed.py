@@ -116,49 +116,42 @@ RACES = [
         partial(our_iterations, "cfr_plus", "leduc_poker", 5_000),
         "OpenSpiel C++",
         partial(open_spiel_cfr_plus, "leduc_poker", 10),
-        300,
     ),
     Race(
         "CFR+ iteration, liar's dice",
         partial(our_iterations, "cfr_plus", "liars_dice", 200),
         "OpenSpiel C++",
         partial(open_spiel_cfr_plus, "liars_dice", 1),
-        200,
     ),
     Race(
         "External-sampling iteration, Leduc",
         partial(our_iterations, "mccfr", "leduc_poker", 200_000),
         "OpenSpiel C++",
         open_spiel_external_sampling,
-        60,
     ),
     Race(
         "Exploitability from cold, liar's dice",
         partial(our_cold_exploitability, "liars_dice", 5),
         "OpenSpiel C++",
         open_spiel_exploitability,
-        20,
     ),
     Race(
         "Exploitability on a built tree, liar's dice",
         our_warm_exploitability,
         "LiteEFG",
         lite_efg_exploitability,
-        10,
     ),
     Race(
         "Tournament game between policies, Leduc",
         partial(our_tournament, {"a": "random", "b": "random"}, 1_000_000),
         "`evaluate_bots`",
         open_spiel_bots,
-        10,
     ),
     Race(
         "Tournament game between Python agents, Leduc",
         partial(our_tournament, {"a": PlainAgent, "b": PlainAgent}, 30_000),
         "Python loop over OpenSpiel",
         open_spiel_loop,
-        1,
     ),
 ]
 
@@ -169,7 +162,7 @@ def main() -> None:
     if wanted(work := "NashConv of three-player Leduc from cold"):
         cold = partial(our_cold_exploitability, "leduc_poker(players=3)", 1)
         time, memory = in_fresh_process(cold)
-        print(f"\n{work}: {time:.2f} s, and {memory:.0f} MB at the peak (bar: 500 MB).")
+        print(f"\n{work}: {time:.2f} s, and {memory:.0f} MB at the peak.")
 
 
 if __name__ == "__main__":

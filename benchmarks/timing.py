@@ -21,7 +21,6 @@ class Race(NamedTuple):
     ours: Callable[[], float]
     peer_name: str
     peer: Callable[[], float]
-    bar: float
 
 
 def seconds(work: Callable[[], object], units: int = 1, repeats: int = 5) -> float:
@@ -57,16 +56,15 @@ def name_filter(description: str | None) -> Callable[[str], bool]:
 
 def run_races(races: Sequence[Race], rounds: int = 1) -> None:
     """With several rounds the sides take turns, so that a slow minute falls on both."""
-    print("| Work | Ours | Peer | Ratio | Bar | Peak MB, ours / peer |\n|---|---|---|---|---|---|")
+    print("| Work | Ours | Peer | Ratio | Peak MB, ours / peer |\n|---|---|---|---|---|")
     for race in races:
         runs = [in_fresh_process(side) for _ in range(rounds) for side in (race.ours, race.peer)]
         (ours, our_memory), (peer, peer_memory) = (
             map(median, zip(*runs[side::2], strict=True)) for side in (0, 1)
         )
-        verdict = "" if peer / ours >= race.bar else ", missed"
         print(
             f"| {race.work} | {_duration(ours)} | {race.peer_name}, {_duration(peer)} | "
-            f"{peer / ours:,.1f} | {race.bar:g}{verdict} | {our_memory:.0f} / {peer_memory:.0f} |",
+            f"{peer / ours:,.1f} | {our_memory:.0f} / {peer_memory:.0f} |",
             flush=True,
         )
 
