@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from distributed import LocalCluster
 from scipy.stats import spearmanr
 
 import arena
-from helpers import Nth, csv_bytes, run_arena, write, write_bot
+from helpers import Nth, csv_bytes, run_arena, write, write_bot, write_program
 
 RPS = "rock_paper_scissors"
 
@@ -65,6 +66,19 @@ def test_a_ladder_is_the_same_for_any_workers_and_when_its_budget_grows(tmp_path
     for budget in (22, 131, 300):
         ladder(field, games=budget, out="steps", workers=2, in_process=False)
     assert csv_bytes("whole") == csv_bytes("steps")
+
+
+def test_a_ladder_with_a_program_is_the_same_on_a_cluster(tmp_path):
+    field = write_field(tmp_path / "bots", 3)
+    write_program(field / "last", "play(m['legal_actions'][-1])")
+    ladder(field, games=40, out="here", in_process=False)
+    quiet = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
+    local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": quiet}
+    with LocalCluster(n_workers=1, threads_per_worker=1, **local) as cluster:
+        options = {"scheduler": cluster.scheduler_address, "in_process": False, "workers": None}
+        results = ladder(field, games=40, out="there", **options)
+    assert results.faults().empty
+    assert csv_bytes("here") == csv_bytes("there")
 
 
 def test_a_newcomer_is_settled_first_and_the_old_games_stay(tmp_path):
