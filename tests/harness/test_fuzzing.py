@@ -3,7 +3,11 @@
 import contextlib
 import json
 import os
+import threading
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 from hypothesis import given, settings, strategies as st
 
@@ -11,7 +15,7 @@ import arena
 from arena.hosting.contract import Fault, Limits
 from arena.hosting.logs import Log
 from arena.hosting.programs.line_protocol import LineSpeaker
-from arena.hosting.programs.pipes import Pipes, Running
+from arena.hosting.programs.pipes import Pipes
 from arena.hosting.programs.speaker import Terms
 from arena.loading.specs import parse_spec, parse_value, split_label
 
@@ -57,7 +61,32 @@ def test_a_literal_is_read_back_as_it_was_written(arguments):
     assert (label, parse_spec(text).arguments) == ("mine", arguments)
 
 
-@settings(max_examples=EXAMPLES // 4)
+class Scripted:
+    """In place of a running program: it greets, and gives one reply, as each is asked for."""
+
+    def __init__(self, reply, **_streams):
+        (self.heard, stdin), (stdout, self.said) = os.pipe(), os.pipe()
+        files = {"stdin": os.fdopen(stdin, "wb"), "stdout": os.fdopen(stdout, "rb")}
+        self.process, self.tree = SimpleNamespace(returncode=0, **files), Mock()
+        self.thread = threading.Thread(target=self.answer, args=[reply])
+        self.thread.start()
+
+    def answer(self, reply):
+        with os.fdopen(self.heard, "rb") as heard, os.fdopen(self.said, "wb", 0) as said:
+            heard.readline()
+            said.write(b'{"ready": true}\n')
+            heard.readline(), heard.readline()
+            said.write(reply)
+
+    def own_pids(self):
+        return []
+
+    def end(self, seconds):
+        self.thread.join()
+        return "it ended"
+
+
+@settings(max_examples=EXAMPLES)
 @given(
     st.sampled_from([b"", b'{"action": ', b'{"action": 1']),
     st.lists(st.sampled_from(LINE_PIECES), max_size=3).map(b"".join),
@@ -65,15 +94,13 @@ def test_a_literal_is_read_back_as_it_was_written(arguments):
 )
 def test_any_reply_is_a_legal_action_or_the_programs_fault(games, start, middle, end):
     game, reply = games("kuhn_poker"), start + middle + end
-    Path("reply").write_bytes(reply)
-    command = ["sh", "-c", "read k; echo '{\"ready\": true}'; read k; read k; cat reply"]
     expected = None
     with contextlib.suppress(ValueError, RecursionError, KeyError, TypeError):
         expected = json.loads(reply.strip())["action"] if reply.endswith(b"\n") else None
     with contextlib.closing(Log(bytearray())) as log:
 
         def start_program():
-            return Pipes(lambda **k: Running(command, Path(), None, 2_048, **k), log, False)
+            return Pipes(partial(Scripted, reply), log, False)
 
         speaker = LineSpeaker(start_program, Terms(game, None, Limits(), None), 0, 0, {})
         speaker.reset(0)
