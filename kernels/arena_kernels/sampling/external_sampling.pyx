@@ -1,27 +1,29 @@
 """External-sampling Monte Carlo CFR (Lanctot et al. 2009) on a tree's node table."""
 cimport cython
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport uint64_t
 from libcpp.vector cimport vector
 
 from arena_kernels.draws cimport derive, next_uniform, pick
 from arena_kernels.exact.flat_tree cimport FlatTree, Node
-from arena_kernels.exact.layers cimport positive
 from arena_kernels.games.rules cimport CHANCE, TERMINAL
+
+
+cdef inline double positive(double value) noexcept nogil:
+    """Exactly max(value, 0), in a form that compiles to no branch."""
+    return 0.5 * (value + fabs(value))
 
 
 cdef inline void match(const double* regrets, double* strategy, Py_ssize_t count) noexcept nogil:
     """Regret matching: play in proportion to positive regret, or uniformly where there is none."""
     cdef Py_ssize_t k
-    cdef double total = 0
+    cdef double total = 0, uniform
     for k in range(count):
         total += positive(regrets[k])
-    if total > 0:
-        for k in range(count):
-            strategy[k] = positive(regrets[k]) / total
-    else:
-        for k in range(count):
-            strategy[k] = 1.0 / count
+    uniform = total <= 0
+    total += uniform * count
+    for k in range(count):
+        strategy[k] = (positive(regrets[k]) + uniform) / total
 
 
 @cython.final
@@ -69,38 +71,69 @@ cdef class ExternalSampling:
                         self.average_own_play()
                     self.traverse(self.tree.nodes, self.stack.data())
 
-    cdef double traverse(self, const Node* node, double* values) noexcept nogil:
+    # Nodes with two or three actions are the commonest. Passing those counts as constants has the
+    # compiler unroll every loop over the actions.
+
+    cdef inline double traverse(self, const Node* node, double* values) noexcept nogil:
         cdef const Node* nodes = self.tree.nodes
-        cdef const double* chances
         cdef Py_ssize_t k
         while node.player != self.traverser:
             if node.player == TERMINAL:
                 return self.tree.payoffs[node.index * self.tree.num_players + self.traverser]
             if node.player == CHANCE:
-                chances = self.tree.chances + node.index
+                k = pick(self.tree.chances + node.index, node.count, next_uniform(&self.stream))
+            elif node.count == 2:
+                k = self.sample(node.index, 2)
+            elif node.count == 3:
+                k = self.sample(node.index, 3)
             else:
-                chances = &self.strategy[node.index]
-                self.steps += 1
-                if self.tree.num_players == 2:
-                    self.add_to_average(node)
-            node = nodes + node.first + pick(chances, node.count, next_uniform(&self.stream))
+                k = self.sample(node.index, node.count)
+            node = nodes + node.first + k
+        return self.expand(node, values)
 
-        cdef double* regrets = &self.regrets[node.index]
-        cdef double* strategy = &self.strategy[node.index]
-        cdef double mean = 0
-        self.steps += node.count
-        for k in range(node.count):
-            values[k] = self.traverse(nodes + node.first + k, values + node.count)
+    cdef inline Py_ssize_t sample(self, Py_ssize_t slot, Py_ssize_t count) noexcept nogil:
+        """Another seat's move."""
+        cdef Py_ssize_t k = pick(&self.strategy[slot], count, next_uniform(&self.stream))
+        self.steps += 1
+        if self.tree.num_players == 2:
+            self.add_to_average(slot, count)
+        return k
+
+    cdef double expand(self, const Node* node, double* values) noexcept nogil:
+        """Try each of the traverser's actions."""
+        cdef const Node* children = self.tree.nodes + node.first
+        cdef Py_ssize_t k, count = node.count
+        self.steps += count
+        values[0] = self.traverse(children, values + count)
+        if count > 1:
+            values[1] = self.traverse(children + 1, values + count)
+        if count == 2:
+            return self.update(node.index, values, 2)
+        for k in range(2, count):
+            values[k] = self.traverse(children + k, values + count)
+        if count == 3:
+            return self.update(node.index, values, 3)
+        return self.update(node.index, values, count)
+
+    cdef inline double update(
+        self, Py_ssize_t slot, const double* values, Py_ssize_t count
+    ) noexcept nogil:
+        """Add to an information set's regrets, and return its value."""
+        cdef double* regrets = &self.regrets[slot]
+        cdef double* strategy = &self.strategy[slot]
+        cdef double mean = 0, floor = self.floor
+        cdef Py_ssize_t k
+        for k in range(count):
             mean += strategy[k] * values[k]
-        for k in range(node.count):
-            regrets[k] = max(regrets[k] + values[k] - mean, self.floor)
-        match(regrets, strategy, node.count)
+        for k in range(count):
+            regrets[k] = max(regrets[k] + values[k] - mean, floor)
+        match(regrets, strategy, count)
         return mean
 
-    cdef inline void add_to_average(self, const Node* node) noexcept nogil:
-        cdef Py_ssize_t slot
-        for slot in range(node.index, node.index + node.count):
-            self.average[slot] += self.weight * self.strategy[slot]
+    cdef inline void add_to_average(self, Py_ssize_t slot, Py_ssize_t count) noexcept nogil:
+        cdef Py_ssize_t k
+        for k in range(count):
+            self.average[slot + k] += self.weight * self.strategy[slot + k]
 
     cdef void average_own_play(self) noexcept nogil:
         """Play one game with the other seats uniform, recording the traverser's strategy.
@@ -115,7 +148,7 @@ cdef class ExternalSampling:
             draw = next_uniform(&self.stream)
             self.steps += node.player != CHANCE
             if node.player == self.traverser:
-                self.add_to_average(node)
+                self.add_to_average(node.index, node.count)
                 k = pick(&self.strategy[node.index], node.count, draw)
             else:
                 k = <Py_ssize_t>(draw * node.count)
