@@ -30,6 +30,7 @@ def copies_of(pattern):
 
 
 league, checkpoint = copies_of("*/league"), copies_of("*/checkpoints/*")
+ladder, study = copies_of("*/ladder"), copies_of("*/study")
 
 
 def assert_as_stored(found, path):
@@ -69,6 +70,25 @@ def test_a_stored_run_goes_on_with_its_entrants_games(league):
     assert (done.returncode, "games are already in" in done.stderr) == (0, True)
     pairs = arena.load_results(league / "run").head_to_head().set_index(["agent", "opponent"])
     assert pairs.loc[("caller", "careless"), "games"] == 260
+
+
+def test_a_ladder_gives_the_tables_that_it_gave(ladder):
+    results = arena.load_results(ladder / "run")
+    for name in ("leaderboard", "head_to_head", "faults", "games"):
+        assert_as_stored(getattr(results, name)(), ladder / "run" / f"{name}.csv")
+
+
+def test_a_stored_ladder_goes_on(ladder):
+    options = "--games", 300, "--workers", 1, "--out", ladder / "run"
+    done = run_arena("run", ladder / "ladder.toml", *options)
+    assert (done.returncode, "games are already in" in done.stderr) == (0, True)
+    assert arena.load_results(ladder / "run").games()["game_id"].nunique() == 300
+
+
+def test_a_study_file_gives_the_figures_that_it_gave(study):
+    found = arena.study(study / "study.toml", out="new")
+    assert_as_stored(found.summary(), study / "summary.csv")
+    assert_as_stored(found.cross_play(), study / "cross_play.csv")
 
 
 def manifest_of(checkpoint):
