@@ -45,7 +45,7 @@ def installed_files(module: str, owner: str = "") -> list[Path]:
     places = places_of(package)
     found = set[Path]()
     for each in map(distribution, [owner] if owner else _providers().get(package, ())):
-        listed = _listed_files(each)
+        listed = _listed_files(each.name, each.read_text("RECORD"))
         if any(file.is_relative_to(place) for file in listed for place in places):
             found |= listed
         else:  # an editable install lists no code
@@ -54,10 +54,12 @@ def installed_files(module: str, owner: str = "") -> list[Path]:
     return sorted(found.union(*map(files_in, places)))
 
 
-def _listed_files(owner: Distribution) -> set[Path]:
+@cache
+def _listed_files(owner: str, record: str | None) -> set[Path]:
+    """With `record` in the key, a distribution that is installed again is listed again."""
     code = (
         file
-        for file in owner.files or ()
+        for file in distribution(owner).files or ()
         if file.suffix != ".pyc" and file.parts[0] != ".." and not file.parts[0].endswith("-info")
     )
     return {Path(str(file.locate())) for file in code}

@@ -17,9 +17,9 @@ def control_variates_at(
     tree: Tree,
     seatings: Sequence[Seating],
     strategies: Mapping[str, FloatArray],
-    batches: Sequence[Sequence[GameBatch]],
+    batches: Sequence[GameBatch],
 ) -> list[FloatArray]:
-    """`batches` is [block, seating]. Returns [game, seat] for each seating, or nothing.
+    """For each seating, its batch gives [game, seat]. A tree that is too large gives nothing.
 
     An unknown entrant is assumed to play as a known one at its table does, or else uniformly. A
     poor assumption removes less variance, and adds no bias.
@@ -29,9 +29,8 @@ def control_variates_at(
     known = sorted(strategies.keys() & set(seatings[0]))
     guess = strategies[known[0]] if known else tree.normalised(np.zeros(tree.num_slots))
     found = []
-    for seating, own in zip(seatings, zip(*batches, strict=True), strict=True):
+    for seating, (_, moves, lengths) in zip(seatings, batches, strict=True):
         profile = tree.profile([strategies.get(label, guess) for label in seating])
-        _, moves, lengths = map(np.concatenate, zip(*own, strict=True))
         is_known = [label in known for label in seating]
         found.append(control_variates(tree.flat, profile, is_known, moves, lengths))
     return found

@@ -1,7 +1,7 @@
 """The record of one block of deals at one table, and the rule that stops a table."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count, groupby, pairwise
 from typing import NamedTuple
@@ -41,18 +41,22 @@ class Block(NamedTuple):
 def into_blocks(deals: range, batches: Sequence[GameBatch]) -> list[Block]:
     """One batch for each seating. A stop may have left a batch short of `deals`."""
     firsts = range(0, len(deals), BLOCK)
-    returns = np.zeros((len(batches), batches[0][0].shape[1], len(firsts) * BLOCK))
-    lengths = np.zeros((len(batches), len(deals)), np.int64)
-    for seating, (paid, _, counts) in enumerate(batches):
+    # Each array is narrowed before it is copied, since fresh memory costs more than the games do.
+    all_paid = [_narrow_returns(paid) for paid, _, _ in batches]
+    all_counts = [_narrow_counts(counts) for _, _, counts in batches]
+    shape = len(batches), all_paid[0].shape[1], len(firsts) * BLOCK
+    returns = np.zeros(shape, np.result_type(*all_paid))
+    lengths = np.zeros((len(batches), len(deals)), np.result_type(*all_counts))
+    for seating, (paid, counts) in enumerate(zip(all_paid, all_counts, strict=True)):
         returns[seating, :, : len(paid)] = paid.T
         lengths[seating, : len(counts)] = counts
-    moves = _narrow_counts(np.concatenate([made for _, made, _ in batches]))
+    moves = np.concatenate([_narrow_counts(made) for _, made, _ in batches])
     data = moves.tobytes()
-    ends = np.add.reduceat(lengths, firsts, axis=1).cumsum() * moves.itemsize
+    ends = np.add.reduceat(lengths, firsts, axis=1, dtype=np.int64).cumsum() * moves.itemsize
     pieces = [data[start:end] for start, end in pairwise([0, *ends.tolist()])]
     by_block = (b"".join(pieces[number :: len(firsts)]) for number in range(len(firsts)))
     sizes = [min(BLOCK, len(deals) - first) for first in firsts]
-    arrays = (_cut(_narrow_returns(returns)), _cut(_narrow_counts(lengths)), by_block)
+    arrays = _cut(returns), _cut(lengths), by_block
     return list(map(Block, count(deals.start // BLOCK), sizes, *arrays))
 
 
@@ -71,8 +75,21 @@ def _narrow_counts(numbers: np.ndarray) -> np.ndarray:
 
 
 def _narrow_returns(returns: FloatArray) -> np.ndarray:
-    small = returns.clip(-128, 127).astype("<i1")
+    with np.errstate(invalid="ignore"):  # whatever does not fit comes out unequal
+        small = returns.astype("<i1")
     return small if np.array_equal(small, returns) else returns.astype("<f8")
+
+
+def joined(batches: Iterable[GameBatch]) -> GameBatch:
+    returns, moves, lengths = map(np.concatenate, zip(*batches, strict=True))
+    return returns, moves, lengths
+
+
+def with_faults(blocks: Sequence[Block], faults: Iterable[FaultRecord]) -> list[Block]:
+    by_block = defaultdict(list)
+    for fault in faults:
+        by_block[fault.deal // BLOCK].append(fault)
+    return [block._replace(faults=by_block[block.number]) for block in blocks]
 
 
 def with_control_variates(blocks: Sequence[Block], variates: Sequence[FloatArray]) -> list[Block]:
@@ -125,7 +142,7 @@ def with_games(old: GameBatch, places: Sequence[int], new: GameBatch) -> GameBat
 def in_order(parts: Sequence[tuple[Sequence[int], GameBatch]]) -> GameBatch:
     """One batch, in order of deal, from several that each come with their deals."""
     order = np.argsort([deal for deals, _ in parts for deal in deals])
-    returns, moves, lengths = map(np.concatenate, zip(*(games for _, games in parts), strict=True))
+    returns, moves, lengths = joined(games for _, games in parts)
     games = np.split(moves, lengths.cumsum()[:-1])
     return returns[order], np.concatenate([moves[:0], *(games[k] for k in order)]), lengths[order]
 

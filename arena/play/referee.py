@@ -21,8 +21,10 @@ from arena.play.blocks import (
     find_stop,
     in_order,
     into_blocks,
+    joined,
     read_games,
     with_control_variates,
+    with_faults,
     with_games,
 )
 from arena.play.declared_returns import require_declared_returns
@@ -62,23 +64,30 @@ class Referee:
         seatings, strategies = self._table.seatings, self._strategies
         if not self._openings and all(label in strategies for label in self._table.members):
             return into_blocks(deals, [self._play_on_tree(row, deals) for row in seatings])
-        blocks: list[Block] = []
-        batches: list[list[GameBatch]] = []
+        faults: list[FaultRecord] = []
+        batches: list[list[GameBatch]] = []  # by block, and then by seating
         try:
             for first in deals[::BLOCK]:
-                block, played = yield from self._play_block(deals[first - deals.start :][:BLOCK])
-                blocks.append(block)
-                batches.append(played)
-                if find_stop(seatings, (f for block in blocks for f in block.faults)):
+                own, new = deals[first - deals.start :][:BLOCK], list[FaultRecord]()
+                batches.append((yield from self._play_block(own, new)))
+                faults += new
+                if new and find_stop(seatings, faults):
                     break
         finally:
             self._close_connections()
-        return self._adjusted(blocks, batches)
+        games = [joined(own) for own in zip(*batches, strict=True)]  # only the last may be short
+        for number, (returns, _, _) in enumerate(games):
+            forfeited = [fault.deal - deals.start for fault in faults if fault.seating == number]
+            require_declared_returns(self._game, np.delete(returns, forfeited, 0))
+        return self._recorded(deals[: len(batches) * BLOCK], games, faults)
 
-    def _adjusted(self, blocks: list[Block], batches: list[list[GameBatch]]) -> list[Block]:
-        seatings, strategies = self._table.seatings, self._strategies
-        known = {} if self._openings else strategies  # a policy does not choose its opening moves
-        if self._tree and (found := control_variates_at(self._tree, seatings, known, batches)):
+    def _recorded(
+        self, deals: range, games: list[GameBatch], faults: list[FaultRecord]
+    ) -> list[Block]:
+        seatings = self._table.seatings
+        blocks = with_faults(into_blocks(deals, games), faults)
+        known = {} if self._openings else self._strategies  # no policy chose its opening moves
+        if self._tree and (found := control_variates_at(self._tree, seatings, known, games)):
             return with_control_variates(blocks, found)
         return blocks
 
@@ -101,8 +110,7 @@ class Referee:
             finally:
                 self._close_connections()
             batches.append(with_games(old, [deal - first for deal in chosen], new))
-        blocks = [into_blocks(deals, batches)[0]._replace(faults=faults)]
-        return self._adjusted(blocks, [batches])[0]
+        return self._recorded(deals, batches, faults)[0]
 
     def _tabulated(self, seating: Seating) -> tuple[FlatTree, FloatArray]:
         assert self._tree is not None
@@ -112,9 +120,8 @@ class Referee:
         streams = streams_of(self._seed, seating)
         return play_tree(*self._tabulated(seating), streams, deals.start, len(deals))
 
-    def _play_block(self, deals: range) -> Waiting[tuple[Block, list[GameBatch]]]:
-        game, seatings = self._game, self._table.seatings
-        faults: list[FaultRecord] = []
+    def _play_block(self, deals: range, faults: list[FaultRecord]) -> Waiting[list[GameBatch]]:
+        seatings = self._table.seatings
 
         def play(number: int) -> Waiting[GameBatch]:
             return self._play_together(seatings[number], deals) or (
@@ -130,12 +137,7 @@ class Referee:
                 batches.append((yield from play(number)))
                 if len(seatings) * len(seating) > MAX_CONNECTIONS:
                     self._close_connections()
-        for number, (returns, _, _) in enumerate(batches):
-            forfeited = [fault.deal - deals.start for fault in faults if fault.seating == number]
-            require_declared_returns(
-                game, np.delete(returns, forfeited, 0) if forfeited else returns
-            )
-        return into_blocks(deals, batches)[0]._replace(faults=faults), batches
+        return batches
 
     @cached_property
     def _overlaps(self) -> bool:
