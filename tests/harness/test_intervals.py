@@ -55,7 +55,7 @@ def test_a_sweep_gets_wilsons_interval(deals):
     assert row.tied_with_next == (wilson.low < 0.5)
     assert (row.elo_ci_low < 1_500, row.elo_ci_high > row.elo + 50) == (wilson.low < 0.5, True)
     assert row.note is None
-    seats = frames.seats(results._analysis.figures.tally, results._analysis.margins)
+    seats = results._analysis.figures.seats()
     assert (seats.ci_high - seats.ci_low > 1 / deals).all()
 
 

@@ -5,6 +5,7 @@ import pytest
 from scipy.special import softmax
 
 import arena
+from arena_plugins.trainers.neural.policy import NetworkPolicy
 from helpers import Boxed, TwoSteps, TwoStepsState
 
 PAYOFFS = np.array([[0.0, -1, 2], [1, 0, -1], [-2, 1, 0]])  # its equilibrium is ¼, ½, ¼
@@ -70,8 +71,18 @@ def test_it_learns_a_black_box():
 
 @pytest.mark.parametrize("use_tree", [False, True])
 def test_the_average_of_the_play_converges_with_no_magnet_at_all(use_tree):
+    """The play cycles. One run's average depends on where it ends, so the median run is taken."""
     config = {"entropy": 0, "log_barrier": 0.05, "use_tree": use_tree, "hidden": [16]}
-    config |= {"average_power": 0}  # the play cycles, and only an even average covers whole cycles
-    policy = arena.train("mmd(average_play=true)", Matrix(), iterations=300, config=config)
-    found = policy.probabilities(Matrix().tree().batch())
-    np.testing.assert_allclose(found, [[0.25, 0.5, 0.25]] * 2, atol=0.06)
+    config |= {"average_play": True, "average_power": 0}
+    batch, gaps = Matrix().tree().batch(), []
+    for seed in range(3):
+        trainer, plays = arena.load_trainer("mmd", Matrix(), config=config, seed=seed), []
+        networks = [learner.network for learner in trainer.learners]
+        for _ in range(150):
+            plays.append(NetworkPolicy(Matrix(), networks, trainer.head).probabilities(batch))
+            trainer.advance(1)
+        found = trainer.policy().probabilities(batch)
+        np.testing.assert_allclose(found, np.mean(plays, axis=0), atol=0.05)
+        assert np.abs(plays[-50:] - found).max() > 0.1
+        gaps.append(np.abs(found - [0.25, 0.5, 0.25]).max())
+    assert np.median(gaps) < 0.06

@@ -124,9 +124,13 @@ def error_after_fitting(optimizer, inputs, steps):
 
 
 def test_soap_is_far_ahead_of_adam_where_inputs_are_correlated():
-    inputs = 1 + 0.1 * torch.randn(64, 11, generator=torch.Generator().manual_seed(0))
-    adam = error_after_fitting(lambda network: Adam(network, 0.9), inputs, 200)
-    assert error_after_fitting(Soap, inputs, 200) < adam / 3
+    """One fit's last loss varies with the processor's rounding, so several are taken."""
+    ratios = []
+    for seed in range(4):
+        inputs = 1 + 0.1 * torch.randn(64, 11, generator=torch.Generator().manual_seed(seed))
+        adam = error_after_fitting(lambda network: Adam(network, 0.9), inputs, 200)
+        ratios.append(error_after_fitting(Soap, inputs, 200) / adam)
+    assert np.exp(np.mean(np.log(ratios))) < 1 / 3
 
 
 def test_soap_stays_at_the_fit_with_gradients_of_low_rank():
