@@ -22,6 +22,7 @@ def commands(page):
     return [shlex.split(line) for line in re.findall(r"^(?:\.venv/bin/)?arena (\S.*)", text, re.M)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
 def test_a_pages_examples_run(page, capsys):
     exec(compile("\n".join(examples(page)), page, "exec"), {"__name__": "__main__"})
@@ -41,6 +42,7 @@ def test_every_command_in_the_manual_has_its_flags():
         assert set(re.findall(r"--[\w-]+", " ".join(words))) <= flags
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "file", "module"),
     [

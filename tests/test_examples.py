@@ -10,6 +10,7 @@ from helpers import ROOT, csv_bytes, run_arena, write
 ROSHAMBO = ROOT / "examples" / "roshambo"
 
 
+@pytest.mark.slow
 def test_maskable_ppo_trains_and_gets_an_exact_figure():
     command = [sys.executable, ROOT / "examples" / "maskable_ppo.py", "2048"]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
@@ -18,6 +19,7 @@ def test_maskable_ppo_trains_and_gets_an_exact_figure():
     assert row[4] == "exact"
 
 
+@pytest.mark.slow
 def test_roshambo_bots_play_as_published_and_repeat(tmp_path):
     info = tmp_path / "site" / "arena_roshambo-0.dist-info"
     write(info / "METADATA", "Name: arena-roshambo\nVersion: 0\n")

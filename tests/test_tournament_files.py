@@ -8,6 +8,7 @@ from arena.tournament.options import TournamentFile
 from helpers import ROOT
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "path", sorted(ROOT.glob("tournaments/*.toml")), ids=lambda path: path.stem
 )

@@ -194,6 +194,7 @@ def test_a_sound_environment_is_used_again(monkeypatch):
     assert len(made) < 30
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "flaw"),
     [
@@ -225,6 +226,7 @@ def test_one_that_cannot_be_played_is_refused_with_the_cause(name, cause, spec):
         first_seats_returns(spec(name), NthAgent(0), NthAgent(0), deals=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", [["--in-process", "--workers", 1], ["--workers", 2]])
 def test_an_observation_that_does_not_fit_is_no_entrants_fault(where, spec, tmp_path):
     bot = write_bot(tmp_path / "bot.py", "return 1 + 0 * len(obs.features)")
@@ -235,6 +237,7 @@ def test_an_observation_that_does_not_fit_is_no_entrants_fault(where, spec, tmp_
     assert "Traceback" not in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [
@@ -258,6 +261,7 @@ def test_luck_is_the_same_isolated_on_workers_as_in_process(spec, tmp_path):
     assert csv_bytes("apart") == csv_bytes("one")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("entry", ["envs.Masked", "lambda mask: envs.Masked(mask)"])
 def test_one_that_the_user_registered_plays_with_entrants_from_files(entry, spec, tmp_path):
     write_bot(tmp_path / "bot.py", "return obs.legal_actions[0]")

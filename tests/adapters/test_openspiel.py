@@ -197,6 +197,7 @@ USERS_GAME = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", ["openspiel:mine", "openspiel:mygame.py:mine"])
 def test_a_game_that_the_user_registered_plays_with_isolated_entrants(spec, tmp_path):
     write(tmp_path / "mygame.py", USERS_GAME)

@@ -94,6 +94,7 @@ def test_a_search_bot_beats_random_play():
     assert results.leaderboard().set_index("agent").mean_return["mcts"] >= 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["connect_four", "gin_rummy", "phantom_ttt"])
 def test_an_isolated_file_gives_a_policy_or_a_bot(name):
     code = f"""

@@ -69,6 +69,7 @@ def returns_of(results, label):
     return games[games["agent"] == label].groupby("seat")["return"].mean().tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CLASSICS)
 def test_returns_equal_a_hand_written_loops_on_the_same_moves(name):
     stated = "min_return=-99, max_return=99, constant_sum=0"  # so that no games estimate them
@@ -233,6 +234,7 @@ def test_mistakes_are_named(spec, message, bids):
         arena.load_game(spec.replace("BIDS", bids))
 
 
+@pytest.mark.slow
 def test_only_the_table_reaches_standard_output():
     done = run_arena(
         "run", "--game", "pettingzoo:classic/connect_four", "a=random", "b=random", "--deals", 2

@@ -15,6 +15,7 @@ COUNTING = """
 """
 
 
+@pytest.mark.slow
 def test_agents_with_memory_faults_and_programs_play_the_same_games(tmp_path):
     bots, remembering = (
         tmp_path / "bots",

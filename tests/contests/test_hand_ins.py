@@ -68,6 +68,7 @@ def test_each_student_plays_their_latest_bot_and_a_refusal_is_theirs_alone(expor
     assert not list(tmp_path.rglob("escaped.py"))
 
 
+@pytest.mark.slow
 def test_a_later_export_with_new_file_ids_replays_only_what_changed(export):
     command = "run", export, "--game", "rock_paper_scissors", "--deals", 6, "--out", "run"
     command += "--questions", 0, "--workers", 1
@@ -103,6 +104,7 @@ def test_a_pattern_takes_the_label_from_the_name(tmp_path):
     assert list(board.agent) == ["ada", "bo"]
 
 
+@pytest.mark.slow
 def test_an_export_can_be_checked_before_it_plays(export):
     done = run_arena("check", export, "--game", "rock_paper_scissors")
     assert (done.returncode, done.stdout.count("FAIL")) == (1, 3)

@@ -51,6 +51,7 @@ def browsing(path, width):
         browser.close()
 
 
+@pytest.mark.slow
 def test_the_public_page_has_nothing_private_and_its_pseudonyms_last(contest):
     page = (contest / "public/index.html").read_text()
     names = pd.read_csv(contest / "pseudonyms.csv").set_index("agent").pseudonym
@@ -73,6 +74,7 @@ def test_feedback_has_an_entrants_own_matters_and_nobody_elses(contest):
     assert "a private error" not in pages["adalove"]
 
 
+@pytest.mark.slow
 def test_a_live_page_and_a_report_come_while_the_run_goes_on(tmp_path):
     for name in "abc":
         write_bot(tmp_path / f"bots/{name}.py", "time.sleep(0.002); return 1", "import time")
@@ -90,6 +92,7 @@ def test_a_live_page_and_a_report_come_while_the_run_goes_on(tmp_path):
         run.communicate()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spec",
     [
@@ -108,6 +111,7 @@ def test_games_draw_every_seats_view(spec):
         assert len(set(drawings)) > 1
 
 
+@pytest.mark.slow
 @in_a_browser
 @pytest.mark.parametrize("width", [1200, 360])
 def test_a_replay_steps_by_button_and_key_and_a_seat_sees_only_its_own(contest, width):
@@ -128,6 +132,7 @@ def test_a_replay_steps_by_button_and_key_and_a_seat_sees_only_its_own(contest, 
         assert page.evaluate("document.querySelector('img').naturalWidth") > 0
 
 
+@pytest.mark.slow
 @in_a_browser
 @pytest.mark.parametrize("width", [1200, 360])
 def test_a_long_board_is_searched_and_sorted_and_has_everyone_head_to_head(width):

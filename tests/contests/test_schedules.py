@@ -42,6 +42,7 @@ def write_field(folder, size):
     return folder
 
 
+@pytest.mark.slow
 def test_a_ladder_estimates_the_return_against_the_whole_field(games):
     game, skills = games("kuhn_poker"), np.linspace(0, 1, 16)
     tree = game.tree()
@@ -60,6 +61,7 @@ def test_a_ladder_estimates_the_return_against_the_whole_field(games):
     assert 5_950 < len(results.games()) / 2 == board.games.sum() / 2 <= 6_000  # in whole tables
 
 
+@pytest.mark.slow
 def test_a_ladder_is_the_same_for_any_workers_and_when_its_budget_grows(tmp_path):
     field = write_field(tmp_path / "bots", 7)
     ladder(field, games=300, out="whole", in_process=False)
@@ -68,6 +70,7 @@ def test_a_ladder_is_the_same_for_any_workers_and_when_its_budget_grows(tmp_path
     assert csv_bytes("whole") == csv_bytes("steps")
 
 
+@pytest.mark.slow
 def test_a_ladder_with_a_program_is_the_same_on_a_cluster(tmp_path):
     field = write_field(tmp_path / "bots", 3)
     write_program(field / "last", "play(m['legal_actions'][-1])")
@@ -113,6 +116,7 @@ def test_a_knockout_is_seeded_from_an_earlier_run():
     assert list(cup.leaderboard()["rank"]) == [1, 2, 3, 3, 5]
 
 
+@pytest.mark.slow
 def test_the_measure_changes_the_leader_and_an_upset_is_told():
     agents = {"rock": Nth(0), "rock too": Nth(0), "paper": Nth(1), "even": Mixed([1 / 3] * 3)}
     agents["scissors"] = Mixed([0.3, 0.1, 0.6])
@@ -124,6 +128,7 @@ def test_the_measure_changes_the_leader_and_an_upset_is_told():
         assert "The leader, paper, surely loses to scissors." in text.read()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "words"),
     [

@@ -68,6 +68,7 @@ def test_ismcts_wins_at_connect_four():
     assert results.leaderboard()["win_rate"].tolist() == [1, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"in_process": True}, {"workers": 2}])
 @pytest.mark.parametrize("bot", ["bots/search.py", "games/search.py"])
 def test_a_bot_imports_its_games_file_and_searches_it(bot, options):

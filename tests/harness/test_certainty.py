@@ -22,6 +22,7 @@ def first_row(game, agents, **options):
     return table.set_index("agent").loc["a"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spec", "known", "raw"),
     [("kuhn_poker", True, False), ("kuhn_poker", False, True), ("kuhn_poker(players=3)", 0, False)],
@@ -36,6 +37,7 @@ def test_intervals_cover_the_exact_return_95_times_in_100(games, spec, known, ra
     assert 107 <= ((rows.ci_low <= exact) & (exact <= rows.ci_high)).sum() <= 119
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("b", "method"), [("random", "raw"), (RandomAgent, "adjusted")])
 def test_intervals_on_leduc_cover_the_exact_return_95_times_in_100(games, b, method):
     game, a = games("leduc_poker"), Nth(-1)
@@ -92,6 +94,7 @@ def test_each_pairing_stops_when_it_is_settled_level_or_at_the_limit():
     assert board.mean_return["x"] == pytest.approx(pairs.loc["x"].mean_return.mean())
 
 
+@pytest.mark.slow
 def test_equal_entrants_seldom_get_a_winner_however_often_it_looks():
     agents = {"a": "random", "b": "random"}
     rows = pd.DataFrame(
@@ -135,6 +138,7 @@ def test_stopping_depends_neither_on_workers_nor_on_what_was_stored(tmp_path):
     assert stored_blocks("one") == stored_blocks("two") < stored_blocks("stored")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("new", "old", "status", "verdict"),
     [

@@ -33,6 +33,7 @@ def test_resuming_equals_an_unbroken_run(games, trainer):
     assert len(list(Path("run").glob("*.safetensors"))) == 2
 
 
+@pytest.mark.slow
 def test_ctrl_c_saves():
     command = [sys.executable, "-m", "arena", "train", "mccfr", "--game", "kuhn_poker"]
     with subprocess.Popen(

@@ -24,6 +24,7 @@ from helpers import (
 OUTSIDE = ["pettingzoo:classic/tictactoe", "openspiel:goofspiel(num_cards=3, imp_info=True)"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", [each.name for each in plugins().all("game")] + OUTSIDE)
 def test_every_game_passes(spec, games):
     assert {"rules", "bounds", "sums", "seeding"} <= set(check_game(games(spec), games=20))
@@ -154,6 +155,7 @@ def test_a_folder_is_checked_to_its_end_and_what_it_leaves_out_is_named():
     assert "Not entered from bots/: kim.py.txt, zed\n" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_new_plugin_installs_passes_its_test_and_enters(tmp_path):
     assert run_arena("new", "my-bot").returncode == 0
     options = "--no-deps", "--no-build-isolation", "--target", "site"

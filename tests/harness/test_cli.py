@@ -17,6 +17,7 @@ def test_help_and_list_import_nothing_heavy(command):
     assert not imported & {"torch", "pandas", "scipy", "pettingzoo", "matplotlib"}
 
 
+@pytest.mark.slow
 def test_a_file_as_people_save_it_runs_from_anywhere():
     write_bot(Path("league/bots/zoë.py"), "print('chatter'); return 1")
     text = 'Game = " Kuhn_Poker "\r\nDEALS = 20\r\n'
@@ -37,6 +38,7 @@ def test_a_file_as_people_save_it_runs_from_anywhere():
     assert board.games.tolist() == [40, 40]
 
 
+@pytest.mark.slow
 def test_a_run_with_faults_succeeds_and_says_so():
     write_bot(Path("bad.py"), "return 7")
     done = run_arena("run", "--game", "kuhn_poker", "bad.py", "random", "x=random")
@@ -44,6 +46,7 @@ def test_a_run_with_faults_succeeds_and_says_so():
     assert "bad forfeited 20 of its games; disqualified: played 7" in done.stderr
 
 
+@pytest.mark.slow
 def test_train_then_exploit():
     options = "--game", "kuhn_poker", "--kernels", "numpy"
     assert (
@@ -62,6 +65,7 @@ def test_train_then_exploit():
     assert found["exploitability"] == pytest.approx(0.032687090668)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

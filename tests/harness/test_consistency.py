@@ -150,6 +150,7 @@ class Bot(arena.Policy):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", ["kuhn_poker", "lost_cities(max_turns=6)"])
 @pytest.mark.parametrize(("entrant", "workers"), [(Crowded, 1), ("crowded.py", 2)])
 def test_a_policy_whose_rows_affect_each_other_is_asked_one_game_at_a_time(game, entrant, workers):

@@ -134,6 +134,7 @@ def test_running_out_of_processes_stops_the_run_and_names_the_limit(monkeypatch)
         play(write_bot(Path("bot.py"), "return 1"), "random")
 
 
+@pytest.mark.slow
 def test_the_tree_is_not_charged_to_entrants_nor_built_for_each():
     heavy = """
     import functools, os, time

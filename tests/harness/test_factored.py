@@ -22,6 +22,7 @@ def table_of(policy, game):
     return policy.probabilities(game.tree().batch())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", SMALL)
 def test_figures_and_responses_equal_the_trees(games, spec):
     game, listed = without_tree(spec), games(spec)
@@ -68,6 +69,7 @@ def test_full_width_trainers_follow_the_trees(games, spec, trainer):
     np.testing.assert_allclose(*tables, atol=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", [DICE, POKER])
 @pytest.mark.parametrize("trainer", ["mccfr(iterations=100000)", "rtcfr(rounds=10)"])
 def test_sampling_trainers_do_as_well_without_the_tree(games, spec, trainer):
@@ -122,6 +124,7 @@ POLICY = """
 """
 
 
+@pytest.mark.slow
 def test_a_tournament_has_exact_figures_for_policies_and_a_reason_for_agents(games, monkeypatch):
     monkeypatch.setattr(tabulation, "MEMORY_SHARE", 0)
     write(Path("bold.py"), POLICY)

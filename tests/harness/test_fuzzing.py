@@ -11,6 +11,7 @@ from unittest.mock import Mock
 
 from hypothesis import given, settings, strategies as st
 
+import pytest
 import arena
 from arena.hosting.contract import Fault, Limits
 from arena.hosting.logs import Log
@@ -53,6 +54,7 @@ def test_any_text_is_a_spec_or_is_refused_with_a_reason(start, middle, end):
         parse_value(middle)
 
 
+@pytest.mark.slow
 @settings(max_examples=EXAMPLES)
 @given(st.dictionaries(st.sampled_from(["a", "depth", "é"]), LITERALS))
 def test_a_literal_is_read_back_as_it_was_written(arguments):

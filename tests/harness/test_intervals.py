@@ -105,6 +105,7 @@ def test_scores_far_inside_their_bounds_keep_students_interval():
     assert results.leaderboard().loc[0, ["ci_low", "ci_high"]].tolist() == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_rank_intervals_hold_for_all_the_entrants_at_once():
     agents = dict.fromkeys("abcdef", "random")
     boards = [play(RPS, agents, deals=40, seed=seed, raw=True).leaderboard() for seed in range(20)]

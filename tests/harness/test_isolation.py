@@ -35,6 +35,7 @@ def play(*agents, game="kuhn_poker", **options):
     return arena.round_robin(game, agents, **{"deals": 6, "workers": 1, "questions": 0} | options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mischief", "status", "cause"),
     [
@@ -116,6 +117,7 @@ def test_a_bot_that_warmed_up_torchs_threads_at_import_still_moves():
     assert results.faults().empty
 
 
+@pytest.mark.slow
 def test_printing_and_reading_disturb_nothing():
     chatter = "print('x' * 5_000_000); os.write(1, b'y' * 5_000_000)"
     write_bot(Path("loud.py"), f"{chatter}; return len(sys.stdin.read())", "import os, sys")
@@ -207,6 +209,7 @@ class Probe(arena.Agent):
 """
 
 
+@pytest.mark.slow
 def test_an_entrant_cannot_reach_its_opponent_or_the_deals():
     """The probe searches its own process's objects, and rigs any state that it finds."""
     write(Path("game.py"), MARKED_CARDS)
@@ -305,6 +308,7 @@ class Batched(arena.Policy):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "deals"),
     [

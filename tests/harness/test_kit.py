@@ -37,6 +37,7 @@ def test_rewards_of_skipped_steps_go_to_the_kept_step_before(games):
     assert steps.extras["round"].tolist() == [0, 0, 3, 3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["states", "tree", "black box", "opponent"])
 def test_uniform_rollouts_of_kuhn_earn_an_eighth(kind, games):
     game = Boxed() if kind == "black box" else games("kuhn_poker")
@@ -87,6 +88,7 @@ def test_action_values_are_openspiels(games):
         assert plan[own].sum() == pytest.approx(theirs.player_reach_probs[row])
 
 
+@pytest.mark.slow
 def test_a_network_and_its_optimiser_go_on_alike_from_their_arrays():
     def made(seed):
         torch.manual_seed(seed)

@@ -22,6 +22,7 @@ def best_values(found):
     return np.add(found.returns, found.gains)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", PHANTOM)
 def test_uniform_play_in_the_phantom_games(spec):
     infosets, first, best = PHANTOM[spec]
@@ -32,6 +33,7 @@ def test_uniform_play_in_the_phantom_games(spec):
     assert best_values(found) == pytest.approx(best, abs=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spec", "best"),
     [
@@ -43,6 +45,7 @@ def test_uniform_play_in_flop_holdem(spec, best):
     assert best_values(arena.exploitability(spec, "random")) == pytest.approx(best, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_uniform_play_with_two_five_sided_dice():
     found = arena.exploitability("liars_dice(sides=5, dice=2)", "random")
     assert found.nash_conv == pytest.approx(1.781195262, abs=1e-8)
@@ -76,6 +79,7 @@ def listed_return(game, policies):
     return total
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spec", ["dark_hex", "phantom_tic_tac_toe(abrupt=true)", "openspiel:phantom_ttt"]
 )
@@ -91,6 +95,7 @@ def test_returns_and_responses_equal_a_list_of_the_histories(spec):
     assert earned == pytest.approx(best_values(found), abs=1e-9)
 
 
+@pytest.mark.slow
 def test_threads_change_no_bit_in_a_phantom_game():
     game = arena.load_game("dark_hex")
     backend = game.exact_backend()

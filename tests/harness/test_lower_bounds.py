@@ -63,6 +63,7 @@ def bound_within(monkeypatch):
     return search
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "n", "exact", "moves"), [("agent", 0, 2, 40_000), ("policy", -1, 2 / 3, 100_000)]
 )
@@ -84,6 +85,7 @@ def test_with_little_time_to_learn_the_search_finds_a_strong_registered_agent(bo
     assert 0.5 * known < found.ci_low < known < found.ci_high
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("opponent", ["random", "agent.py"])
 def test_ppo_learns_nearly_the_best_response_to_a_policy_or_an_agent(opponent, tmp_path):
     write_bot(tmp_path / "agent.py", "return int(self.rng.integers(2))")
@@ -118,6 +120,7 @@ def test_an_agent_that_is_learnt_against_sees_each_game_whole(tmp_path):
     assert isinstance(policy, arena.Policy)
 
 
+@pytest.mark.slow
 def test_the_command_labels_its_figure_and_finds_a_registered_agent(tmp_path):
     bot = write_bot(tmp_path / "hoarder.py", "return obs.legal_actions[0]")
     done = run_arena(

@@ -57,6 +57,7 @@ def test_the_deals_take_a_files_lines_in_rotation(text):
             state.apply(move)
 
 
+@pytest.mark.slow
 def test_a_tournament_file_finds_its_openings_and_an_edit_plays_again():
     write(Path("cup/cup.toml"), f'game="{FOUR}"\nagents=["a=random","b=random"]\nopenings="book"')
     for column in (2, 5):

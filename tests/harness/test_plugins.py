@@ -31,6 +31,7 @@ def plugin(name, factory="Low", hook="arena_register_agents"):
     return PLUGIN.format(name=name, factory=factory, hook=hook)
 
 
+@pytest.mark.slow
 def test_the_example_plugin_installs_and_plays(tmp_path):
     source = copytree(ROOT / "examples/bully", tmp_path / "source")
     pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation"]
@@ -44,6 +45,7 @@ def test_the_example_plugin_installs_and_plays(tmp_path):
     assert board.exploitability_method.to_dict() == {"bully": "sampled", "random": "exact"}
 
 
+@pytest.mark.slow
 def test_broken_plugins_are_named_and_stop_nothing():
     install("lacks", "import not_installed_anywhere")
     install("exits", "import sys; print('bye'); sys.exit(0)")
@@ -68,6 +70,7 @@ def test_broken_plugins_are_named_and_stop_nothing():
     assert (failed.returncode, "not_installed_anywhere" in failed.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_built_in_that_came_after_a_release_yields_its_name():
     install("older", plugin("pcfr_plus"), "pcfr_plus")
     done = run_arena("exploit", "pcfr_plus", "--game", "kuhn_poker", "--json", PYTHONPATH="site")

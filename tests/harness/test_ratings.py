@@ -46,6 +46,7 @@ def test_elo_agrees_with_choix(games):
     assert board["elo"].tolist() == pytest.approx(expected, abs=0.01)
 
 
+@pytest.mark.slow
 def test_elo_intervals_are_as_wide_as_ratings_vary_between_seeds(games):
     game = games("kuhn_poker")
     agents = field(game, 2) | {"high": Nth(-1)}

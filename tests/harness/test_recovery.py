@@ -52,6 +52,7 @@ def unbroken(tmp_path, monkeypatch):
     return csv_bytes("whole")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("blow", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_a_killed_run_carries_on_to_the_same_tables(unbroken, blow, status):
     with start_arena(*RUN, "--out", "run", "--workers", 2) as run:
@@ -69,6 +70,7 @@ def test_a_killed_run_carries_on_to_the_same_tables(unbroken, blow, status):
     assert csv_bytes("run") == unbroken
 
 
+@pytest.mark.slow
 def test_a_run_that_fills_the_disk_carries_on_to_the_same_tables():
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (3_000_000, 3_000_000))
@@ -82,6 +84,7 @@ def test_a_run_that_fills_the_disk_carries_on_to_the_same_tables():
     assert csv_bytes("run") == csv_bytes("whole")
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_same_tables(unbroken, tmp_path, monkeypatch):
     from distributed import LocalCluster
 

@@ -49,6 +49,7 @@ def walked(game, policy):
     return Table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", ["leduc_poker", "kuhn_poker(players=3)", DICE])
 def test_its_figures_are_those_of_its_table(games, spec):
     path, game = write(Path("counter.py"), COUNTER), games(spec)

@@ -96,6 +96,7 @@ def test_lost_cities_mini_has_the_enumerated_information_sets(games):
     assert len(tree.infosets) == len(tree.seats)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "policy", "returns", "gains", "nash_conv"), VALUES)
 def test_returns_and_best_response_gains(games, game, policy, returns, gains, nash_conv):
     found = arena.exploitability(games(game), POLICIES[policy])

@@ -59,6 +59,7 @@ def test_the_page_has_every_part_and_asks_for_nothing(run):
     assert "script" not in page.tags
 
 
+@pytest.mark.slow
 def test_report_rebuilds_the_same_files_from_the_store_alone(run, tmp_path):
     (tmp_path / "results.sqlite").write_bytes((run / "results.sqlite").read_bytes())
     assert run_arena("report", tmp_path, "--games").returncode == 0
@@ -70,6 +71,7 @@ def test_report_rebuilds_the_same_files_from_the_store_alone(run, tmp_path):
     assert r"\begin{tabular}" in Path("leaderboard.tex").read_text()
 
 
+@pytest.mark.slow
 def test_the_pages_tournament_file_repeats_the_run(run):
     text = re.search(r'game = ".*?\n\]', Page(run / "report.html").text, re.DOTALL)[0]
     Path("again.toml").write_text(text)
@@ -77,6 +79,7 @@ def test_the_pages_tournament_file_repeats_the_run(run):
     assert csv_bytes("again") == csv_bytes(run)
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_says_so():
     arena.round_robin("kuhn_poker", ["a=random", "b=random"], deals=200, out="run")
     with closing(sqlite3.connect("run/results.sqlite", isolation_level=None)) as db:
@@ -133,6 +136,7 @@ def test_a_replay_has_the_moves_that_were_made(spec, games):
     assert not made
 
 
+@pytest.mark.slow
 def test_the_command_replays_a_fault_in_the_games_own_words(run):
     game_id = pd.read_csv(run / "faults.csv")["game_id"][0]
     printed = run_arena("replay", run, game_id, "--views").stdout

@@ -84,6 +84,7 @@ def stored_rows(folder):
         return sorted(db.iterdump())
 
 
+@pytest.mark.slow
 def test_workers_order_and_hash_seed_change_no_byte():
     write_bot(Path("own.py"), "return self.rng.choice(obs.legal_actions)")
     write_bot(Path("shared.py"), "return random.choice(obs.legal_actions)", "import random")

@@ -33,6 +33,7 @@ def test_a_deterministic_agent_gets_its_true_value(games, game, nash_conv):
     assert 0.98 * nash_conv < found.ci_low < nash_conv < found.ci_high < 1.02 * nash_conv
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "truth"), [("kuhn_poker", 11 / 12), ("rock_paper_scissors", 0)])
 def test_intervals_cover_the_truth_and_the_bias_is_small(games, game, truth):
     runs = [

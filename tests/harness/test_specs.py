@@ -62,6 +62,7 @@ def test_a_module_is_a_spec():
     assert agent.act(agent.game.initial_state().observe(0)) == 2
 
 
+@pytest.mark.slow
 def test_patterns_and_folders_enter_many_at_once():
     for name in ("bots/a.py", "bots/b c.py", "bots/_draft.py", "in/ann/bot.py", "in/bo/bot.py"):
         write_bot(Path(name), "return 0")

@@ -19,6 +19,7 @@ def mean_of(results, label):
     return results.leaderboard().set_index("agent").mean_return[label]
 
 
+@pytest.mark.slow
 def test_a_grown_league_plays_only_what_is_missing_and_equals_a_fresh_one():
     write_bot(Path("bot.py"), COUNTING)
     run(["bot.py", "random"], deals=150)
@@ -39,6 +40,7 @@ def test_fewer_deals_count_only_those():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spec", "act", "before", "file"),
     [

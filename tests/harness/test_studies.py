@@ -54,6 +54,7 @@ def stamps():
     return {path: path.stat().st_mtime_ns for path in Path("out/runs").rglob("checkpoint.json")}
 
 
+@pytest.mark.slow
 def test_a_summary_is_students_interval_over_runs_that_train_gives_too(finished):
     policies = [arena.train("mccfr", "kuhn_poker", seed=seed, steps=2_000) for seed in (0, 1)]
     figures = [arena.exploitability("kuhn_poker", each).exploitability for each in policies]
@@ -87,11 +88,13 @@ def same_as(finished, out):
     pd.testing.assert_frame_equal(ours, theirs)
 
 
+@pytest.mark.slow
 def test_two_workers_give_the_same_files(finished):
     arena.study(finished / "study.toml", out="out", workers=2)
     same_as(finished, Path("out"))
 
 
+@pytest.mark.slow
 def test_dask_gives_the_same_files(finished):
     quiet = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
     local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": quiet}
@@ -100,6 +103,7 @@ def test_dask_gives_the_same_files(finished):
     same_as(finished, Path("out"))
 
 
+@pytest.mark.slow
 def test_only_what_is_missing_or_changed_is_trained(copied, finished):
     before = stamps()
     arena.study(["kuhn_poker"], ["mccfr"], seeds=3, steps=2_000, out="out")
@@ -117,6 +121,7 @@ def test_only_what_is_missing_or_changed_is_trained(copied, finished):
     same_as(finished, Path("out"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("steps", [500, 5_000])
 def test_another_budget_gives_that_budgets_figure(copied, steps):
     study = arena.study(["kuhn_poker"], ["mccfr"], seeds=1, steps=steps, out="out")
@@ -136,6 +141,7 @@ def test_a_run_that_crashes_is_reported_and_the_rest_go_on():
     assert "2 of 3 seeds" in study._repr_html_()
 
 
+@pytest.mark.slow
 def test_a_notebooks_class_is_sent_to_the_workers_and_known_again():
     cell = NOISY + "\n    def advance(self, count):\n        super().advance(count)\n"
     cell += "        return {'exploitability': 0.0, 'steps': -1, 'pid': os.getpid()}\n"
@@ -154,6 +160,7 @@ def test_a_notebooks_class_is_sent_to_the_workers_and_known_again():
     assert run(cell.replace("(10)", "(15)")).curves()["iteration"].max() == 2
 
 
+@pytest.mark.slow
 def test_without_exact_figures_methods_are_ranked_by_cross_play():
     trainers = {"barely": "ppo(iterations=1, learning_rate=1e-9, episodes=1)"}
     trainers["trained"] = "ppo(iterations=10, episodes=200)"
@@ -168,6 +175,7 @@ def test_without_exact_figures_methods_are_ranked_by_cross_play():
     assert study.plots()["steps"].axes[0].get_ylabel() == "return against random"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_study_ends_its_runs_and_carries_on(how):
     waits = "        while os.path.exists('hold') and self.seed and self.iterations == 1:\n"

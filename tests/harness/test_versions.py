@@ -68,6 +68,7 @@ USES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("use", USES)
 def test_a_change_in_any_file_that_is_used_plays_again_and_nothing_else_does(use):
     file, act, save = USES[use]
@@ -130,6 +131,7 @@ class Editor(NthAgent):
                 write(Path(name), new)
 
 
+@pytest.mark.slow
 def test_files_that_are_saved_during_a_run_are_played_only_in_the_next():
     act = "import helper; return helper.A * int(open('w.txt').read()) * SCALE"
     old = {"helper.py": "A = 1", "w.txt": "1"}
@@ -195,6 +197,7 @@ def test_a_built_in_agents_version_covers_the_kernels():
     assert any(path.name.startswith("ismcts.") and path.suffix != ".py" for path in files)
 
 
+@pytest.mark.slow
 def test_an_installed_plugin_is_the_files_that_its_distribution_lists():
     site = Path("site-packages")
     hook = "\n@arena.hookimpl\ndef arena_register_agents(register):\n    register('b', Bot)\n"

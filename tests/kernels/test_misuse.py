@@ -114,6 +114,7 @@ def sound_calls(game):
     return calls
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_random_calls_raise_or_return_but_never_crash(seed):
     rng = random.Random(seed)

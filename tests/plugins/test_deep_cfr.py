@@ -228,6 +228,7 @@ def test_a_strategy_sample_holds_the_acting_seats_own_view(games):
         assert stored <= own
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "most"),
     [
@@ -243,6 +244,7 @@ def test_it_converges_on_kuhn(games, options, most):
     assert arena.exploitability(games("kuhn_poker"), policy).exploitability < most  # from 0.458
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("use_tree", [True, False])
 def test_it_learns_a_game_written_in_python(use_tree):
     config = EXTERNAL | {"traversals": 100, "use_tree": use_tree, "advantage_steps": 16}
@@ -251,6 +253,7 @@ def test_it_learns_a_game_written_in_python(use_tree):
     assert arena.exploitability(TwoSteps(), policy).nash_conv < uniform / 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("use_tree", [True, False])
 def test_a_game_in_python_trains_just_as_its_compiled_twin(games, use_tree):
     compiled = games("kuhn_poker")

@@ -48,6 +48,7 @@ def test_the_mass_outside_the_legal_moves_and_the_usage_are_reported():
     assert (row.calls, row.input_tokens, row.illegal_answers) == (calls, 100 * calls, 0)
 
 
+@pytest.mark.slow
 def test_a_server_that_ignores_the_request_is_sampled_within_the_budget():
     with ChatServer(logprobs=False) as server:
         found = arena.exploitability("kuhn_poker", server.spec(), out="kept")
@@ -98,6 +99,7 @@ def test_rate_limits_and_concurrency_change_no_game():
     assert 4 <= server.most_waiting <= 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("status", "words"), [(500, "carries on"), (401, "Set OPENAI_API_KEY")])
 def test_an_outage_stops_the_run_and_is_no_loss_and_the_key_is_kept_nowhere(status, words):
     with ChatServer() as server:
@@ -116,6 +118,7 @@ def test_an_outage_stops_the_run_and_is_no_loss_and_the_key_is_kept_nowhere(stat
     assert not any(KEY.encode() in k.read_bytes() for k in Path("run").rglob("*") if k.is_file())
 
 
+@pytest.mark.slow
 def test_a_kill_repeats_only_the_calls_in_flight():
     with ChatServer(seconds=0.05) as server:
         command = "run", server.spec(), "random", "--game", "kuhn_poker", "--deals", 100
@@ -146,6 +149,7 @@ def test_max_calls_is_a_hard_cap_over_all_runs():
             assert len(server.answered) == most
 
 
+@pytest.mark.slow
 def test_a_template_beside_the_tournament_file_replaces_the_prompt(tmp_path):
     write(tmp_path / "in/prompt.txt", '\ufeff{"json": 1} {position} Say {answers}\r\n')
     with ChatServer() as server:

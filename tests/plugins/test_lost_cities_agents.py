@@ -63,6 +63,7 @@ def test_the_last_turn_banks_the_most_points(spec, simulations):
         assert state.returns()[seat] == max(leads) > min(leads)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "game", ["lost_cities_mini", "lost_cities(max_turns=9)", "lost_cities(colours=2)"]
 )
@@ -87,6 +88,7 @@ def test_an_observation_of_another_game_is_refused():
 SMALL = {"episodes": 4, "first_width": 32, "second_width": 32}
 
 
+@pytest.mark.slow
 def test_training_is_the_same_on_two_threads_and_after_a_resume():
     def weights(**options):
         policy = arena.train("lost_cities_td", "lost_cities", **options)
@@ -97,6 +99,7 @@ def test_training_is_the_same_on_two_threads_and_after_a_resume():
     assert weights(iterations=4, threads=2, out="td", resume=True) == whole
 
 
+@pytest.mark.slow
 def test_training_improves_on_the_untrained_guess():
     before, after = (
         arena.train("lost_cities_td", "lost_cities", preset="heuristic", iterations=n)

@@ -61,6 +61,7 @@ def test_it_converges_on_kuhn(games):
     assert arena.exploitability(games("kuhn_poker"), policy).exploitability < 0.458 / 5
 
 
+@pytest.mark.slow
 def test_it_learns_a_black_box():
     policy = arena.train("mmd(episodes=48)", Boxed(), iterations=60)
     tree = arena.load_game("kuhn_poker").tree()
@@ -69,6 +70,7 @@ def test_it_learns_a_black_box():
     assert rows[tree.infosets[1, "p1 2 b"], 1] > 0.75 > 0.35 > rows[tree.infosets[1, "p1 0 b"], 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("use_tree", [False, True])
 def test_the_average_of_the_play_converges_with_no_magnet_at_all(use_tree):
     """The play cycles. One run's average depends on where it ends, so the median run is taken."""

@@ -123,6 +123,7 @@ def error_after_fitting(optimizer, inputs, steps):
     return loss.item()
 
 
+@pytest.mark.slow
 def test_soap_is_far_ahead_of_adam_where_inputs_are_correlated():
     """One fit's last loss varies with the processor's rounding, so several are taken."""
     ratios = []
@@ -133,6 +134,7 @@ def test_soap_is_far_ahead_of_adam_where_inputs_are_correlated():
     assert np.exp(np.mean(np.log(ratios))) < 1 / 3
 
 
+@pytest.mark.slow
 def test_soap_stays_at_the_fit_with_gradients_of_low_rank():
     assert error_after_fitting(Soap, torch.eye(11)[:2], 600) < 0.01
 
@@ -149,6 +151,7 @@ def test_a_symmetric_network_treats_the_colours_alike():
     assert not np.allclose(after[actions], before[actions], rtol=1e-3, atol=1e-2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("trainer", "game"), RUNS)
 def test_a_resumed_run_has_the_very_weights_of_an_unbroken_one(games, trainer, game):
     def saved(folder):
@@ -173,6 +176,7 @@ def test_a_new_process_loads_the_same_policy(games):
     assert Path("run/curve.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "trainer", ["deep_cfr(traversals=2, baseline_steps=1)", "nfsp(episodes=4)", "mmd(episodes=4)"]
 )

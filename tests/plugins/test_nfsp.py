@@ -60,6 +60,7 @@ def test_each_reservoir_holds_its_own_seats_view(games):
         assert set(map(bytes, reservoir.rows["features"])) == own
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "most"),
     [
@@ -73,6 +74,7 @@ def test_it_converges_on_kuhn(games, options, most):
     assert arena.exploitability(games("kuhn_poker"), policy).exploitability < most  # from 0.458
 
 
+@pytest.mark.slow
 def test_matching_pennies_leaves_a_biased_start(games):
     game = games("matching_pennies")
     learner = arena.load_trainer("nfsp(initial_probabilities=[0.9, 0.1])", game)
@@ -88,6 +90,7 @@ def test_the_majority_game_reaches_an_equilibrium_with_a_notice(games, caplog):
     assert caplog.text.count("approximate NFSP, with no convergence guarantee") == 1
 
 
+@pytest.mark.slow
 def test_it_learns_a_black_box():
     learner = arena.load_trainer(
         "nfsp",

@@ -102,6 +102,7 @@ def test_ismcts_calls_with_the_best_card_and_folds_the_worst(games):
     assert [agent.act(after(game, 1, card, 1).observe(1)) for card in (0, 2)] == [0, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", ["liars_dice", "lost_cities_mini"])
 def test_ismcts_beats_random_and_repeats(spec, games):
     first, second = (

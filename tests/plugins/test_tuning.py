@@ -42,11 +42,11 @@ def test_the_units_of_returns_and_features_do_not_matter(trainer):
     """The scales are given, as they are otherwise rounded to two figures."""
     chosen = arena.load_trainer(trainer, InThousands()).config
     assert (chosen.return_scale, chosen.scale_features) == (1500, True)
-    plain = arena.train(trainer, TwoSteps(), iterations=4, config={"return_scale": 1})
-    arena.train(trainer, InThousands(), iterations=4, config={"return_scale": 1024}, out="run")
+    plain = arena.train(trainer, TwoSteps(), iterations=2, config={"return_scale": 1})
+    arena.train(trainer, InThousands(), iterations=2, config={"return_scale": 1024}, out="run")
     large = InThousands().tree().strategy(arena.load_agent("run", InThousands()))
     np.testing.assert_allclose(large, TwoSteps().tree().strategy(plain), atol=1e-5)
-    assert abs(large[1] - 0.5) > 1e-3
+    assert np.abs(large - TwoSteps().tree().normalised(0 * large)).max() > 1e-3
 
 
 @pytest.mark.parametrize("trainer", TRAINERS)

@@ -35,6 +35,7 @@ def test_the_time_left_falls_by_what_was_used_and_gains_the_increment(kind):
     assert told[1] + 10 < told[2] <= told[1] + 19.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["program", "file"])
 @pytest.mark.parametrize(
     ("options", "expected"), [({}, 10), ({"move_time": 7}, 7), ({"move_time": 7, "clock": 100}, 7)]
@@ -82,6 +83,7 @@ def since_last(seen=[None]):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "start",
     ["threading.Thread(target=count, daemon=True).start()", "os.fork() or (os.setsid(), count())"],
@@ -111,6 +113,7 @@ def test_a_python_entrants_children_count_towards_its_memory():
     assert faults["cause"].tolist() == ["used more than its 300 MB of memory"] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [0.02, 1])
 def test_only_the_forfeits_on_time_are_played_again(share):
     """Having them all time out disqualifies it, and cuts the table short."""

@@ -17,6 +17,7 @@ def pgn_games(folder):
     return list(iter(lambda: chess.pgn.read_game(text), None))
 
 
+@pytest.mark.slow
 @needs("stockfish")
 @pytest.mark.parametrize("game", [CHESS, "openspiel:chess(chess960=true)"])
 def test_stockfish_mates_a_random_player_and_the_pgn_says_so(game):
@@ -80,6 +81,7 @@ def test_a_resignation_loses_and_is_no_fault():
     assert "a resigns" in run_arena("replay", "run", 1).stdout
 
 
+@pytest.mark.slow
 @needs("gnugo")
 def test_gnugo_beats_a_random_player():
     command = "gnugo --mode gtp --chinese-rules --capture-all-dead"

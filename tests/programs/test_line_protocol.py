@@ -196,6 +196,7 @@ def test_its_children_count_towards_its_memory_and_end_with_it(tmp_path):
     assert not any(map(is_running, Path("pids").read_text().split()))
 
 
+@pytest.mark.slow
 def test_sampled_exploitability_and_load_agent():
     write_program(Path("bot"), LAST)
     # Against one that always bets or calls, each seat wins 2, 0 and -1 with the three cards.
@@ -211,6 +212,7 @@ def test_check_says_what_to_fix():
         check_agent("bot", "kuhn_poker")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sandbox", [False, pytest.param(True, marks=needs("bwrap"))])
 @pytest.mark.parametrize(
     "language",

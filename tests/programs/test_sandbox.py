@@ -43,6 +43,7 @@ def look(port, pid, paths):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["file", "folder", "command"])
 def test_what_an_entrant_can_reach(kind, tmp_path, monkeypatch):
     monkeypatch.setenv("PRIVATE", "1")
@@ -92,6 +93,7 @@ def test_the_probe_does_reach_those_without_a_sandbox(tmp_path, monkeypatch):
     assert seen["changed"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["qtable.txt", "/tmp/qtable.txt", "/dev/shm/qtable.txt"])
 def test_scratch_files_last_for_one_life(place):
     count = f"print('x', end='', file=open('{place}', 'a')); size = os.path.getsize('{place}')"
@@ -103,6 +105,7 @@ def test_scratch_files_last_for_one_life(place):
         assert sorted(map(int, sizes)) == sorted([*range(1, 101)] * 6)
 
 
+@pytest.mark.slow
 def test_well_behaved_entrants_play_the_same_games():
     write(Path("bots/helper.py"), "def pick(rng, legal): return legal[rng.integers(len(legal))]")
     write_bot(
@@ -125,6 +128,7 @@ def test_well_behaved_entrants_play_the_same_games():
     pd.testing.assert_frame_equal(inside.leaderboard(), outside.leaderboard())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("act", "cause"),
     [
@@ -146,6 +150,7 @@ def test_the_caps(kind, act, cause):
     assert cause in faults["cause"][0]
 
 
+@pytest.mark.slow
 def test_no_process_is_left_for_init_to_reap():
     """The script adopts orphans, as a container's first process does."""
     write_bot(Path("a.py"), "return 0")
