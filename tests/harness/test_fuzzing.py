@@ -9,9 +9,9 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import Mock
 
+import pytest
 from hypothesis import given, settings, strategies as st
 
-import pytest
 import arena
 from arena.hosting.contract import Fault, Limits
 from arena.hosting.logs import Log

@@ -13,7 +13,6 @@ from typer.testing import CliRunner
 import arena
 from arena.cli.app import app
 from arena.report import summary
-from arena.stats import frames
 from arena.stats.confidence_intervals import SamplingError
 from arena.stats.return_range import Exposure
 from helpers import Nth, NthAgent, RandomAgent, TwoSteps, write_bot
