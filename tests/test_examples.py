@@ -4,6 +4,7 @@ import tomllib
 
 import pandas as pd
 import pyspiel
+import pytest
 
 from helpers import ROOT, csv_bytes, run_arena, write
 

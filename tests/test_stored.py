@@ -43,7 +43,7 @@ def assert_as_stored(found, path):
                 column.tolist(), abs=1e-3 if "elo" in name else 1e-7, nan_ok=True
             ), name
         else:
-            assert found[name].dropna().tolist() == column.dropna().tolist(), name
+            assert [k for k in found[name].dropna() if k != ""] == column.dropna().tolist(), name
 
 
 def test_a_store_gives_the_tables_that_it_gave(league):

@@ -32,5 +32,6 @@ def control_variates_at(
     for seating, (_, moves, lengths) in zip(seatings, batches, strict=True):
         profile = tree.profile([strategies.get(label, guess) for label in seating])
         is_known = [label in known for label in seating]
-        found.append(control_variates(tree.flat, profile, is_known, moves, lengths))
+        games = np.asarray(moves, np.int32), np.asarray(lengths, np.int32)
+        found.append(control_variates(tree.flat, profile, is_known, *games))
     return found

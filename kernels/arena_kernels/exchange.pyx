@@ -92,7 +92,7 @@ cdef class Asker:
 def quick_exchange(int reader, int writer, bytes request not None):
     """Write to a program and wait a millisecond for its reply, on pipes that do not block.
 
-    Returns the number of bytes written, and those read. Nothing is written if it has output waiting.
+    Returns the number of bytes written, and those read. It writes nothing while output waits.
     """
     cdef char reply[PIPE_BUF]
     cdef const char* data = request
