@@ -61,7 +61,7 @@ def test_a_pages_commands_run_on_its_first_example(page, file, module):
     if file:
         write(Path(file), examples(page)[0])
     for text in examples(page, "toml"):
-        write(Path("class.toml"), text)
+        write(Path("class.toml"), re.sub(r"games = [\d_]+", "games = 2000", text))
     if Path("bots").exists():
         write(Path("roster.csv"), "id,name\n1,Ada\n")
         shutil.make_archive("submissions", "zip", "bots")

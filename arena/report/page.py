@@ -4,6 +4,7 @@ import json
 from importlib import import_module
 from typing import Any
 
+from arena.core.seeds import BLOCK
 from arena.report import summary
 from arena.report.board import board_values
 from arena.report.rendering import render
@@ -50,7 +51,7 @@ def _tournament_file(record: Record) -> str:
 
     info = record.info
     rules = {"game": info.address or info.game, "deals": info.deals, "seed": info.seed}
-    if info.schedule == "ladder":
+    if info.schedule == "ladder" and info.deals > BLOCK:  # none was given
         del rules["deals"]
     rules |= {"until_decided": True, "margin": info.margin} if info.until_decided else {}
     rules |= {"raw": True} if info.raw else {}

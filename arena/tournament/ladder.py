@@ -21,8 +21,11 @@ CHOICES = 8  # the nearest opponents, of whom the least met is taken
 
 
 class Ladder:
-    def __init__(self, labels: Sequence[str], seats: int, seed: int, by_wins: bool) -> None:
+    def __init__(
+        self, labels: Sequence[str], seats: int, seed: int, by_wins: bool, fewest_deals: int = 1
+    ) -> None:
         self._labels, self._seats, self._seed = labels, seats, seed
+        self._fewest_deals = fewest_deals
         self._measure = "points" if by_wins else "lead"
         self._sums, self._forfeits = PairSums(labels, seats), Forfeits()
 
@@ -40,7 +43,7 @@ class Ladder:
         rng = np.random.default_rng(stream("ladder", self._seed, number))
         games = np.array([self._forfeits.games[label] for label in self._labels])
         model = self._sums.fit(self._measure, out)
-        deals = int(np.clip(np.median(games[field]) // GROWTH, 1, BLOCK))
+        deals = int(np.clip(np.median(games[field]) // GROWTH, self._fewest_deals, BLOCK))
         lacking = (NEW * np.quantile(games[field], 0.9) - games) // (seats * deals)
         if (newcomers := field[lacking[field] >= 1]).size:
             counts = np.minimum(lacking[newcomers], NEWCOMER_TABLES)

@@ -11,7 +11,7 @@ from pydantic import Field, field_validator
 from arena.core.errors import refuse_a_newer_format
 from arena.core.games import Game, backend_or_none
 from arena.core.kernel_set import DEFAULT_KERNELS
-from arena.core.seeds import MAX_SEED
+from arena.core.seeds import BLOCK, MAX_SEED
 from arena.core.settings import Settings, read_toml, tidy_keys, validate
 from arena.evaluation.measure import (
     DEFAULT_CALLS,
@@ -115,13 +115,15 @@ class Options(Rules):
         is_ladder, is_duel = self.schedule == "ladder", game.num_players == 2
         unused = {
             "round_robin": ("games", "seeding"),
-            "ladder": ("deals", "seeding", "gauntlet", "until_decided"),
+            "ladder": ("seeding", "gauntlet", "until_decided"),
             "knockout": ("games", "gauntlet"),
         }
         for name in unused[self.schedule]:
             if getattr(self, name):
-                remedy = "Its budget is games." if name == "deals" else "See --schedule."
-                raise ArenaError(f"a {self.schedule.replace('_', ' ')} takes no {name}. {remedy}")
+                kind = self.schedule.replace("_", " ")
+                raise ArenaError(f"a {kind} takes no {name}. See --schedule.")
+        if is_ladder and (self.deals or 1) > BLOCK:
+            raise ArenaError(f"a ladder's table has up to {BLOCK} deals. Its budget is games.")
         if self.concurrency > 1 and (self.clock or self.scheduler):
             other = "clock" if self.clock else "scheduler"
             raise ArenaError(f"concurrency plays many games in one process, and takes no {other}")

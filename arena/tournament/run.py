@@ -251,12 +251,14 @@ class _Tournament:
     @property
     def _games(self) -> int:
         """A ladder's budget."""
-        return self.options.games or GAMES_EACH * len(self.candidates) // self.game.num_players
+        each = GAMES_EACH * (self.options.deals or 1)
+        return self.options.games or each * len(self.candidates) // self.game.num_players
 
     def _planner(self) -> Ladder | Knockout | None:
         options, labels = self.options, [each.label for each in self.candidates]
         if options.schedule == "ladder":
-            return Ladder(labels, self.game.num_players, options.seed, options.rank_by == "elo")
+            by_wins = options.rank_by == "elo"
+            return Ladder(labels, self.game.num_players, options.seed, by_wins, options.deals or 1)
         if options.schedule == "knockout":
             self.attachments["seeds"] = seeding_order(labels, self.earlier, options.seed)
             return Knockout(self.attachments["seeds"])

@@ -43,7 +43,8 @@ def write_field(folder, size):
 
 
 @pytest.mark.slow
-def test_a_ladder_estimates_the_return_against_the_whole_field(games):
+@pytest.mark.parametrize("deals", [None, 25])
+def test_a_ladder_estimates_the_return_against_the_whole_field(games, deals):
     game, skills = games("kuhn_poker"), np.linspace(0, 1, 16)
     tree = game.tree()
     high = np.array([obs.view.card > 0 for obs in tree.batch()])
@@ -53,7 +54,9 @@ def test_a_ladder_estimates_the_return_against_the_whole_field(games):
         [[arena.expected_returns(game, [a, b])[0] for b in policies] for a in policies]
     )
     truth = ((first - first.T) / 2).sum(axis=1) / 15
-    results = ladder({str(k): Bettor(skill) for k, skill in enumerate(skills)}, games=6_000)
+    field = {str(k): Bettor(skill) for k, skill in enumerate(skills)}
+    results = ladder(field, games=6_000, deals=deals)
+    assert results.games().groupby("table_id").deal.nunique().min() == (deals or 1)
     board = results.leaderboard()
     truth = truth[board.agent.astype(int)]
     assert spearmanr(board.mean_return, truth).statistic > 0.95
@@ -132,7 +135,7 @@ def test_the_measure_changes_the_leader_and_an_upset_is_told():
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ("schedule = 'ladder'\ndeals = 5", "Its budget is games"),
+        ("schedule = 'ladder'\ndeals = 500", "Its budget is games"),
         ("games = 50", "takes no games"),
         ("schedule = 'swiss'", "ladder"),
         ("schedule = 'knockout'\nrank_by = 'elo'", "round reached"),
