@@ -15,6 +15,7 @@ BATTLESHIP = (
     'openspiel:battleship(board_width=2, board_height=2, ship_sizes="[2]", ship_values="[1]", '
     "num_shots=3, allow_repeated_shots=false)"
 )
+GOOFSPIEL = 'openspiel:goofspiel(num_cards=4, imp_info=true, points_order="descending")'
 # A game and its budget. The last two were kept out of the tuning.
 GAMES = {
     "leduc": ("openspiel:leduc_poker", {"minutes": 5}),
@@ -22,7 +23,7 @@ GAMES = {
     "phantom": ("phantom_tic_tac_toe", {"steps": 10_000_000}),
     "flop": ("flop_holdem", {"minutes": 30}),
     "battleship": (BATTLESHIP, {"minutes": 2}),
-    "dark_hex": ("openspiel:dark_hex(num_rows=2, num_cols=3)", {"minutes": 2}),
+    "goofspiel": (GOOFSPIEL, {"minutes": 2}),
     "oshi_zumo": ("openspiel:oshi_zumo(coins=5, size=1, horizon=5, min_bid=1)", {"minutes": 2}),
 }
 
