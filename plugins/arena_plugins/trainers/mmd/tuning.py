@@ -13,6 +13,8 @@ def choose(game: arena.Game) -> dict[str, Any]:
         # Where every observation's mean play can be kept, it converges though the last play cycles.
         chosen |= {"average_play": True, "average_power": 2, "memory_capacity": 1_000_000}
         chosen |= {"policy_steps": 2, "policy_batch_size": 1_024, "policy_learning_rate": 0.01}
+        # An opponent exploits the states that self-play seldom reaches, so learning goes on there.
+        chosen |= {"reach_power": 0.7, "log_barrier": 0.05, "magnet_rate": 0.03}
     if profile.is_large:
         chosen |= {"episodes": profile.episodes_for(8_000), "hidden": [128, 128]}
         chosen |= {"shared_network": profile.seats_differ}
