@@ -11,6 +11,8 @@ import matplotlib
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from arena.core.text import printable
 from arena.report.summary import gain_column, shown_gains
@@ -107,20 +109,18 @@ def strength_plot(board: pd.DataFrame) -> Plot:
 
 
 def _label_points(axes: Axes, points: list[tuple[str, float, float]]) -> None:
-    """The names stand in a column beside the axes, a line apart, each joined to its point."""
-    (bottom, top), gap = axes.get_ylim(), 1 / MAX_NAMED
-    points = sorted(points, key=lambda point: (point[2], point[1]))
-    heights = [(y - bottom) / (top - bottom) for _, _, y in points]
-    for k in range(1, len(heights)):
-        heights[k] = max(heights[k], heights[k - 1] + gap)
-    for k in reversed(range(len(heights))):
-        heights[k] = min(heights[k], heights[k + 1] - gap if heights[k + 1 :] else 1)
+    """The names are spread down a column beside the axes, each joined to its point."""
+    axes.autoscale_view()
+    spots = (axes.transScale + axes.transLimits).transform([point[1:] for point in points])
+    slots = [(1.03, (k + 0.5) / len(points)) for k in range(len(points))]
+    # The lines with the least total length never cross.
+    _, chosen = linear_sum_assignment(cdist(spots, slots))
     line = {"arrowstyle": "-", "color": "#bbb", "linewidth": 0.7, "relpos": (0, 0.5), "shrinkB": 4}
-    for (label, x, y), height in zip(points, heights, strict=True):
+    for (label, x, y), slot in zip(points, chosen, strict=True):
         axes.annotate(
             _short(label),
             (x, y),
-            (1.03, height),
+            slots[slot],
             textcoords="axes fraction",
             va="center",
             fontsize=10,
