@@ -8,6 +8,7 @@ from itertools import cycle
 from typing import Any
 
 import matplotlib
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -114,7 +115,7 @@ def _label_points(axes: Axes, points: list[tuple[str, float, float]]) -> None:
     spots = (axes.transScale + axes.transLimits).transform([point[1:] for point in points])
     slots = [(1.03, (k + 0.5) / len(points)) for k in range(len(points))]
     # The lines with the least total length never cross.
-    _, chosen = linear_sum_assignment(cdist(spots, slots))
+    _, chosen = linear_sum_assignment(cdist(np.nan_to_num(spots).clip(0, 1), slots))
     line = {"arrowstyle": "-", "color": "#bbb", "linewidth": 0.7, "relpos": (0, 0.5), "shrinkB": 4}
     for (label, x, y), slot in zip(points, chosen, strict=True):
         axes.annotate(

@@ -1,6 +1,7 @@
 """Steps, schedules, snapshots and callbacks, and trainers that are not registered."""
 
 import time
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -159,6 +160,23 @@ def test_checkpoints_in_method_and_seed_folders_get_distinct_labels(entrants):
     assert (
         sorted(arena.round_robin("kuhn_poker", entrants, deals=1).leaderboard()["agent"]) == labels
     )
+
+
+def test_the_lines_from_names_to_crowded_points_do_not_cross():
+    agents = {f"cfr{n}": f"cfr_plus(iterations={n})" for n in (10, 20, 50, 100, 200, 500)}
+    results = arena.round_robin("kuhn_poker", agents | {"random": "random"}, deals=1)
+    axes = results.plots()["exploitability"].axes[0]
+    lines = [
+        (axes.transData.transform(name.xy), axes.transAxes.transform(name.xyann))
+        for name in axes.texts
+    ]
+
+    def separates(line, other):
+        start, end = line
+        return np.prod([np.linalg.det([end - start, point - start]) for point in other]) < 0
+
+    assert len(lines) == 7
+    assert not any(separates(a, b) and separates(b, a) for a, b in combinations(lines, 2))
 
 
 def test_results_show_themselves_with_labels_as_text():
