@@ -91,7 +91,8 @@ class RemoteQuestions:
         fewest = int(sequences.totals(total)[self._choices].min())
         if fewest < FEWEST_SAMPLES:
             failure = (
-                f"{share:.0%} of its decisions were illegal, which leaves too few for a figure"
+                f"{share:.0%} of its decisions were illegal, which leaves too few for a figure: "
+                f"a position has {fewest} of the {FEWEST_SAMPLES} answers needed. Raise --questions"
             )
             return Measurement(failure=failure, outside_mass=share), strategy
         varied = bool(sequences.totals(1.0 * (total > 0)).max() > 1)

@@ -170,7 +170,7 @@ def usage(board: pd.DataFrame) -> list[str]:
         f"{row['illegal_answers']:,} answers were illegal."
         + (f" For its exploitability, {outside_text(mass)}." if mass > 0 else "")
         for row in rows
-        for mass in [row["outside_mass"]]
+        for mass in [row["outside_mass"] if pd.notna(row["nash_conv"]) else 0]
     ]
 
 
