@@ -59,6 +59,16 @@ def test_a_server_that_ignores_the_request_is_sampled_within_the_budget():
     assert found.nash_conv == pytest.approx(truth, abs=0.12)
 
 
+def test_a_position_with_no_legal_answers_leaves_no_figure():
+    def reply(messages):
+        return "fold" if "Your card is 0" in messages[0]["content"] else "bet"
+
+    with ChatServer(reply=reply) as server:
+        results = play("kuhn_poker", [server.spec("retries=0"), "random"], deals=1, questions=120)
+    assert "a position has 0 of the 8 answers needed" in str(results)
+    assert "the figure leaves them out" not in str(results)
+
+
 @pytest.mark.parametrize(
     ("reply", "place"),
     [("bet", 1), (" **Pass.**\n", 0), ("<think>bet?</think>pass", 0), ("I bet", None), ("", None)],
