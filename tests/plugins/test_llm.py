@@ -64,9 +64,10 @@ def test_a_position_with_no_legal_answers_leaves_no_figure():
         return "fold" if "Your card is 0" in messages[0]["content"] else "bet"
 
     with ChatServer(reply=reply) as server:
-        results = play("kuhn_poker", [server.spec("retries=0"), "random"], deals=1, questions=120)
-    assert "a position has 0 of the 8 answers needed" in str(results)
-    assert "the figure leaves them out" not in str(results)
+        play("kuhn_poker", [server.spec("retries=0"), "random"], deals=1, questions=120, out="run")
+    assert "a position has 0 of the 8 answers needed" in Path("run/leaderboard.csv").read_text()
+    assert "answers were illegal" in (page := Path("run/report.html").read_text())
+    assert "the figure leaves them out" not in page
 
 
 @pytest.mark.parametrize(
