@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,6 +39,7 @@ def _plain(text: str) -> str:
 
 def read_roster(path: Path) -> list[Person]:
     rows = _rows(path)
+    rows = list(dropwhile(_is_title, rows)) or rows  # one column has no titles
     headings = [_plain(cell) for cell in rows[0]] if rows else []
     if not set(headings) & set(IDS):
         has = shortened(", ".join(rows[0]), 200) if rows else "nothing"
@@ -51,6 +53,10 @@ def read_roster(path: Path) -> list[Person]:
         elif people.setdefault(person.id, person) != person:
             raise ArenaError(f'{path}: two people have the id "{person.id}"')
     return list(people.values())
+
+
+def _is_title(row: list[str]) -> bool:
+    return sum(bool(cell.strip()) for cell in row) == 1
 
 
 def _rows(path: Path) -> list[list[str]]:

@@ -82,6 +82,7 @@ def test_a_later_export_with_new_file_ids_replays_only_what_changed(export):
     "roster",
     [
         "id,name\n11,Ada L\n012,Bo\n99,Zoë\n",
+        "Class list,\n,\nid,name\n11,Ada L\n012,Bo\n99,Zoë\n",
         "\ufeffStudent ID;Name\r\n11;Ada L\r\n;\r\n012; Bo \r\n99;Zoë",
         'Name\tID\n"Ada L"\t11\nBo\t012\nZoë\t99\n\n',
     ],
