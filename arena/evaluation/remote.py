@@ -90,9 +90,10 @@ class RemoteQuestions:
         strategy, sequences = tree.normalised(total.astype(float)), Sequences(tree)
         fewest = int(sequences.totals(total)[self._choices].min())
         if fewest < FEWEST_SAMPLES:
+            advice = "Raise --questions" if fewest else "Try another prompt"
             failure = (
                 f"{share:.0%} of its decisions were illegal, which leaves too few for a figure: "
-                f"a position has {fewest} of the {FEWEST_SAMPLES} answers needed. Raise --questions"
+                f"a position has {fewest} of the {FEWEST_SAMPLES} answers needed. {advice}"
             )
             return Measurement(failure=failure, outside_mass=share), strategy
         varied = bool(sequences.totals(1.0 * (total > 0)).max() > 1)
