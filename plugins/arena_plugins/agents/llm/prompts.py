@@ -64,7 +64,8 @@ class Menu:
             for answer, name in zip(self.answers, self._names, strict=True)
         )
         values = {"rules": rules, "position": position, "actions": "\n".join(lines)}
-        values["answers"] = ", ".join(self.answers)
+        *others, last = self.answers
+        values["answers"] = f"{', '.join(others)} or {last}" if others else last
         return PLACEHOLDER.sub(lambda found: values[found[1]], template)
 
     def read(self, reply: str) -> int | None:
