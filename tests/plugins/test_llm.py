@@ -169,7 +169,7 @@ def test_a_template_beside_the_tournament_file_replaces_the_prompt(tmp_path):
         assert run_arena("run", write(tmp_path / "in/t.toml", text)).returncode == 0
     prompt = server.answered[0]["messages"][0]["content"]
     assert prompt.startswith('{"json": 1} You are seat')
-    assert prompt.endswith("Say pass, bet")
+    assert prompt.endswith("Say pass or bet")
 
 
 @pytest.mark.parametrize(
