@@ -68,7 +68,7 @@ class RemoteQuestions:
                 if row is None or sum(row) < LEAST_LEGAL:
                     return None
                 weights[tree.starts[infoset] : tree.starts[infoset + 1]] = row
-                outside.append(max(0.0, 1 - sum(row)))
+                outside.append(max(0.0, round(1 - sum(row), 12)))
         return tree.normalised(weights), np.array(outside or [0.0])
 
     def sampled(self, calls: int, kernels: KernelSet) -> tuple[Measurement, FloatArray]:
