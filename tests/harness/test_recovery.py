@@ -34,6 +34,7 @@ def wait():
     open(gate + ".moves", "a").write(".")
 """
 RUN = "run", "--game", "kuhn_poker", "bots/", "random", "--deals", 600, "--questions", 200
+RUN += "--move-time", 300  # the wait at the gate is part of a move
 
 
 @pytest.fixture
