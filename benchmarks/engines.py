@@ -105,13 +105,13 @@ def sandbox(folder: Path, deals: int = 500) -> None:
     """Entrants that take no time over a move show the cost most."""
     (folder / "bot.py").write_text(BOT)
     subprocess.run(
-        [sys.executable, "-m", "arena", "new", "program", "--language", "cpp"],
+        [sys.executable, "-m", "arena", "new", "mybot", "--language", "cpp"],
         cwd=folder,
         check=True,
         capture_output=True,
     )
     game = "rock_paper_scissors(rounds=50)"
-    for name in ("bot.py", "program"):
+    for name in ("bot.py", "mybot"):
         agents = dict.fromkeys("ab", str(folder / name))
         turns = [
             [timed(game, agents, deals=deals, seed=1, sandbox=on)[0] for on in (False, True)]
