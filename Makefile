@@ -55,7 +55,8 @@ sanitize: setup
 	PYTHONPATH=$(CURDIR)/build/checked/lib ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 	PYTHONMALLOC=malloc \
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
-		$(BIN)/pytest --capture sys -W error::pytest.PytestUnraisableExceptionWarning $(CHECKED)
+		$(BIN)/pytest --capture sys -o faulthandler_timeout=0 \
+		-W error::pytest.PytestUnraisableExceptionWarning $(CHECKED)
 
 bench: setup
 	$(PIP) LiteEFG dm-tree

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import textwrap
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,16 +34,25 @@ def run_arena(*arguments, cwd=None, **environment):
     )
 
 
+@contextmanager
 def start_arena(*arguments):
-    """It heeds Ctrl-C even if the tests are a shell's background job, which ignores that."""
+    """A running command, which is killed when the block ends.
+
+    It heeds Ctrl-C even if the tests are a shell's background job, which ignores that.
+    """
     command = [sys.executable, "-m", "arena", *map(str, arguments)]
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        return subprocess.Popen(
+        process = subprocess.Popen(
             command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
         )
     finally:
         signal.signal(signal.SIGINT, before)
+    with process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def needs(*programs):

@@ -79,17 +79,13 @@ def test_a_live_page_and_a_report_come_while_the_run_goes_on(tmp_path):
     for name in "abc":
         write_bot(tmp_path / f"bots/{name}.py", "time.sleep(0.002); return 1", "import time")
     options = "--game", "kuhn_poker", "--deals", 10**6, "--workers", 1, "--live", "--out", "run"
-    run = start_arena("run", "bots", *options)
-    try:
+    with start_arena("run", "bots", *options) as run:
         wait_until((tmp_path / "run/public/index.html").exists)
         page = (tmp_path / "run/public/index.html").read_text()
         assert 'http-equiv="refresh"' in page
         assert "still to play" in page
         done = run_arena("report", "run")
         assert (done.returncode, run.poll()) == (0, None), done.stderr
-    finally:
-        run.kill()
-        run.communicate()
 
 
 @pytest.mark.slow

@@ -23,12 +23,12 @@ from helpers import (
     write_bot,
 )
 
-# A bot that waits while the file that $GATE names exists, so that a test can catch a run midway.
+# If the file that $GATE names exists, the bot makes a move for each of its bytes and then waits.
 GATED = """
 import os, time
 def wait():
     gate = os.environ["GATE"]
-    while os.path.exists(gate) and os.path.getsize(gate + ".moves") > 900:
+    while os.path.exists(gate) and os.path.getsize(gate + ".moves") > os.path.getsize(gate):
         print(os.getpid(), file=open(gate + ".waiting", "a"))
         time.sleep(0.05)
     open(gate + ".moves", "a").write(".")
@@ -48,16 +48,30 @@ def unbroken(tmp_path, monkeypatch):
     write(Path("bots/scale.py"), "SCALE = float(open('bots/scale.txt').read())")
     write(Path("bots/scale.txt"), "2.003")
     assert run_arena(*RUN, "--out", "whole", "--workers", 1).returncode == 0
-    write(Path("gate"), "")
+    write(Path("gate"), "." * 900)
     write(Path("gate.moves"), "")
     return csv_bytes("whole")
+
+
+def open_the_gate():
+    os.truncate("gate", 1_000_000)
+
+
+def three_blocks_are_stored():
+    """Blocks are stored in order, so one more move is let through while an early one is open."""
+    if stored_blocks("run") >= 3:
+        return True
+    with Path("gate").open("a") as gate:
+        gate.write(".")
+    return False
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("blow", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_a_killed_run_carries_on_to_the_same_tables(unbroken, blow, status):
     with start_arena(*RUN, "--out", "run", "--workers", 2) as run:
-        wait_until(lambda: Path("gate.waiting").exists() and stored_blocks("run") >= 3)
+        wait_until(Path("gate.waiting").exists)
+        wait_until(three_blocks_are_stored)
         second = run_arena(*RUN, "--out", "run")
         assert (second.returncode, "in use by another run" in second.stderr) == (2, True)
         family = [each.pid for each in psutil.Process(run.pid).children(recursive=True)]
@@ -65,7 +79,7 @@ def test_a_killed_run_carries_on_to_the_same_tables(unbroken, blow, status):
         assert run.wait(60) == status
         wait_until(lambda: not any(map(is_running, family)))
     assert stored_blocks("run") < 18
-    Path("gate").unlink()
+    open_the_gate()
     again = run_arena(*RUN, "--out", "run")
     assert "games are already in run" in again.stderr
     assert csv_bytes("run") == unbroken
@@ -110,7 +124,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_tables(unbroken, tmp_path,
         (busy,) = workers & {parent.pid for parent in sitter.parents()}
         os.kill(busy, signal.SIGKILL)
         time.sleep(0.2)
-        Path("gate").unlink()
+        open_the_gate()
         assert run.wait(180) == 0, run.stderr.read()
     assert csv_bytes("run") == unbroken
 

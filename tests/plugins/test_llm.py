@@ -134,10 +134,10 @@ def test_a_kill_repeats_only_the_calls_in_flight():
     with ChatServer(seconds=0.05) as server:
         command = "run", server.spec(), "random", "--game", "kuhn_poker", "--deals", 100
         command += "--concurrency", 4, "--out", "run"
-        run = start_arena(*command)
-        wait_until(lambda: len(server.answered) > 60)
-        run.kill()
-        run.communicate()
+        with start_arena(*command) as run:
+            wait_until(lambda: len(server.answered) > 60)
+            run.kill()
+            run.communicate(timeout=60)
         assert run_arena(*command).returncode == 0
         first = csv_bytes("run")
         assert 0 <= len(server.answered) - arena.load_results("run").leaderboard().calls.sum() <= 4
