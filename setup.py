@@ -23,23 +23,28 @@ DIRECTIVES = {
     "auto_pickle": False,
 }
 
-extensions = [
-    Extension(
-        ".".join(source.with_suffix("").parts[1:]),
-        [source.as_posix()],
-        language="c++",
-        extra_compile_args=FLAGS + CHECKS,
-        extra_link_args=CHECKS,
-    )
-    for source in sorted(Path("kernels").rglob("*.pyx"))
-    if os.name == "posix" or source.stem != "exchange"
-]
-setup(
-    ext_modules=cythonize(
-        extensions,
+# Cython's support for memory views is compiled once, into this module, and not into each kernel.
+SHARED = "arena_kernels._cython"
+
+
+def extensions() -> list[Extension]:
+    kernels = [
+        Extension(".".join(source.with_suffix("").parts[1:]), [source.as_posix()], language="c++")
+        for source in sorted(Path("kernels").rglob("*.pyx"))
+        if os.name == "posix" or source.stem != "exchange"
+    ]
+    modules = cythonize(
+        [Extension(SHARED, ["kernels/arena_kernels/_cython.c"]), *kernels],
         include_path=["kernels"],
         build_dir="build/checked" if CHECKED else "build",
         compiler_directives=DIRECTIVES,
-    ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+        shared_utility_qualified_name=SHARED,
+        nthreads=os.cpu_count(),
+    )
+    for module in modules:
+        module.extra_compile_args, module.extra_link_args = FLAGS + CHECKS, CHECKS
+    return modules
+
+
+if __name__ == "__main__":  # Cython's workers may import this file
+    setup(ext_modules=extensions(), options={"build_ext": {"parallel": os.cpu_count()}})
