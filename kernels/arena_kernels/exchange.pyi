@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 class Asker:
@@ -14,6 +14,24 @@ class Asker:
     ) -> None: ...
     def __call__(self, observation: Any) -> int: ...
 
+class LineAsker:
+    reader: int
+    writer: int
+    unsent: bytes
+    texts: dict[Any, bytes]
+    actions: dict[bytes, int]
+    def __init__(
+        self,
+        seconds: float,
+        fields: Callable[[Any], bytes],
+        returns_text: Callable[[tuple[float, ...]], bytes],
+        slowly: Callable[[Any, bytes, int, bytes], int],
+    ) -> None: ...
+    def reset(self, seat: int, seed: int) -> None: ...
+    def finish(self, observation: Any, returns: Sequence[float]) -> None: ...
+    def request(self, observation: Any, seconds: float) -> bytes: ...
+    def __call__(self, observation: Any) -> int: ...
+
 def answer_moves(
     reader: int,
     writer: int,
@@ -27,4 +45,3 @@ def answer_moves(
     check: Callable[[], None],
     seconds: float,
 ) -> bytes: ...
-def quick_exchange(reader: int, writer: int, request: bytes) -> tuple[int, bytes]: ...

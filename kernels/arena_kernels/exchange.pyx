@@ -25,6 +25,8 @@ cdef extern from "<limits.h>":
 cdef enum:
     HEADER = 5
     MOVE = 4
+    MAX_CACHED = 20000  # observations
+    MAX_CACHED_BYTES = 256  # of one
 
 
 cdef inline void put(unsigned char* place, size_t number) noexcept nogil:
@@ -89,22 +91,79 @@ cdef class Asker:
         return int.from_bytes(self.slowly(None if request_sent else request, start), "little")
 
 
-def quick_exchange(int reader, int writer, bytes request not None):
-    """Write to a program and wait a millisecond for its reply, on pipes that do not block.
+@cython.final
+cdef class LineAsker:
+    """The referee's end of the line protocol. Called with an observation, it gives a move.
 
-    Returns the number of bytes written, and those read. It writes nothing while output waits.
+    `reset` and `finish` wait in `unsent` for the next `act`, which saves waking the program.
+    `fields(observation)` gives an observation's JSON without the braces, and is cached in `texts`.
+    A reply that comes within a millisecond and is in `actions` is that action. Otherwise
+    `slowly(observation, request, sent, reply)` goes on from the bytes sent and read so far.
     """
-    cdef char reply[PIPE_BUF]
-    cdef const char* data = request
-    cdef Py_ssize_t size, sent = 0, length = len(request)
-    cdef pollfd ready = pollfd(reader, POLLIN, 0)
-    with nogil:
-        size = read(reader, reply, PIPE_BUF)
-        if size < 0:
-            sent = max(write(writer, data, length), 0)
-            if sent == length and poll(&ready, 1, 1) > 0:
-                size = read(reader, reply, PIPE_BUF)
-    return sent, reply[:max(size, 0)]
+
+    cdef public int reader, writer  # pipes that do not block
+    cdef public bytes unsent
+    cdef public dict texts, actions
+    cdef object fields, returns_text, slowly
+    cdef bytes ending
+
+    def __cinit__(self, double seconds, fields, returns_text, slowly):
+        self.reader = self.writer = -1
+        self.unsent, self.texts, self.actions = b"", {}, {}
+        self.fields, self.returns_text, self.slowly = fields, returns_text, slowly
+        self.ending = ending_for(seconds)
+
+    cdef bytes text(self, observation):
+        portable = getattr(observation._source, "portable", None)
+        data = None if portable is None else portable()
+        if not data or len(data) > MAX_CACHED_BYTES:
+            return self.fields(observation)
+        key = observation.seat, observation.legal_actions, data
+        text = self.texts.get(key)
+        if text is None:
+            text = self.fields(observation)
+            if len(self.texts) < MAX_CACHED:
+                self.texts[key] = text
+        return text
+
+    def reset(self, seat, seed):
+        self.unsent += b'{"type": "reset", "seat": %d, "seed": %d}\n' % (seat, seed)
+
+    def finish(self, observation, returns):
+        paid, text = self.returns_text(tuple(returns)), self.text(observation)
+        start = b'{"type": "finish", "returns": '
+        self.unsent = b"".join((self.unsent, start, paid, b", ", text, b"}\n"))
+
+    cdef bytes take_request(self, observation, bytes ending):
+        request = b"".join((self.unsent, b'{"type": "act", ', self.text(observation), ending))
+        self.unsent = b""
+        return request
+
+    def request(self, observation, double seconds):
+        """All that is to be written for a move that has this much time."""
+        return self.take_request(observation, ending_for(seconds))
+
+    def __call__(self, observation):
+        cdef bytes request = self.take_request(observation, self.ending)
+        cdef char reply[PIPE_BUF]
+        cdef const char* data = request
+        cdef Py_ssize_t size, sent = 0, length = len(request)
+        cdef pollfd ready = pollfd(self.reader, POLLIN, 0)
+        with nogil:
+            size = read(self.reader, reply, PIPE_BUF)  # nothing is written while output waits
+            if size < 0:
+                sent = max(write(self.writer, data, length), 0)
+                if sent == length:
+                    size = read(self.reader, reply, PIPE_BUF)
+                    if size < 0 and poll(&ready, 1, 1) > 0:
+                        size = read(self.reader, reply, PIPE_BUF)
+        line = reply[:max(size, 0)]
+        action = self.actions.get(line) if sent == length else None
+        return self.slowly(observation, request, sent, line) if action is None else action
+
+
+cdef bytes ending_for(seconds):
+    return f', "time_left": {seconds!r}}}\n'.encode()
 
 
 def answer_moves(

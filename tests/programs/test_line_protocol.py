@@ -226,3 +226,11 @@ def test_check_says_what_to_fix():
 def test_each_starter_bot_builds_and_passes_the_check(language, sandbox):
     assert run_arena("new", "starter", "--language", language).returncode == 0
     assert "repeatable" in check_agent("starter", "leduc_poker", games=20, sandbox=sandbox)
+
+
+@pytest.mark.parametrize("act", ["pass", "open('note', 'w').close()", "os.remove('bot.toml')"])
+def test_every_life_starts_in_a_folder_as_it_was_built(act):
+    """It plays an illegal move if it finds anything else."""
+    look = f"clean = sorted(os.listdir()) == ['bot.py', 'bot.toml']\n{act}"
+    bot = write_program(Path("bot"), "play(0 if clean else 9)", look)
+    assert play("kuhn_poker", [bot, "random"], deals=250).faults().empty

@@ -1,7 +1,7 @@
 """A program as an entrant. Each life is a new process."""
 
 import contextlib
-import tempfile
+from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -17,12 +17,12 @@ from arena.hosting.programs.builds import built
 from arena.hosting.programs.gtp import GtpSpeaker
 from arena.hosting.programs.line_protocol import LineSpeaker
 from arena.hosting.programs.pipes import Pipes, Running
+from arena.hosting.programs.scratch import ScratchFolders
 from arena.hosting.programs.speaker import Speaker, Terms
 from arena.hosting.sandbox import View
 from arena.hosting.views import command_view
 from arena.loading.own_files import less_private
 from arena.loading.programs import ProgramSource
-from arena.loading.snapshots import temporary_root
 
 if TYPE_CHECKING:
     from arena.hosting.hosts import Hosts
@@ -43,7 +43,8 @@ class ProgramHost(Host):
         self._examined = label in lineup.findings
         self.failure = lineup.findings.get(label, (False, ""))[1]
         self._log: Log | None = None
-        self._printed, self._texts = bytearray(), dict[Any, bytes]()
+        self._scratch: ScratchFolders | None = None
+        self._printed, self._texts = bytearray(), defaultdict[bool, dict[Any, bytes]](dict)
 
     @property
     def log(self) -> Log:
@@ -69,15 +70,12 @@ class ProgramHost(Host):
         return command_view(self._source, self._private)
 
     def speaker(self, seat: int, seed: int, stack: contextlib.ExitStack) -> Speaker:
-        """A built program runs among links to its files, so what it writes is its own."""
         if self.failure:
             raise Fault("startup", self.failure)
         terms, folder = self.terms, self._source.folder
         if self._source.owns_folder and not self._view:
-            scratch = tempfile.TemporaryDirectory(dir=temporary_root(), ignore_cleanup_errors=True)
-            folder = Path(stack.enter_context(scratch))
-            for path in self._built.iterdir():
-                (folder / path.name).symlink_to(path)
+            self._scratch = self._scratch or ScratchFolders(self._built)
+            folder = stack.enter_context(self._scratch.lend())
         run = partial(Running, terms.program.run, folder, self._view, terms.limits.memory)
         start = partial(Pipes, run, self.log, pauses=terms.clock is not None)
         if terms.program.protocol == "uci":
@@ -114,6 +112,8 @@ class ProgramHost(Host):
     def close(self) -> None:
         if self._log:
             self._log.close()
+        if self._scratch:
+            self._scratch.close()
         self._log = None
         self._texts.clear()
 

@@ -5,6 +5,7 @@ import dataclasses
 import enum
 import json
 import os
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from math import isfinite
@@ -17,10 +18,10 @@ from arena.hosting.contract import Fault, checked_action
 from arena.hosting.programs.pipes import Pipes, quoted
 from arena.hosting.programs.speaker import Speaker, Terms
 from arena_kernels.errors import ArenaError
-from arena_kernels.exchange import quick_exchange
+from arena_kernels.exchange import LineAsker
 
 PROTOCOL = 1
-MAX_CACHED, MAX_CACHED_BYTES = 20_000, 256  # observations, and the size of one
+MAX_REPLIES = 1_000  # that are remembered, so as not to be parsed again
 ADVICE = "Print anything else on standard error"
 
 
@@ -63,8 +64,6 @@ def _returns_text(returns: tuple[float, ...]) -> bytes:
 
 
 class LineSpeaker(Speaker):
-    """`reset` and `finish` go out with the next `act`, which saves waking the program for them."""
-
     finishes = True
 
     def __init__(
@@ -73,12 +72,12 @@ class LineSpeaker(Speaker):
         terms: Terms,
         seat: int,
         seed: int,
-        texts: dict[Any, bytes],
+        texts: defaultdict[bool, dict[Any, bytes]],
     ) -> None:
-        self._texts = texts  # of observations, by their bytes; all its lives share them
-        self._actions: dict[bytes, int] = {}  # of replies that were seen before
-        self._time = b"%r}\n" % terms.limits.call_time
+        self._texts = texts  # of observations, with features and without; all lives share them
+        self._asker = LineAsker(terms.limits.call_time, self._fields, _returns_text, self._go_on)
         super().__init__(start, terms, seat, seed)
+        self.act = self._asker
 
     def greet(self) -> None:
         game = self.terms.game
@@ -90,18 +89,14 @@ class LineSpeaker(Speaker):
             cause = f'answered hello with {quoted(line)}, not {{"ready": true}}. {ADVICE}'
             raise self.pipes.fault("illegal", cause)
         self.independent_games = reply.get("independent_games") is True
-        self._features, self._unsent, self._moved = reply.get("features") is True, b"", False
+        self._features, asker = reply.get("features") is True, self._asker
+        asker.reader, asker.writer = self.pipes.reader, self.pipes.writer
+        asker.unsent, asker.texts, asker.actions = b"", self._texts[self._features], {}
 
     def new_game(self, seed: int) -> None:
-        self._unsent += b'{"type": "reset", "seat": %d, "seed": %d}\n' % (self.seat, seed)
+        self._asker.reset(self.seat, seed)
 
-    def _text(self, obs: Observation) -> bytes:
-        """Its fields, without the braces."""
-        portable = getattr(obs._source, "portable", None)
-        data = portable and portable()
-        key = obs.seat, obs.legal_actions, self._features, data
-        if text := self._texts.get(key):
-            return text
+    def _fields(self, obs: Observation) -> bytes:
         fields: dict[str, Any] = {}
         if obs.legal_actions:
             fields["legal_actions"] = obs.legal_actions
@@ -109,33 +104,22 @@ class LineSpeaker(Speaker):
         fields |= {"key": obs.key, "view": plain(obs.view)}
         if self._features and obs.legal_actions:
             fields["features"] = plain(obs.features)
-        text = json.dumps(fields).encode()[1:-1]
-        if data and len(data) <= MAX_CACHED_BYTES and len(self._texts) < MAX_CACHED:
-            self._texts[key] = text
-        return text
+        return json.dumps(fields).encode()[1:-1]
 
-    def _request(self, obs: Observation, time: bytes) -> bytes:
-        unsent, self._unsent = self._unsent, b""
-        return b'%b{"type": "act", %b, "time_left": %b' % (unsent, self._text(obs), time)
-
-    def untimed_act(self, observation: Observation) -> Any:
-        """A prompt reply that has been seen before is not parsed again."""
-        pipes, request = self.pipes, self._request(observation, self._time)
-        if not self._moved:
-            self._moved = True
-            pipes.share_core()
-        sent, reply = quick_exchange(pipes.reader, pipes.writer, request)
-        if (action := self._actions.get(reply)) is not None and sent == len(request):
-            return action
+    def _go_on(self, obs: Observation, request: bytes, sent: int, reply: bytes) -> int:
+        """With an exchange that was slow, or whose reply has not been seen before."""
+        pipes, actions = self.pipes, self._asker.actions
         pipes.unread += reply
         pipes.begin(self.terms.limits.call_time)
-        action = self._exchange(observation, request[sent:], asked=sent > 0)
-        if len(self._actions) < 1_000 and reply.count(b"\n") == 1 and reply.endswith(b"}\n"):
-            self._actions[reply] = action
+        action = self._exchange(obs, request[sent:], asked=sent > 0)
+        if len(actions) < MAX_REPLIES and reply.count(b"\n") == 1 and reply.endswith(b"}\n"):
+            if not actions:
+                pipes.share_core()
+            actions[reply] = action
         return action
 
     def timed_act(self, observation: Observation, seconds: float) -> tuple[Any, float]:
-        request = self._request(observation, b"%r}\n" % seconds)
+        request = self._asker.request(observation, seconds)
         self.pipes.begin(seconds)
         return self._exchange(observation, request, asked=False), self.pipes.finish()
 
@@ -163,11 +147,10 @@ class LineSpeaker(Speaker):
         self.pipes.unread = b""
 
     def finish(self, observation: Observation, returns: Sequence[float]) -> None:
-        fields = _returns_text(tuple(returns)), self._text(observation)
-        self._unsent += b'{"type": "finish", "returns": %b, %b}\n' % fields
+        self._asker.finish(observation, returns)
 
     def close(self) -> None:
-        if self.pipes.alive and self._unsent:
+        if self.pipes.alive and self._asker.unsent:
             with contextlib.suppress(OSError):
-                os.write(self.pipes.writer, self._unsent)
+                os.write(self.pipes.writer, self._asker.unsent)
         super().close()

@@ -1,5 +1,6 @@
 """What every protocol's agent has: a program, which is started again after a fault."""
 
+import struct
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from typing import Any
 
 from arena.core.games import Game
 from arena.core.observation import Observation
-from arena.core.seeds import stream
+from arena.core.seeds import BLOCK, entropy
 from arena.hosting.clock import TimeControl
 from arena.hosting.contract import Fault, HostedAgent, Limits
 from arena.hosting.programs.pipes import EXIT_SECONDS, Pipes
@@ -27,7 +28,8 @@ class Speaker(HostedAgent):
     independent_games = False
 
     def __init__(self, start: Callable[[], Pipes], terms: Terms, seat: int, seed: int) -> None:
-        self._start_pipes, self.terms, self.seat, self._seed = start, terms, seat, seed
+        self._start_pipes, self.terms, self.seat = start, terms, seat
+        self._game_seeds = struct.unpack(f"<{BLOCK}I", entropy(4 * BLOCK, "program", seed))
         self.act = self.untimed_act
         self._start()
 
@@ -45,7 +47,7 @@ class Speaker(HostedAgent):
     def reset(self, game: int) -> None:
         if not self.pipes.alive:
             self._start()
-        self.new_game(stream("program", self._seed, game) % 2**31)
+        self.new_game(self._game_seeds[game] % 2**31)
 
     def untimed_act(self, observation: Observation) -> Any:
         return self.timed_act(observation, self.terms.limits.call_time)[0]
