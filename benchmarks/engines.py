@@ -5,7 +5,6 @@ import math
 import random
 import re
 import subprocess
-import sys
 import tempfile
 import time
 from functools import partial
@@ -19,6 +18,7 @@ import chess
 
 import arena
 from arena.loading.programs import find_executable
+from benchmarks.starter import write_starter
 
 CHESS, PLIES = "openspiel:chess", 4
 NODES = (1_000, 1_500, 2_250)
@@ -104,14 +104,8 @@ def clock(deals: int = 100) -> None:
 def sandbox(folder: Path, deals: int = 500) -> None:
     """Entrants that take no time over a move show the cost most."""
     (folder / "bot.py").write_text(BOT)
-    subprocess.run(
-        [sys.executable, "-m", "arena", "new", "mybot", "--language", "cpp"],
-        cwd=folder,
-        check=True,
-        capture_output=True,
-    )
     game = "rock_paper_scissors(rounds=50)"
-    for name in ("bot.py", "mybot"):
+    for name in ("bot.py", write_starter(folder).name):
         agents = dict.fromkeys("ab", str(folder / name))
         turns = [
             [timed(game, agents, deals=deals, seed=1, sandbox=on)[0] for on in (False, True)]

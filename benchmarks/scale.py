@@ -1,8 +1,6 @@
 """Isolated entrants, more workers, and larger tournaments. It needs two idle cores."""
 
 import random
-import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -14,6 +12,7 @@ from pathlib import Path
 import psutil
 
 import arena
+from benchmarks.starter import write_starter
 from benchmarks.timing import Race, in_fresh_process, name_filter, run_races, seconds
 
 BOT = """
@@ -64,10 +63,9 @@ def isolated_game(deals: int = 40_000) -> float:
 def program_game(deals: int = 20_000) -> float:
     """Between two copies of the C++ starter, which is built beforehand."""
     with tempfile.TemporaryDirectory() as folder:
-        new = [sys.executable, "-m", "arena", "new", "bot", "--language", "cpp"]
-        subprocess.run(new, cwd=folder, check=True, capture_output=True)
-        tournament(f"{folder}/bot", 2, 1, 1)
-        return tournament(f"{folder}/bot", 2, deals, 1)[0] / (2 * deals)
+        bot = str(write_starter(Path(folder)))
+        tournament(bot, 2, 1, 1)
+        return tournament(bot, 2, deals, 1)[0] / (2 * deals)
 
 
 def pettingzoo_game(games: int = 1_000) -> float:

@@ -85,6 +85,10 @@ def play(game, agents, **options):
     return arena.round_robin(game, agents, **{"deals": 2, "workers": 1, "questions": 0} | options)
 
 
+def play_six(*agents, game="kuhn_poker", **options):
+    return play(game, agents, **{"deals": 6} | options)
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 120
     while not condition():

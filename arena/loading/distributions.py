@@ -7,6 +7,7 @@ import sysconfig
 from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import Distribution, distribution, packages_distributions
+from operator import attrgetter
 from pathlib import Path
 
 from arena.core import IMPORTED_AT
@@ -43,15 +44,15 @@ def installed_files(module: str, owner: str = "") -> list[Path]:
     """Those of the distribution `owner`, or else of the ones that provide `module`."""
     package = module.partition(".")[0]
     places = places_of(package)
-    found = set[Path]()
+    found, folders = set[Path](), set(places)
     for each in map(distribution, [owner] if owner else _providers().get(package, ())):
         listed = _listed_files(each.name, each.read_text("RECORD"))
         if any(file.is_relative_to(place) for file in listed for place in places):
             found |= listed
         else:  # an editable install lists no code
             others = (each.read_text("top_level.txt") or "").split()
-            found.update(file for top in others for at in places_of(top) for file in files_in(at))
-    return sorted(found.union(*map(files_in, places)))
+            folders.update(place for top in others for place in places_of(top))
+    return sorted(found.union(*map(files_in, folders)), key=attrgetter("parts"))
 
 
 @cache

@@ -5,6 +5,7 @@ import io
 import stat
 from collections.abc import Iterable
 from functools import lru_cache
+from operator import attrgetter
 from pathlib import Path
 
 from arena.core.games import LIVE
@@ -49,6 +50,6 @@ def hash_files(paths: Iterable[Path]) -> str:
 
 def files_in(path: Path) -> list[Path]:
     """A file, or all that a folder holds, less logs and bytecode."""
-    found = sorted(path.rglob("*")) if path.is_dir() else [path]
+    found = sorted(path.rglob("*"), key=attrgetter("parts")) if path.is_dir() else [path]
     kept = (each for each in found if each.suffix != ".log" and "__pycache__" not in each.parts)
     return [each for each in kept if stamp_of(each)]

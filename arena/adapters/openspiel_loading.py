@@ -1,0 +1,117 @@
+"""`openspiel:NAME(options)`: find an OpenSpiel game, and say where it came from."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import inspect
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from arena.adapters.gambit_files import with_distinct_labels
+from arena.adapters.openspiel_games import PREFIX, OpenSpielGame, is_the_users
+from arena.adapters.openspiel_strings import spec_of_game, spec_of_string
+from arena.adapters.registered_by_user import address_of, importable_as, stays_in_process
+from arena.core.errors import did_you_mean
+from arena.core.games import Game, Origin
+from arena.core.notices import notice
+from arena.core.text import call_text
+from arena.loading.specs import Spec
+from arena.loading.user_code import CodeLocation, find_path, locate
+from arena_kernels.errors import ArenaError
+
+# isort: split
+import pyspiel  # after `openspiel_games`, which says what to install if it is missing
+
+
+def load(target: str, options: Mapping[str, Any], folder: Path) -> tuple[Game, Origin]:
+    if location := locate(target, folder):
+        if not location.attribute:
+            raise ArenaError(f"name the game that it registers, as {PREFIX}{target}:NAME")
+        dataclasses.replace(location, attribute="__name__").load(Game)
+        target = location.attribute
+    name = target if target in pyspiel.registered_names() else target.casefold()
+    if name not in pyspiel.registered_names():
+        import_module("open_spiel.python.games")  # registers those that are written in Python
+    defaults = {
+        kind.short_name: kind.parameter_specification for kind in pyspiel.registered_games()
+    }
+    if name not in defaults:
+        raise ArenaError(f'OpenSpiel has no game "{target}".{did_you_mean(name, defaults)}')
+    fitted = _fitted(PREFIX + name, options, defaults[name])
+    parameters = {
+        key: pyspiel.game_parameters_from_string(value)
+        if isinstance(defaults[name][key], dict) and isinstance(value, str)
+        else value
+        for key, value in fitted.items()
+    }
+    absolute = dict(fitted)
+    if name in ("efg_game", "nfg_game"):
+        file = find_path(parameters.get("filename", ""), folder).resolve()
+        if not file.is_file():
+            raise ArenaError(f"{PREFIX}{name} needs a filename, and {file} is no file")
+        absolute["filename"] = parameters["filename"] = str(file)
+    if name == "efg_game":
+        text = Path(parameters["filename"]).read_text("utf-8-sig", errors="replace")
+        game = OpenSpielGame(pyspiel.load_efg_game(with_distinct_labels(text)))
+    else:
+        game = OpenSpielGame(pyspiel.load_game(name, parameters))
+    if game.hides_chance and not game.takes_seed:
+        notice(f"{name} draws chance with no rng_seed: its deals are not duplicated or repeatable.")
+    spec, release = call_text(game.name, fitted), version("open_spiel")
+    game.openspiel_twin, libraries = spec, {"open_spiel": release}
+    users = [inner for inner in _with_nested(game.inner, parameters) if is_the_users(inner)]
+    if not users:
+        code = f" {release}" + " seeded" * game.takes_seed
+        return game, Origin(spec, call_text(game.name, absolute), code, None, libraries)
+    location = location or (_registered_by(users[0], name) if len(users) == 1 else None)
+    if location is None:
+        stays_in_process(game.name, "Register it in the module that defines it, not in a script.")
+        return game, Origin(spec, libraries=libraries)
+    game.openspiel_twin = address = call_text(PREFIX + address_of(location), absolute)
+    code = f"{location.fingerprint()} {release}"
+    return game, Origin(spec, address, code, location.path, libraries)
+
+
+def translate(thing: object) -> Spec | Game | None:
+    """A `pyspiel.Game` that no string would load again stays in this process."""
+    if isinstance(thing, str):
+        return spec_of_string(thing, PREFIX)
+    if not isinstance(thing, pyspiel.Game):
+        return None
+    return (not is_the_users(thing) and spec_of_game(thing, PREFIX)) or OpenSpielGame(thing)
+
+
+def _with_nested(inner: Any, parameters: Mapping[str, Any]) -> Iterator[Any]:
+    yield inner
+    for value in parameters.values():
+        if isinstance(value, dict) and "name" in value:
+            own = {key: each for key, each in value.items() if key != "name"}
+            yield from _with_nested(pyspiel.load_game(value["name"], own), own)
+
+
+def _registered_by(inner: Any, name: str) -> CodeLocation | None:
+    """The module of its class, if importing that registers it."""
+    module = importable_as(type(inner).__module__)
+    with contextlib.suppress(OSError, TypeError):
+        if module and "register_game" in Path(inspect.getfile(type(inner))).read_text("latin-1"):
+            return locate(f"{module}:{name}", Path())
+    return None
+
+
+def _fitted(name: str, options: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """In OpenSpiel's own spelling and types. All are kept: a listed default may be a dummy."""
+    spelt, fitted = {key.casefold(): key for key in defaults}, {}
+    for typed, value in options.items():
+        if (key := spelt.get(typed.casefold())) is None:
+            hint = did_you_mean(typed, defaults) or f" It takes: {', '.join(defaults) or 'none'}."
+            raise ArenaError(f'{name} has no argument "{typed}".{hint}')
+        kind = type(defaults[key])
+        value = float(value) if kind is float and type(value) is int else value
+        if kind in (bool, int, float, str) and type(value) is not kind:
+            raise ArenaError(f"{name}: {key} must be like {defaults[key]!r}, not {value!r}")
+        fitted[key] = value
+    return fitted
