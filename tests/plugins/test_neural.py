@@ -55,6 +55,7 @@ def test_a_reservoir_is_uniform_over_all_history_and_a_window_is_not(kind, unifo
         kept[memory.rows["number"]] += 1
     assert kept.sum() == 500 * 8
     assert (chisquare(kept).pvalue > 0.01) == uniform
+    assert uniform or np.flatnonzero(kept).tolist() == list(range(32, 40))
 
 
 def test_merging_samples_leaves_the_gradient_of_the_loss():

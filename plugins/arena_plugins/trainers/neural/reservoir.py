@@ -25,13 +25,9 @@ class Reservoir:
     def rows(self) -> Rows:
         return {name: array[: len(self)] for name, array in self._arrays.items()}
 
-    def _places(self, numbers: NDArray[np.intp], rng: np.random.Generator) -> NDArray[np.intp]:
-        """The index at which to store each numbered sample. From `capacity` up, it is dropped."""
-        return np.where(numbers < self.capacity, numbers, rng.integers(numbers + 1))
-
     def add(self, rows: Rows, rng: np.random.Generator) -> None:
         numbers = self.seen + np.arange(len(next(iter(rows.values()))))
-        places = self._places(numbers, rng)
+        places = np.where(numbers < self.capacity, numbers, rng.integers(numbers + 1))
         kept = np.flatnonzero(places < self.capacity)[::-1]
         kept = kept[np.unique(places[kept], return_index=True)[1]]  # the latest for each place
         self._write(places[kept], take(rows, kept))

@@ -4,10 +4,9 @@ import copy
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from torch import Tensor
 
-from arena_plugins.trainers.neural.inputs import Answers, Inputs, Rows
+from arena_plugins.trainers.neural.inputs import Answers, Inputs, Rows, take
 from arena_plugins.trainers.neural.learner import Learner
 from arena_plugins.trainers.neural.networks import Network, action_values, best_actions
 from arena_plugins.trainers.neural.reservoir import Reservoir
@@ -24,8 +23,16 @@ def _best_value(outputs: Tensor, legal: Tensor) -> Tensor:
 class ReplayBuffer(Reservoir):
     """A circular buffer of the latest samples."""
 
-    def _places(self, numbers: NDArray[np.intp], rng: np.random.Generator) -> NDArray[np.intp]:
-        return numbers % self.capacity
+    def add(self, rows: Rows, rng: np.random.Generator) -> None:
+        count = len(next(iter(rows.values())))
+        done = max(count - self.capacity, 0)
+        while done < count:
+            start = (self.seen + done) % self.capacity
+            size = min(count - done, self.capacity - start)
+            part = {name: array[done : done + size] for name, array in rows.items()}
+            self._write(slice(start, start + size), part)
+            done += size
+        self.seen += count
 
 
 class Dqn(Learner):
@@ -44,9 +51,8 @@ class Dqn(Learner):
 
     def update(self, steps: Transitions, rate: float, rng: np.random.Generator) -> float:
         if len(steps):
-            following = steps.rows["next"]
-            later = {NEXT + name: steps.rows[name][following] for name in self.inputs.names}
-            self.replay.add(steps.rows | later, rng)
+            seen = {NEXT + name: steps.rows[name] for name in self.inputs.names}
+            self.replay.add(steps.rows | take(seen, steps.rows["next"]), rng)
         # The target network is the network as it was before this update.
         best_later = self.inputs.frozen(copy.deepcopy(self.network), _best_value, self.seat)
 
