@@ -1,7 +1,6 @@
 """A program as an entrant. Each life is a new process."""
 
 import contextlib
-from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -44,7 +43,8 @@ class ProgramHost(Host):
         self.failure = lineup.findings.get(label, (False, ""))[1]
         self._log: Log | None = None
         self._scratch: ScratchFolders | None = None
-        self._printed, self._texts = bytearray(), defaultdict[bool, dict[Any, bytes]](dict)
+        self._printed = bytearray()
+        self._texts: dict[bool, dict[Any, bytes]] = {}
 
     @property
     def log(self) -> Log:

@@ -5,7 +5,6 @@ import dataclasses
 import enum
 import json
 import os
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from math import isfinite
@@ -72,7 +71,7 @@ class LineSpeaker(Speaker):
         terms: Terms,
         seat: int,
         seed: int,
-        texts: defaultdict[bool, dict[Any, bytes]],
+        texts: dict[bool, dict[Any, bytes]],
     ) -> None:
         self._texts = texts  # of observations, with features and without; all lives share them
         self._asker = LineAsker(terms.limits.call_time, self._fields, _returns_text, self._go_on)
@@ -91,7 +90,8 @@ class LineSpeaker(Speaker):
         self.independent_games = reply.get("independent_games") is True
         self._features, asker = reply.get("features") is True, self._asker
         asker.reader, asker.writer = self.pipes.reader, self.pipes.writer
-        asker.unsent, asker.texts, asker.actions = b"", self._texts[self._features], {}
+        asker.unsent, asker.actions = b"", {}
+        asker.texts = self._texts.setdefault(self._features, {})
 
     def new_game(self, seed: int) -> None:
         self._asker.reset(self.seat, seed)
