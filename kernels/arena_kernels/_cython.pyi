@@ -1,0 +1,1 @@
+"""Cython's support code, shared by the kernels. It has no Python interface."""
