@@ -27,7 +27,7 @@ def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
             "iterations": 200,
         }
     decisions = profile.decisions_up_to(8_000 if profile.compiled else 5_000)
-    return chosen | {
+    chosen |= {
         "eta": 0.7,
         "episodes": profile.episodes_for(decisions),
         "memory_capacity": 1_000_000,
@@ -47,3 +47,8 @@ def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
         "replay_capacity": 4 * decisions,
         "dqn_steps": 4,
     }
+    if not (profile.is_tiny or profile.is_large):
+        # With few samples of each observation, noise decides among actions that are nearly equal.
+        # An opponent exploits those choices, and entropy evens them out.
+        chosen |= {"entropy": 0.15, "log_barrier": 0.015}
+    return chosen
