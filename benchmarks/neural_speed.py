@@ -41,14 +41,15 @@ def open_spiel_traversals(count: int = 100) -> float:
     return seconds(run, 2 * count)
 
 
-def our_episodes(use_tree: bool = True, iterations: int = 10) -> float:
-    learner = arena.load_trainer("nfsp", "leduc_poker", config={"use_tree": use_tree})
+def our_episodes(iterations: int = 10, **settings: bool) -> float:
+    learner = arena.load_trainer("nfsp", "leduc_poker", config=settings)
     learner.advance(iterations)
     return seconds(lambda: learner.advance(iterations), iterations * learner.config.episodes)
 
 
 def our_episodes_without_a_tree() -> float:
-    return our_episodes(use_tree=False, iterations=3)
+    """Samples are merged, as `tuned` has them in a small game with no table of its own."""
+    return our_episodes(3, use_tree=False, merge_samples=True)
 
 
 def open_spiel_episodes(count: int = 400) -> float:
