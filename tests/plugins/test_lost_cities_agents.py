@@ -101,9 +101,10 @@ def test_training_is_the_same_on_two_threads_and_after_a_resume():
 
 @pytest.mark.slow
 def test_training_improves_on_the_untrained_guess():
+    """A short run's gain is within what a processor's rounding changes."""
     before, after = (
-        arena.train("lost_cities_td", "lost_cities", preset="heuristic", iterations=n)
-        for n in (1, 40)
+        arena.train("lost_cities_td(length=150)", "lost_cities", preset="heuristic", iterations=n)
+        for n in (1, 150)
     )
     results = arena.round_robin("lost_cities", {"before": before, "after": after}, deals=100)
     assert results.leaderboard().set_index("agent")["ci_low"]["after"] > 0
