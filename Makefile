@@ -6,7 +6,8 @@ LOWEST := build/lowest
 LOWEST_PIP := venv/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
 	--constraint constraints.txt
 CHECKED ?= tests/kernels tests/test_stored.py tests/harness/test_reference_values.py \
-	tests/plugins/test_search.py tests/plugins/test_lost_cities_agents.py
+	tests/plugins/test_search.py tests/plugins/test_lost_cities_agents.py \
+	tests/harness/test_fuzzing.py
 
 PYTEST := $(BIN)/pytest -rsfE --numprocesses auto --maxprocesses 4 --ignore tests/test_packaging.py
 BUILD := pyproject.toml setup.py constraints.txt $(KERNELS)
