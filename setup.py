@@ -11,6 +11,14 @@ from setuptools import Extension, setup
 LEVEL = "-O0" if os.environ.get("ARENA_QUICK_BUILD") else "-O3"
 # No fused multiply-add, so that every processor gives the same bits.
 FLAGS = [] if sys.platform == "win32" else [LEVEL, "-ffp-contract=off", "-g0"]
+# The networks' kernels give that up for speed. Apple's compiler has no OpenMP, so one thread then
+# does the parts of their work in turn, with the same results.
+OPENMP = [] if sys.platform in ("win32", "darwin") else ["-fopenmp"]
+LEARNING_FLAGS = (
+    ["/std:c++17", "/openmp"]
+    if sys.platform == "win32"
+    else ["-std=c++17", "-ffp-contract=fast", "-fno-math-errno", *OPENMP]
+)
 # For `make sanitize`: bounds checks and the address sanitizer.
 CHECKED = bool(os.environ.get("ARENA_CHECKED_BUILD"))
 CHECKS = ["-fsanitize=address", "-O1", "-g1"] if CHECKED else []
@@ -45,6 +53,9 @@ def extensions() -> list[Extension]:
     )
     for module in modules:
         module.extra_compile_args, module.extra_link_args = FLAGS + CHECKS, CHECKS
+        if module.name.startswith("arena_kernels.learning."):
+            module.extra_compile_args += LEARNING_FLAGS
+            module.extra_link_args = CHECKS + OPENMP
     return modules
 
 

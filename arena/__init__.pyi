@@ -45,4 +45,6 @@ from .support.hooks import hookimpl as hookimpl
 from .tournament.round_robin import round_robin as round_robin
 from .training.entrants import load_agent as load_agent, load_trainer as load_trainer
 from .training.episodes import Episodes as Episodes, Steps as Steps, Turn as Turn
+from .training.network import Network as Network
+from .training.optimizer import Optimizer as Optimizer
 from .training.train import train as train

@@ -15,6 +15,7 @@ from arena.core.kernel_set import DEFAULT_KERNELS, load_kernels
 from arena.core.steps import unwatched
 from arena.support.settings import Settings
 from arena_kernels.errors import ArenaError
+from arena_kernels.learning.threads import using_threads
 
 if TYPE_CHECKING:
     from arena import Game
@@ -90,10 +91,10 @@ class Trainer(ABC):
     def advance(self, count: int) -> Mapping[str, float] | None:
         """Do `count` iterations. Override this if single steps are too small to be efficient."""
         metrics = None
-        for _ in range(count):
-            with unwatched() if self.reports_steps else nullcontext():
+        with using_threads(self.threads), unwatched() if self.reports_steps else nullcontext():
+            for _ in range(count):
                 metrics = self.step()
-            self.iterations += 1
+                self.iterations += 1
         return metrics
 
     @abstractmethod

@@ -1,5 +1,6 @@
 """Play a batch of whole games side by side, and give the steps as arrays."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -18,11 +19,14 @@ from arena.play.opponent import Opponent
 from arena.support.arrays import BoolArray, Features
 from arena.training.entrants import host_entrant
 from arena_kernels.errors import ArenaError, whole_number
-from arena_kernels.sampling.distributions import draw_actions, legal_probabilities
+from arena_kernels.learning.heads import sample_actions
+from arena_kernels.learning.rows import RowLog
+from arena_kernels.learning.traces import link
 from arena_kernels.sampling.node_states import NodeStates
 from arena_kernels.sampling.rollouts import Rollouts
 
 MAX_EPISODES = 10_000_000
+EXTRA = "+"  # the prefix of the arrays that an actor records
 Indices = NDArray[np.intp]
 Arrays = dict[str, NDArray[Any]]
 
@@ -68,7 +72,7 @@ Actor = Callable[[Turn], ArrayLike]
 
 @dataclass(frozen=True)
 class Steps:
-    """One seat's N steps, in order of time."""
+    """N steps, of one seat or of all, in order of time."""
 
     features: Features  # [N, F]; with `use_tree`, F is 0
     slots: Indices  # [N] with `use_tree`; else 0
@@ -76,6 +80,7 @@ class Steps:
     actions: Indices  # [N]
     probabilities: NDArray[np.float32]  # [N] of those actions, as the actor gave them
     episodes: Indices  # [N]
+    seats: Indices  # [N]
     next: Indices  # [N] the seat's next step in that episode, or −1 after its last
     rewards: NDArray[np.float32]  # [N] earned up to that step
     returns: NDArray[np.float32]  # [N] earned from here to the end
@@ -84,6 +89,27 @@ class Steps:
 
     def __len__(self) -> int:
         return len(self.actions)
+
+
+class _Record:
+    """The steps of a batch of games, as they are played."""
+
+    def __init__(self) -> None:
+        self._log, self._ends = RowLog(), [0]
+
+    def add(self, rows: Arrays, kept: Indices | None) -> None:
+        try:
+            self._log.append(rows, kept)
+        except KeyError:
+            raise ArenaError(
+                "an actor must record the same arrays at every turn of its seat"
+            ) from None
+        self._ends.append(self._log.count)
+
+    def take(self) -> tuple[Arrays, list[slice]]:
+        """The rows, and each turn's slice of them. The record is then empty."""
+        ends, self._ends = self._ends, [0]
+        return self._log.take(), list(map(slice, ends, ends[1:]))
 
 
 class Episodes:
@@ -120,20 +146,38 @@ class Episodes:
                 else game.states(keys=opponent is not None)
             )
         self._games = Rollouts(states, self._count, streams)
+        self._records = defaultdict[int | None, _Record](_Record)  # by seat; None for all at once
 
     def play(self, actors: Actor | Mapping[int, Actor], number: int) -> dict[int, Steps]:
         """The steps of each seat that has an actor. One actor alone takes every seat.
 
         The deals and the draws follow from the seed and `number`, such as the trainer's iteration.
         """
+        if not isinstance(actors, Mapping):
+            actors = dict.fromkeys(range(self._game.num_players), actors)
+        records = {seat: self._records[seat] for seat in actors}
+        returns = self._play(actors, records, number)
+        return {seat: self._steps(record, returns) for seat, record in records.items()}
+
+    def play_together(self, actor: Actor, number: int) -> Steps:
+        """As `play`, with all seats' steps in one batch, for a network that plays them all."""
+        seats, record = range(self._game.num_players), self._records[None]
+        returns = self._play(dict.fromkeys(seats, actor), dict.fromkeys(seats, record), number)
+        return self._steps(record, returns)
+
+    def _play(
+        self, actors: Mapping[int, Actor], records: Mapping[int, _Record], number: int
+    ) -> NDArray[np.float64]:
+        """Fill the records, and give the games' returns."""
         seats, games, before = range(self._game.num_players), self._games, self._games.steps
-        actors = actors if isinstance(actors, Mapping) else dict.fromkeys(seats, actors)
         others = [seat for seat in seats if seat not in actors]
         if not actors.keys() <= set(seats) or (others and self._opponent is None):
             raise ArenaError(
                 f"each of the seats 0 to {seats[-1]} needs an actor, or there must be an opponent"
             )
         first = whole_number("number", number, 0, 2**63 // self._count) * self._count
+        for record in records.values():
+            record.take()  # what an error left
         with unwatched(), ExitStack() as stack:
             games.start(range(self._count), range(first, first + self._count))
             moves = None
@@ -141,87 +185,78 @@ class Episodes:
                 moves = self._opponent.moves(games, others, self._opponent_seed + number)
             if self._label:
                 stack.enter_context(closing(self._opponent))
-            turns = self._play_out(actors, moves)
+            while games.players.max() >= 0:
+                if moves:
+                    self._let_the_opponent(moves)
+                for seat, actor in actors.items():
+                    if len(waiting := (games.players == seat).nonzero()[0]):
+                        self._take_turn(Turn(games, seat, waiting), actor, records[seat])
             returns = games.returns(np.arange(self._count))
         count_steps(games.steps - before)
         require_declared_returns(self._game, returns)
-        return {seat: self._linked(own, returns[:, seat]) for seat, own in turns.items()}
+        return returns
 
-    def _play_out(
-        self, actors: Mapping[int, Actor], others: Iterator[None] | None
-    ) -> dict[int, list[tuple[Arrays, Arrays]]]:
-        games = self._games
-        turns: dict[int, list[tuple[Arrays, Arrays]]] = {seat: [] for seat in actors}
-        while (games.players >= 0).any():
-            try:
-                _ = others and next(others)
-            except Fault as fault:
-                if not self._label:
-                    raise
-                raise ArenaError(f"the opponent {self._label}: {fault.cause}") from fault.__cause__
-            for seat, actor in actors.items():
-                if len(waiting := np.flatnonzero(games.players == seat)):
-                    turns[seat].append(self._take_turn(Turn(games, seat, waiting), actor))
-        return turns
+    def _let_the_opponent(self, moves: Iterator[None]) -> None:
+        try:
+            next(moves)
+        except Fault as fault:
+            if not self._label:
+                raise
+            raise ArenaError(f"the opponent {self._label}: {fault.cause}") from fault.__cause__
 
-    def _take_turn(self, turn: Turn, actor: Actor) -> tuple[Arrays, Arrays]:
+    def _take_turn(self, turn: Turn, actor: Actor, record: _Record) -> None:
         games, legal, waiting = self._games, turn._legal, turn.episodes
         answer = actor(turn)
         chances = np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
-        actions = draw_actions(_checked(chances, legal, turn.seat), legal, games.draws(waiting))
-        seen: Arrays = {"slots": turn.slots} if self._use_tree else {"features": turn.features}
-        parts = seen | {"legal": legal, "actions": actions, "episodes": waiting}, turn._extras
-        parts[0]["probabilities"] = chances[np.arange(len(waiting)), actions]
-        if (kept := turn._kept) is not None:
-            parts = _taken(parts[0], kept), _taken(parts[1], kept)
-        parts[0]["earned"] = games.returns(waiting if kept is None else waiting[kept])[:, turn.seat]
+        actions, chosen = _drawn(chances, legal, games.draws(waiting), turn.seat)
+        rows: Arrays = {"slots": turn.slots} if self._use_tree else {"features": turn.features}
+        rows |= {"legal": legal, "actions": actions, "probabilities": chosen}
+        rows["players"] = waiting * self._game.num_players + turn.seat
+        rows["earned"] = games.returns(waiting)[:, turn.seat]
+        record.add(rows | {EXTRA + name: each for name, each in turn._extras.items()}, turn._kept)
         games.step(waiting, actions)
-        return parts
 
-    def _linked(self, turns: list[tuple[Arrays, Arrays]], final: NDArray[np.float64]) -> Steps:
-        own, extras = (_joined([turn[part] for turn in turns]) for part in (0, 1))
-        ends = np.cumsum([len(turn["episodes"]) for turn, _ in turns], dtype=int).tolist()
-        spans, size = list(map(slice, [0, *ends], ends)), ends[-1] if ends else 0
-        episodes, earned = own.get("episodes", np.zeros(0, np.intp)), own.get("earned", np.zeros(0))
-        later, following = np.full(self._count, -1), np.empty(size, np.intp)
-        for span in reversed(spans):
-            following[span] = later[episodes[span]]
-            later[episodes[span]] = np.arange(span.start, span.stop)
-        returns = final[episodes] - earned
+    def _steps(self, record: _Record, final: NDArray[np.float64]) -> Steps:
+        """A *player* is a seat in one episode, numbered as the entries of `final` are."""
+        rows, turns = record.take()
+        players, earned = rows.get("players", np.zeros(0, np.intp)), rows.get("earned", np.zeros(0))
+        following, returns, size = (
+            link(players, final.size),
+            final.take(players) - earned,
+            len(earned),
+        )
         width = 0 if self._use_tree else self._game.num_features
         return Steps(
-            features=own["features"] if "features" in own else np.zeros((size, width), np.float32),
-            slots=own.get("slots", np.zeros(size, np.intp)),
-            legal=own.get("legal", np.zeros((0, self._game.num_actions), np.bool_)),
-            actions=own.get("actions", episodes),
-            probabilities=own.get("probabilities", earned).astype(np.float32, copy=False),
-            episodes=episodes,
+            features=rows["features"]
+            if "features" in rows
+            else np.zeros((size, width), np.float32),
+            slots=rows.get("slots", np.zeros(size, np.intp)),
+            legal=rows.get("legal", np.zeros((0, self._game.num_actions), np.bool_)),
+            actions=rows.get("actions", players),
+            probabilities=rows.get("probabilities", earned).astype(np.float32, copy=False),
+            episodes=players // self._game.num_players,
+            seats=players % self._game.num_players,
             next=following,
             rewards=np.where(following < 0, returns, earned[following] - earned).astype(np.float32),
             returns=returns.astype(np.float32),
-            turns=spans,
-            extras=extras,
+            turns=turns,
+            extras={name[1:]: each for name, each in rows.items() if name.startswith(EXTRA)},
         )
 
 
-def _checked(chances: NDArray[Any], legal: BoolArray, seat: int) -> NDArray[np.float64]:
+def _drawn(
+    chances: NDArray[Any], legal: BoolArray, draws: NDArray[np.float64], seat: int
+) -> tuple[Indices, NDArray[np.float32]]:
+    """An action for each row, and the probability that the actor gave it."""
     if chances.shape != legal.shape:
         raise InvalidProbabilitiesError(
             f"seat {seat}'s actor must give the shape {legal.shape}, not {chances.shape}"
         )
-    probabilities, bad = legal_probabilities(np.ascontiguousarray(chances, np.float64), legal)
-    if bad >= 0:
+    kind = np.float32 if chances.dtype == np.float32 else np.float64
+    actions, chosen = sample_actions(np.ascontiguousarray(chances, kind), legal, draws)
+    if actions.min() < 0:
+        bad = actions.argmin()
         raise InvalidProbabilitiesError(
             f"the probabilities of seat {seat}'s actor {flaw_of(chances[bad], legal[bad])}"
         )
-    return probabilities
-
-
-def _taken(arrays: Arrays, rows: Indices) -> Arrays:
-    return {name: array.take(rows, axis=0) for name, array in arrays.items()}
-
-
-def _joined(parts: list[Arrays]) -> Arrays:
-    if any(part.keys() != parts[0].keys() for part in parts):
-        raise ArenaError("an actor must record the same arrays at every turn of its seat")
-    return {name: np.concatenate([part[name] for part in parts]) for name in (parts or [{}])[0]}
+    return actions, chosen

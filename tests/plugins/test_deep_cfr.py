@@ -3,12 +3,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-import torch
 
 import arena
 from arena import weights_of
+from arena_kernels.learning.rows import RowLog
 from arena_kernels.sampling.traversals import Traversals
-from arena_plugins.trainers.deep_cfr.sampling import match_regrets, traverse
+from arena_plugins.trainers.deep_cfr.sampling import traverse
 from arena_plugins.trainers.neural.inputs import TreeInputs
 from helpers import Boxed, TwoSteps, TwoStepsState, random_strategy
 
@@ -82,10 +82,16 @@ def test_any_baseline_leaves_the_estimate_unbiased(games, monkeypatch):
         def read(self, frontier, numbers):
             return super().read(frontier, numbers) | {"features": frontier.features(numbers)}
 
-    inputs = WithFeatures(game.tree(), "cpu")
+    inputs = WithFeatures(game.tree())
     guesses = np.random.default_rng(1).normal(size=(2, 6, 2)).astype(np.float32)
     batch = Traversals(inputs.states(), 0, 400_000, 0, "outcome", 0.6)
-    rows = traverse(batch, inputs, frozen.answers, lambda seat, rows: guesses[seat][rows["row"]])[0]
+    rows = traverse(
+        batch,
+        inputs,
+        frozen.answers,
+        [RowLog(), RowLog()],
+        lambda seat, rows: guesses[seat][rows["row"]],
+    )[0]
     found, totals = batch.finish(), np.zeros((6, 2))
     np.add.at(totals, rows["row"], (found["regrets"] / found["reach"][:, None])[rows["number"]])
     means = frozen.by_infoset(totals, 0) / 400_000
@@ -175,12 +181,6 @@ def test_external_sampling_on_a_deep_game_points_to_outcome(game):
 def test_a_black_box_is_refused():
     with pytest.raises(arena.ArenaError, match="black-box"):
         arena.train("deep_cfr", Boxed())
-
-
-def test_regret_matching_falls_back_to_the_best_legal_action():
-    outputs = torch.tensor([[3.0, 1, 9, 0], [-2, -1, 9, 0], [0, 0, 0, 0]])
-    legal = torch.tensor([[True, True, False]] * 3)
-    assert match_regrets(outputs, legal).tolist() == [[0.75, 0.25, 0], [0, 1, 0], [0.5, 0.5, 0]]
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,9 @@ from scipy.stats import chisquare
 
 import arena
 from arena_kernels.sampling.distinct_rows import DistinctRows
-from arena_plugins.trainers.neural.adam import Adam
+from arena_plugins.trainers.neural.inputs import take
 from arena_plugins.trainers.neural.merged_memory import GrowingMemory, MergedMemory
-from arena_plugins.trainers.neural.networks import make_network, probabilities
 from arena_plugins.trainers.neural.reservoir import Reservoir
-from arena_plugins.trainers.neural.soap import Soap
 from arena_plugins.trainers.nfsp.dqn import ReplayBuffer
 from helpers import run_arena
 
@@ -37,11 +35,6 @@ RUNS = [
     ("mmd(episodes=50)", "leduc_poker"),
     ("mmd(episodes=50, shared_network=true, value_lambda=0.9)", "kuhn_poker(players=3)"),
 ]
-
-
-def test_illegal_actions_are_masked_before_the_softmax():
-    outputs, legal = torch.tensor([[1000.0, -1000, -1000, 0]]), torch.tensor([[False, True, True]])
-    assert probabilities(outputs, legal).tolist() == [[0, 0.5, 0.5]]
 
 
 @pytest.mark.parametrize(("kind", "uniform"), [(Reservoir, True), (ReplayBuffer, False)])
@@ -75,7 +68,7 @@ def test_merging_samples_leaves_the_gradient_of_the_loss():
         return total / batch["weight"].sum()
 
     np.testing.assert_allclose(
-        gradient(next(memory.batches(10, 1, rng))), gradient(rows), atol=1e-6
+        gradient(take(*next(memory.batches(10, 1, rng)))), gradient(rows), atol=1e-6
     )
 
 
@@ -111,45 +104,8 @@ def test_a_growing_memory_keeps_the_weighted_mean_of_all_its_samples(capacity):
     assert ("reservoir" in memory.state()) == (capacity == 2_000)
     tolerance = 0.02 if capacity == 2_000 else 1e-6
     np.testing.assert_allclose(
-        mean(list(memory.batches(8_000, 5, rng))), mean(batches), atol=tolerance
+        mean([take(*each) for each in memory.batches(8_000, 5, rng)]), mean(batches), atol=tolerance
     )
-
-
-def error_after_fitting(optimizer, inputs, steps):
-    network = make_network(arena.load_game("kuhn_poker"), [32, 32], False, 0)
-    targets = (inputs @ torch.linspace(-1, 1, 33).sin().reshape(11, 3)).sin()
-    targets, descend = (targets - targets.mean(0)) / targets.std(), optimizer(network).descend
-    for _ in range(steps):
-        descend(loss := (network(inputs) - targets).square().mean(), 0.01)
-    return loss.item()
-
-
-@pytest.mark.slow
-def test_soap_is_far_ahead_of_adam_where_inputs_are_correlated():
-    """One fit's last loss varies with the processor's rounding, so several are taken."""
-    ratios = []
-    for seed in range(4):
-        inputs = 1 + 0.1 * torch.randn(64, 11, generator=torch.Generator().manual_seed(seed))
-        adam = error_after_fitting(lambda network: Adam(network, 0.9), inputs, 200)
-        ratios.append(error_after_fitting(Soap, inputs, 200) / adam)
-    assert np.exp(np.mean(np.log(ratios))) < 1 / 3
-
-
-@pytest.mark.slow
-def test_soap_stays_at_the_fit_with_gradients_of_low_rank():
-    assert error_after_fitting(Soap, torch.eye(11)[:2], 600) < 0.01
-
-
-def test_a_symmetric_network_treats_the_colours_alike():
-    game = arena.load_game("lost_cities")
-    network, (block, actions) = make_network(game, [8, 8], True, 0), game.symmetry
-    for parameter in network.parameters():
-        torch.nn.init.normal_(parameter, generator=torch.Generator().manual_seed(0))
-    features = torch.rand(1, game.num_features, generator=torch.Generator().manual_seed(0))
-    turned = torch.cat([features[:, : 5 * block].roll(block, 1), features[:, 5 * block :]], 1)
-    before, after = network(features)[0].detach().numpy(), network(turned)[0].detach().numpy()
-    np.testing.assert_allclose(after[actions], np.roll(before[actions], 1, 0), rtol=1e-3, atol=1e-2)
-    assert not np.allclose(after[actions], before[actions], rtol=1e-3, atol=1e-2)
 
 
 @pytest.mark.slow

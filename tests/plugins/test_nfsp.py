@@ -12,7 +12,7 @@ def pin(learner, response, average):
     """Make each policy of every seat play one action, whatever it learns."""
     for action, owners in ((response, learner.responses), (average, learner.averages)):
         for owner in owners:
-            owner.network.head.bias.data[action] = 1_000
+            owner.network.weights["head.bias"][action] = 1_000
 
 
 @pytest.mark.parametrize("mixing", ["step", "episode"])
@@ -47,7 +47,7 @@ def test_no_average_policy_action_reaches_a_reservoir_or_ppo(mixing, kind, monke
     monkeypatch.setattr(learner.responses[0], "update", lambda steps, *_: given.append(steps) or 0)
     metrics = learner.advance(1)
     assert set(learner.reservoirs[0].rows["action"]) == {2}
-    assert set(given[0].rows["action"]) == ({2} if kind == "ppo" else {0, 2})
+    assert set(given[0]["action"]) == ({2} if kind == "ppo" else {0, 2})
     assert metrics["response_action_2_seat_0"] == metrics["average_action_0_seat_0"] == 1
 
 

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from arena_kernels.learning.losses import ActionError
+from arena_kernels.learning.rows import RowLog
 from arena_plugins.trainers.neural.config import Optimizer
-from arena_plugins.trainers.neural.inputs import Inputs, Rows, join, take
+from arena_plugins.trainers.neural.devices import Network
+from arena_plugins.trainers.neural.inputs import Inputs, Rows
 from arena_plugins.trainers.neural.learner import Learner
-from arena_plugins.trainers.neural.networks import Network, action_values
 
 
 class Baseline(Learner):
@@ -20,21 +22,22 @@ class Baseline(Learner):
 
     def __init__(self, network: Network, inputs: Inputs, seat: int, optimizer: Optimizer) -> None:
         super().__init__(network, inputs, seat, optimizer)
-        self._samples: list[Rows] = []
+        self._samples = RowLog()
 
     def guess(self, rows: Rows) -> NDArray[np.float32]:
-        return self.inputs.frozen(self.network, action_values, self.seat)(_history(rows))
+        outputs = self.network(rows["history"])
+        return outputs[:, :-1] + outputs[:, -1:]
 
     def note(self, rows: Rows, actions: NDArray[np.intp], gains: NDArray[Any]) -> None:
         self._samples.append(_history(rows) | {"action": actions, "target": gains})
 
     def catch_up(self, steps: int, size: int, rate: float, rng: np.random.Generator) -> float:
         """Train on the new samples, then discard them: the values change with the strategies."""
-        if not self._samples:
+        if not self._samples.count:
             return 0
-        rows, self._samples = join(self._samples), []
+        rows = self._samples.take()
         draws = rng.integers(len(rows["action"]), size=(steps, size))
-        return self.fit((take(rows, chosen) for chosen in draws), self.action_error, rate)
+        return self.fit(((rows, chosen) for chosen in draws), ActionError, rate)
 
 
 def _history(rows: Rows) -> Rows:

@@ -5,36 +5,26 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor
 
 import arena
+from arena_kernels.learning.rows import RowLog
 from arena_kernels.sampling.rollouts import Rollouts
 from arena_kernels.sampling.traversals import Traversals
-from arena_plugins.trainers.neural.inputs import Answers, Inputs, Rows, join
+from arena_plugins.trainers.neural.devices import Floats
+from arena_plugins.trainers.neural.inputs import Answers, Inputs, Rows
 
 MAX_EXTERNAL_ROWS = 100_000  # in one traversal
 
 
-def match_regrets(outputs: Tensor, legal: Tensor) -> Tensor:
-    """Play in proportion to positive regret. [B, A + 1], [B, A] -> [B, A].
-
-    With no positive regret, play the least bad action: a network's small negative estimates still
-    rank the actions. Ties share equally, so a new network plays uniformly.
-    """
-    regrets = outputs[:, :-1].masked_fill(~legal, -math.inf)
-    most = regrets.amax(dim=1, keepdim=True)
-    shares = regrets.clamp(min=0).where(most > 0, regrets == most)
-    return shares / shares.sum(dim=1, keepdim=True)
-
-
-def positive_regrets(outputs: Tensor, legal: Tensor) -> Tensor:
-    return outputs[:, :-1].clamp(min=0) * legal
+def positive_regrets(outputs: Floats, legal: NDArray[np.bool_]) -> Floats:
+    return np.asarray(outputs[:, :-1].clip(min=0) * legal)
 
 
 def traverse(
     traversals: Traversals,
     inputs: Inputs,
     strategies: Sequence[Answers],
+    logs: Sequence[RowLog],
     baselines: Callable[[int, Rows], NDArray[np.float32]] | None = None,
 ) -> dict[int, Rows]:
     """Run the traversals to their ends, with one network call for each seat's waiting rows.
@@ -42,7 +32,6 @@ def traverse(
     Returns the observations of each seat that had a choice, with the `number` of each among the
     rows of `traversals.finish()`. With baselines, `history` has all seats' features side by side.
     """
-    seen: dict[int, list[Rows]] = {}
     done = 0
     while len(seats := traversals.seats):
         chances = np.empty((len(seats), inputs.game.num_actions), np.float32)
@@ -57,10 +46,10 @@ def traverse(
                 others = (traversals.features(waiting, k) for k in range(1, len(strategies)))
                 rows["history"] = np.hstack([rows["features"], *others])
                 estimates[waiting] = baselines(seat, rows)
-            seen.setdefault(seat, []).append(rows)
+            logs[seat].append(rows)
         traversals.advance(chances, estimates)
         done += len(seats)
-    return {seat: join(seen[seat]) for seat in sorted(seen)}
+    return {seat: log.take() for seat, log in enumerate(logs) if log.count}
 
 
 def rows_in_a_traversal(game: arena.Game, external: bool, probes: int = 16) -> float:

@@ -8,9 +8,11 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor
 
 import arena
+from arena_kernels.learning.heads import match_regrets
+from arena_kernels.learning.losses import SquaredError
+from arena_kernels.learning.rows import RowLog
 from arena_kernels.sampling.traversals import Traversals
 from arena_plugins.trainers.deep_cfr import tuning
 from arena_plugins.trainers.deep_cfr.baseline import Baselines
@@ -18,7 +20,6 @@ from arena_plugins.trainers.deep_cfr.config import DeepCfrConfig
 from arena_plugins.trainers.deep_cfr.least_squares import fit_output_layer
 from arena_plugins.trainers.deep_cfr.sampling import (
     MAX_EXTERNAL_ROWS,
-    match_regrets,
     positive_regrets,
     rows_in_a_traversal,
     traverse,
@@ -27,7 +28,6 @@ from arena_plugins.trainers.neural.averaging import AveragingTrainer
 from arena_plugins.trainers.neural.inputs import Answers, Rows, TreeInputs, take
 from arena_plugins.trainers.neural.learner import Learner
 from arena_plugins.trainers.neural.merged_memory import Memory
-from arena_plugins.trainers.neural.networks import Perceptron
 from arena_plugins.trainers.neural.trainer import Part, decay_after
 
 NUMBERS_AT_ONCE = 20_000_000  # about how many features and values a batch of traversals holds
@@ -80,7 +80,7 @@ class DeepCfr(AveragingTrainer):
             if config.baseline
             else None
         )
-        self._states = self.inputs.states()
+        self._states, self._logs = self.inputs.states(), [RowLog() for _ in self.seats]
         rows = rows_in_a_traversal(game, config.sampling_mode == "external")
         numbers = rows * (game.num_features + 4 * game.num_actions)
         self._at_once = int(np.clip(NUMBERS_AT_ONCE / numbers, 1, 5_000))
@@ -116,7 +116,7 @@ class DeepCfr(AveragingTrainer):
         strategies = self.strategies()
         on_opponent = config.store_strategy_on_opponent_nodes
         if config.bootstrap:
-            self.regret_memories[traverser] = self._memory(traverser)
+            self.regret_memories[traverser].clear()
         weight = float(iteration) ** (2 if config.bootstrap else 1)
         for seat, rows, found in self._sample(traverser, config.sampling_mode, strategies):
             weights = np.full(len(found["reach"]), weight)
@@ -170,7 +170,7 @@ class DeepCfr(AveragingTrainer):
                 self._states, traverser, count, self.new_seed(), mode, config.epsilon
             )
             guess = partial(learned.guess, traverser) if learned else None
-            seen = traverse(batch, self.inputs, strategies, guess)
+            seen = traverse(batch, self.inputs, strategies, self._logs, guess)
             arena.count_steps(batch.steps)
             found = batch.finish(config.trace_decay, config.correct_regrets)
             for seat, rows in seen.items():
@@ -187,20 +187,13 @@ class DeepCfr(AveragingTrainer):
         if not config.warm_start:
             self.advantages[seat] = self._learner(seat)
         learner = self.advantages[seat]
-
-        def squared_error(batch: Rows) -> Tensor:
-            estimates = learner.apply(lambda outputs, legal: outputs[:, :-1] * legal, batch)
-            return (estimates - self.inputs.tensor(batch["target"])).square().sum(dim=1)
-
         batches = memory.batches(config.advantage_batch_size, config.advantage_steps, self.rng)
         rate = config.advantage_learning_rate * (self.decay if config.warm_start else 1)
-        loss = learner.fit(batches, squared_error, rate)
-        if config.least_squares_samples and isinstance(learner.network, Perceptron):
-            for rows in memory.batches(config.least_squares_samples, 1, self.rng):
-                rows = {"weight": np.ones(len(rows["target"]), np.float32)} | rows
-                rows |= self.inputs.observations(seat, rows)
-                parts = (rows[name] for name in ("features", "legal", "target", "weight"))
-                fit_output_layer(learner.network, *map(self.inputs.tensor, parts))
+        loss = learner.fit(batches, SquaredError, rate)
+        if config.least_squares_samples and not config.symmetric:
+            for batch in memory.batches(config.least_squares_samples, 1, self.rng):
+                rows = take(*batch)
+                fit_output_layer(learner.network, rows | self.inputs.observations(seat, rows))
         return loss
 
     def parts(self) -> Mapping[str, Part]:

@@ -1,8 +1,9 @@
 """TD(λ) (Sutton 1988) in self-play, on afterstates. See the kernel `lost_cities/values.pyx`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -19,13 +20,22 @@ from arena_kernels.lost_cities.self_play import SelfPlay
 from arena_plugins.agents.lost_cities import ValuePlayer, has_short_deck, rules_of
 from arena_plugins.trainers.lost_cities_td.network import ValueNetwork
 from arena_plugins.trainers.neural.config import Count, Fraction, Positive
+from arena_plugins.trainers.neural.gpu.soap import Soap
 from arena_plugins.trainers.neural.inputs import Rows
-from arena_plugins.trainers.neural.policy import torch_threads
-from arena_plugins.trainers.neural.soap import Soap
-from arena_plugins.trainers.neural.trainer import flattened, nested
+from arena_plugins.trainers.neural.states import flattened, nested
 
 Width = Annotated[int, Field(gt=0, le=512, multiple_of=32)]
 VARIANCE_WEIGHT, HOLDING_WEIGHT = 0.2, 0.05  # in the loss, beside the lead's squared error
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 class TdConfig(arena.TrainerConfig):

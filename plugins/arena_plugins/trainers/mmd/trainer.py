@@ -5,7 +5,6 @@ and Two-Player Zero-Sum Games"; Rudolph et al. (2025), "Reevaluating Policy Grad
 Imperfect-Information Games".
 """
 
-import copy
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,19 +12,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
-from torch import Tensor
 
 import arena
+from arena_kernels.learning.heads import probabilities
 from arena_plugins.trainers.mmd import tuning
 from arena_plugins.trainers.neural.averaging import AveragingTrainer
 from arena_plugins.trainers.neural.config import Count, Fraction, NeuralConfig, Positive
-from arena_plugins.trainers.neural.inputs import Inputs, Rows, TreeInputs
-from arena_plugins.trainers.neural.learner import move_towards
-from arena_plugins.trainers.neural.networks import Network, log_probabilities
+from arena_plugins.trainers.neural.devices import Floats, Network
+from arena_plugins.trainers.neural.inputs import Rows, TreeInputs, take
 from arena_plugins.trainers.neural.policy import NetworkPolicy
 from arena_plugins.trainers.neural.ppo import Ppo, PpoConfig
 from arena_plugins.trainers.neural.trainer import Part, decay_after
-from arena_plugins.trainers.neural.transitions import Transitions
 
 
 class MmdConfig(NeuralConfig, PpoConfig):
@@ -51,45 +48,27 @@ class MmdConfig(NeuralConfig, PpoConfig):
     shared_network: bool = False
 
 
+def _log_probabilities(outputs: Floats, legal: NDArray[np.bool_]) -> Floats:
+    probabilities(outputs, legal)
+    return outputs
+
+
 class MagneticPpo(Ppo):
-    """PPO's entropy bonus is the divergence from a uniform magnet. This adds the other terms."""
+    """PPO's entropy bonus is the divergence from a uniform magnet. This one's magnet may move."""
 
     config: MmdConfig
+    copies = ("magnet", "averaged")
+    magnet: Network
+    averaged: Network
 
-    def __init__(
-        self, network: Network, inputs: Inputs, seat: int, config: MmdConfig, scale: float
-    ) -> None:
-        super().__init__(network, inputs, seat, config, scale)
-        self.magnet, self.averaged = copy.deepcopy(self.network), copy.deepcopy(self.network)
-
-    def update(
-        self, steps: Transitions, rate: float, rng: np.random.Generator, exploration: float
-    ) -> float:
-        self._temperature = self.config.entropy * exploration
-        loss = super().update(steps, rate, rng, exploration)
-        move_towards(self.magnet, self.network, self.config.magnet_rate)
+    def learn(self, steps: Rows, rate: float, rng: np.random.Generator, cooling: float) -> float:
+        config = self.config
+        if config.magnet_rate:
+            logs = self.inputs.frozen(self.magnet, _log_probabilities, self.seat)(steps)
+            steps = steps | {"magnet": logs}
+        loss = self.update(steps, rate, rng, cooling, config.proximal_weight)
+        self.magnet.move_towards(self.network, config.magnet_rate)
         return loss
-
-    def anchors(self, rows: Rows, logs: NDArray[np.float32]) -> Rows:
-        pull = self.config.proximal_weight * logs
-        if self.config.magnet_rate:
-            magnet = self.inputs.frozen(self.magnet, log_probabilities, self.seat)
-            pull += self._temperature * magnet(rows)
-        return {"pull": pull}
-
-    def regularised(self, losses: Tensor, logs: Tensor, batch: Rows) -> Tensor:
-        """Illegal actions' logs are all 0, so they add nothing."""
-        gaps = self.config.proximal_weight * logs - self.inputs.tensor(batch["pull"])
-        return losses + (logs.exp() * gaps).sum(dim=1)
-
-    def state(self) -> dict[str, Any]:
-        others = {"magnet": self.magnet, "averaged": self.averaged}
-        return super().state() | {name: arena.weights_of(each) for name, each in others.items()}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        super().restore(state)
-        arena.load_weights(self.magnet, state["magnet"])
-        arena.load_weights(self.averaged, state["averaged"])
 
 
 class Mmd(AveragingTrainer):
@@ -131,33 +110,38 @@ class Mmd(AveragingTrainer):
     def iterate(self, iteration: int) -> Mapping[str, float]:
         config, metrics = self.config, {}
         cooling = decay_after(self.iterations, config.exploration_decay_iterations)
-        actors = {seat: learner.act for seat, learner in enumerate(self._by_seat)}
-        played = self._episodes.play(actors, iteration - 1)
-        batches = [Transitions.of(played[seat], self.inputs) for seat in self.seats]
+        batches = self._play(iteration - 1)
         for seat, memory in enumerate(self.memories):
-            self._remember(seat, batches[seat])
+            self._remember(seat, batches)
             metrics[f"policy_loss_seat_{seat}"] = self.imitate(seat, memory)
-        if config.shared_network:
-            batches = [Transitions.joined(batches)]
         for seat, (learner, steps) in enumerate(zip(self.learners, batches, strict=True)):
             rate = config.learning_rate * self.decay
-            metrics[f"loss_seat_{seat}"] = learner.update(steps, rate, self.rng, cooling)
+            rows = self.inputs.transitions(steps)
+            metrics[f"loss_seat_{seat}"] = learner.learn(rows, rate, self.rng, cooling)
             share = 1 / (1 + config.averaged_share * self.iterations)
-            move_towards(learner.averaged, learner.network, share)
+            learner.averaged.move_towards(learner.network, share)
         return metrics | {"temperature": config.entropy * cooling}
 
-    def _remember(self, seat: int, steps: Transitions) -> None:
+    def _play(self, number: int) -> list[arena.Steps]:
+        """Each learner's steps."""
+        if self.config.shared_network:
+            return [self._episodes.play_together(self.learners[0].actor(), number)]
+        actors = {seat: learner.actor() for seat, learner in enumerate(self.learners)}
+        return list(self._episodes.play(actors, number).values())
+
+    def _remember(self, seat: int, batches: list[arena.Steps]) -> None:
         """A seat meets its decisions in proportion to its reach, as the average policy needs."""
-        if len(steps):
-            rows = {name: steps.rows[name] for name in self.inputs.names}
-            rows["target"] = np.exp(steps.rows["answers"][:, :-1]) * self.inputs.legal(seat, rows)
-            rows["weight"] = np.full(len(steps), (self.iterations + 1) ** self.config.average_power)
+        steps = batches[seat % len(batches)]
+        if len(own := np.flatnonzero(steps.seats == seat)):
+            rows = take(self.inputs.of(steps) | steps.extras, own)
+            rows["target"] = probabilities(rows.pop("logs"), self.inputs.legal(seat, rows))
+            rows["weight"] = np.full(len(own), (self.iterations + 1.0) ** self.config.average_power)
             self.memories[seat].add(rows, self.rng)
 
     def policy(self) -> NetworkPolicy:
         if self.config.average_play:
             return super().policy()
-        return NetworkPolicy(self.game, [each.averaged for each in self._by_seat], self.head)
+        return self.policy_of([each.averaged for each in self._by_seat])
 
     def parts(self) -> Mapping[str, Part]:
         parts: dict[str, Part] = {f"seat_{k}": each for k, each in enumerate(self.learners)}

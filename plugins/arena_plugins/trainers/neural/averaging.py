@@ -42,4 +42,4 @@ class AveragingTrainer(NeuralTrainer):
         return self.averages[seat].imitate(batches, rate, self.iterations + 1)
 
     def policy(self) -> NetworkPolicy:
-        return NetworkPolicy(self.game, [each.smoothed for each in self.averages], self.head)
+        return self.policy_of([each.smoothed for each in self.averages])

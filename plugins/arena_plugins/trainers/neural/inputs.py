@@ -4,30 +4,39 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 import arena
 from arena_kernels.games.states import States
+from arena_kernels.learning.losses import Loss
+from arena_kernels.learning.rows import copy_rows
 from arena_kernels.sampling.distinct_rows import DistinctRows
 from arena_kernels.sampling.frontier import Frontier
 from arena_kernels.sampling.node_states import NodeStates
-from arena_plugins.trainers.neural.networks import Network
+from arena_plugins.trainers.neural.devices import Descent, Floats, Network
 
 Rows = dict[str, NDArray[Any]]  # arrays of one length: observations, and data for each
-Head = Callable[[Tensor, Tensor], Tensor]  # applied to a network's outputs and the legal mask
-Answers = Callable[[Rows], NDArray[np.float32]]
-WHOLE_TABLE = 2_048  # rows
-MERGED_SHARE = 0.85  # with more distinct rows than this in a batch, merging saves no time
+Indices = NDArray[np.intp]
+Batch = tuple[Rows, Indices]  # samples, and those of them that one step trains on
+Head = Callable[[Floats, NDArray[np.bool_]], Floats]  # of a network's outputs and the legal mask
+Answers = Callable[[Rows], Floats]
+MakeLoss = Callable[[Rows], Loss]
+WHOLE_TABLE = 4_096  # rows
 
 
-def take(rows: Rows, chosen: NDArray[np.integer]) -> Rows:
-    return {name: array.take(chosen, axis=0) for name, array in rows.items()}
+def take(rows: Rows, chosen: Indices) -> Rows:
+    taken = {k: np.empty((len(chosen), *each.shape[1:]), each.dtype) for k, each in rows.items()}
+    for name, array in rows.items():
+        copy_rows(taken[name], None, array, chosen)
+    return taken
 
 
-def join(parts: list[Rows]) -> Rows:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+def whole(rows: Rows) -> Batch:
+    return rows, np.arange(len(next(iter(rows.values()))))
+
+
+def raw(outputs: Floats, legal: NDArray[np.bool_]) -> Floats:
+    return outputs
 
 
 class Inputs:
@@ -35,8 +44,8 @@ class Inputs:
 
     names: tuple[str, ...] = ("features", "legal")
 
-    def __init__(self, game: arena.Game, device: str) -> None:
-        self.game, self.device = game, device
+    def __init__(self, game: arena.Game) -> None:
+        self.game = game
 
     def states(self) -> States:
         return self.game.states(keys=False)
@@ -47,8 +56,10 @@ class Inputs:
     def of(self, seen: arena.Turn | arena.Steps) -> Rows:
         return {"features": seen.features, "legal": seen.legal}
 
-    def tensor(self, array: NDArray[Any]) -> Tensor:
-        return torch.as_tensor(array, device=self.device)
+    def transitions(self, steps: arena.Steps) -> Rows:
+        """The observations, what was recorded, and each step's `action`, `reward` and `next`."""
+        own: Rows = {"action": steps.actions, "reward": steps.rewards, "next": steps.next}
+        return self.of(steps) | steps.extras | own
 
     def observations(self, seat: int, rows: Rows) -> Rows:
         return {name: rows[name] for name in Inputs.names}
@@ -56,33 +67,16 @@ class Inputs:
     def legal(self, seat: int, rows: Rows) -> NDArray[np.bool_]:
         return rows["legal"]
 
-    def apply(self, network: Network, head: Head, seat: int, rows: Rows) -> Tensor:
-        return head(network(self.tensor(rows["features"])), self.tensor(rows["legal"]))
-
     def frozen(self, network: Network, head: Head, seat: int) -> Answers:
-        """`apply` without gradients, valid until the network is next trained."""
+        """The network's answers, which are valid until it is next trained."""
+        return lambda rows: head(network(rows["features"]), rows["legal"])
 
-        def answers(rows: Rows) -> NDArray[np.float32]:
-            with torch.inference_mode():
-                return self.apply(network, head, seat, rows).cpu().numpy()
-
-        return answers
-
-    def spread(self, answers: Tensor, numbers: NDArray[np.intp]) -> Tensor:
-        """On each device, by the indexing operation whose backward pass is deterministic."""
-        chosen = self.tensor(numbers)
-        return answers[chosen] if answers.is_cuda else answers.index_select(0, chosen)
-
-
-class MergingInputs(Inputs):
-    """The network runs once for each distinct observation of a batch."""
-
-    def apply(self, network: Network, head: Head, seat: int, rows: Rows) -> Tensor:
-        numbers, firsts = DistinctRows().number(rows["features"], rows["legal"])
-        if len(firsts) > MERGED_SHARE * len(numbers):
-            return super().apply(network, head, seat, rows)
-        distinct = take(self.observations(seat, rows), firsts)
-        return self.spread(super().apply(network, head, seat, distinct), numbers)
+    def evaluate(
+        self, descent: Descent, seat: int, batch: Batch, loss: MakeLoss
+    ) -> tuple[float, Floats]:
+        """The forward pass of a step. Returns the loss, and its gradient in the outputs."""
+        samples, chosen = batch
+        return loss(samples)(descent.forward(samples["features"], chosen), chosen)
 
 
 class TreeInputs(Inputs):
@@ -93,8 +87,8 @@ class TreeInputs(Inputs):
 
     names = ("row",)
 
-    def __init__(self, tree: arena.Tree, device: str) -> None:
-        super().__init__(tree.game, device)
+    def __init__(self, tree: arena.Tree) -> None:
+        super().__init__(tree.game)
         self._tree = tree
         self._row_at_slot = np.zeros(tree.num_slots, np.intp)
         self.tables: list[Rows] = []
@@ -120,15 +114,22 @@ class TreeInputs(Inputs):
     def legal(self, seat: int, rows: Rows) -> NDArray[np.bool_]:
         return self.tables[seat]["legal"].take(rows["row"], axis=0)
 
-    def apply(self, network: Network, head: Head, seat: int, rows: Rows) -> Tensor:
-        table = self.tables[seat]
-        if len(rows["row"]) <= len(table["legal"]):
-            return super().apply(network, head, seat, take(table, rows["row"]))
-        return self.spread(super().apply(network, head, seat, table), rows["row"])
+    def evaluate(
+        self, descent: Descent, seat: int, batch: Batch, loss: MakeLoss
+    ) -> tuple[float, Floats]:
+        (samples, chosen), features = whole(take(*batch)), self.tables[seat]["features"]
+        measure = loss(samples | {"legal": self.legal(seat, samples)})
+        if len(chosen) <= len(features):
+            return measure(descent.forward(features, samples["row"]), chosen)
+        return measure(descent.forward(features), chosen, samples["row"])
 
     def frozen(self, network: Network, head: Head, seat: int) -> Answers:
         """A large table is filled in as its rows come up."""
-        size, answer = len(self.tables[seat]["legal"]), super().frozen(network, head, seat)
+        size, plain = len(self.tables[seat]["legal"]), super().frozen(network, head, seat)
+
+        def answer(rows: Rows) -> Floats:
+            return plain(self.observations(seat, rows))
+
         first = answer({"row": np.arange(size if size <= WHOLE_TABLE else 1)})
         if size <= WHOLE_TABLE:
             return lambda rows: first.take(rows["row"], axis=0)

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from arena_kernels.learning.rows import add_rows
 from arena_kernels.sampling.distinct_rows import DistinctRows
-from arena_plugins.trainers.neural.inputs import Inputs, Rows, take
+from arena_plugins.trainers.neural.inputs import Batch, Indices, Inputs, Rows, take, whole
 from arena_plugins.trainers.neural.reservoir import Reservoir
 
 
@@ -20,6 +21,7 @@ class MergedMemory:
 
     def __init__(self, rows: int, actions: int) -> None:
         self.seen = 0
+        self.table: Rows = {}
         self.weights = np.zeros(rows)
         self.totals = np.zeros((rows, actions))
 
@@ -28,31 +30,43 @@ class MergedMemory:
 
     def add(self, rows: Rows, rng: np.random.Generator) -> None:
         """A sample has a `row`, a `weight`, and a `target` or else one `action`."""
-        size, actions = self.totals.shape
-        self.seen += len(rows["row"])
-        self.weights += np.bincount(rows["row"], rows["weight"], size)
+        places, weights = rows["row"], rows["weight"]
+        self.seen += len(places)
+        np.add.at(self.weights, places, weights)
         if "action" in rows:
-            np.add.at(
-                self.totals.reshape(-1), rows["row"] * actions + rows["action"], rows["weight"]
-            )
-            return
-        for action in np.flatnonzero(rows["target"].any(axis=0)):
-            weighted = rows["weight"] * rows["target"][:, action]
-            self.totals[:, action] += np.bincount(rows["row"], weighted, size)
+            np.add.at(self.totals.ravel(), places * self.totals.shape[1] + rows["action"], weights)
+        else:
+            add_rows(self.totals, places, np.ascontiguousarray(rows["target"], np.float32), weights)
 
-    def means(self, chosen: NDArray[np.integer]) -> Rows:
-        targets = self.totals[chosen] / self.weights[chosen, None]
+    def clear(self) -> None:
+        self.seen, self.weights[:], self.totals[:] = 0, 0, 0
+
+    def means(self, chosen: Indices) -> Rows:
+        targets = self.totals.take(chosen, axis=0) / self.weights[chosen, None]
         return {"row": chosen, "target": targets.astype(np.float32)}
 
-    def batches(self, size: int, count: int, rng: np.random.Generator) -> Iterator[Rows]:
+    def draw(self, count: int, rng: np.random.Generator) -> Indices:
+        """Rows in proportion to weight, in order: one from each of `count` equal shares of it."""
+        sums = self.weights.cumsum()
+        marks = (np.arange(count) + rng.random(count)) * (sums[-1] / count)
+        return np.asarray(sums.searchsorted(marks.clip(max=np.nextafter(sums[-1], 0)), "right"))
+
+    def batches(self, size: int, count: int, rng: np.random.Generator) -> Iterator[Batch]:
         """Every row, if they fit in a batch. Otherwise rows drawn in proportion to weight."""
-        met = np.flatnonzero(self.weights)
-        weights = self.weights[met]
-        if len(met) > size:
-            yield from map(self.means, rng.choice(met, (count, size), p=weights / weights.sum()))
-        elif len(met):
-            shares = (weights / weights.mean()).astype(np.float32)
-            yield from [self.means(met) | {"weight": shares}] * count
+        if np.count_nonzero(self.weights) > size:
+            rows = self.observed(self.means(self.draw(size * count, rng)))
+            order = rng.permuted(np.arange(size * count).reshape(size, count), axis=1)
+            yield from ((rows, chosen) for chosen in order.T.copy())
+        elif len(met := np.flatnonzero(self.weights)):
+            yield from [
+                whole(self.observed(self.means(met) | {"weight": self.weights[met]}))
+            ] * count
+
+    def observed(self, means: Rows) -> Rows:
+        """With a table of its own, the rows' observations in place of their numbers."""
+        if not self.table:
+            return means
+        return take(self.table, means["row"]) | {k: v for k, v in means.items() if k != "row"}
 
     def state(self) -> dict[str, Any]:
         return {"seen": np.array(self.seen), "weights": self.weights, "totals": self.totals}
@@ -71,11 +85,10 @@ class GrowingMemory:
 
     def __init__(self, capacity: int, actions: int) -> None:
         self._capacity, self._actions = capacity, actions
-        self._clear()
+        self.clear()
 
-    def _clear(self) -> None:
+    def clear(self) -> None:
         self._distinct, self._merged = DistinctRows(), MergedMemory(0, self._actions)
-        self._table: Rows = {}  # it has room for further rows
         self._reservoir: Reservoir | None = None
 
     def __len__(self) -> int:
@@ -99,42 +112,38 @@ class GrowingMemory:
         """Each sample's row of the table."""
         merged, before = self._merged, len(self._distinct)
         numbers, firsts = self._distinct.number(rows["features"], rows["legal"])
-        if not self._table or len(self._distinct) > len(merged.weights):
+        if not merged.table or len(self._distinct) > len(merged.weights):
             size = len(self._distinct) * 5 // 4
             merged.weights, merged.totals = (
                 _grown(each, size) for each in (merged.weights, merged.totals)
             )
-            self._table = {
-                name: _grown(self._table.get(name, rows[name][:0]), size) for name in Inputs.names
+            merged.table = {
+                name: _grown(merged.table.get(name, rows[name][:0]), size) for name in Inputs.names
             }
-        for name, array in self._table.items():
+        for name, array in merged.table.items():
             array[before : before + len(firsts)] = rows[name][firsts]
         return numbers
-
-    def _observed(self, means: Rows) -> Rows:
-        return take(self._table, means["row"]) | {k: v for k, v in means.items() if k != "row"}
 
     def _become_a_reservoir(self, rng: np.random.Generator) -> None:
         """Observations drawn by weight stand for a uniform sample of all that was added."""
         merged = self._merged
-        rows = self._observed(next(merged.batches(self._capacity, 1, rng)))
+        rows = merged.observed(merged.means(merged.draw(self._capacity, rng)))
         rows["weight"] = np.full(self._capacity, merged.weights.sum() / merged.seen)
         self.restore({"reservoir": {"seen": np.array(merged.seen), "rows": rows}})
 
-    def batches(self, size: int, count: int, rng: np.random.Generator) -> Iterator[Rows]:
-        if self._reservoir is not None:
-            return self._reservoir.batches(size, count, rng)
-        return map(self._observed, self._merged.batches(size, count, rng))
+    def batches(self, size: int, count: int, rng: np.random.Generator) -> Iterator[Batch]:
+        memory = self._merged if self._reservoir is None else self._reservoir
+        return memory.batches(size, count, rng)
 
     def state(self) -> dict[str, Any]:
         if self._reservoir is not None:
             return {"reservoir": self._reservoir.state()}
         merged, count = self._merged, len(self._distinct)
-        arrays = self._table | {"weights": merged.weights, "totals": merged.totals}
+        arrays = merged.table | {"weights": merged.weights, "totals": merged.totals}
         return {"seen": np.array(merged.seen)} | {k: v[:count] for k, v in arrays.items()}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self._clear()
+        self.clear()
         if "reservoir" in state:
             self._reservoir = Reservoir(self._capacity)
             self._reservoir.restore(state["reservoir"])

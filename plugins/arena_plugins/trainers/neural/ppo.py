@@ -1,19 +1,21 @@
 """PPO, proximal policy optimisation (Schulman et al. 2017), for one seat against fixed others."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from pydantic import Field
-from torch import Tensor
 
 import arena
+from arena_kernels.learning.heads import probabilities
+from arena_kernels.learning.losses import PpoLoss
+from arena_kernels.learning.traces import sums_before, traces
 from arena_plugins.trainers.neural.config import Count, Fraction, NetworkConfig
-from arena_plugins.trainers.neural.inputs import Answers, Inputs, Rows, take
+from arena_plugins.trainers.neural.devices import Floats, Network
+from arena_plugins.trainers.neural.inputs import Batch, Inputs, Rows, raw
 from arena_plugins.trainers.neural.learner import Learner
-from arena_plugins.trainers.neural.networks import Network, log_probabilities, probabilities
-from arena_plugins.trainers.neural.transitions import Transitions
 
 MAX_LOG_WEIGHT = 5
 
@@ -39,18 +41,6 @@ class PpoConfig(NetworkConfig):
     reach_power: Fraction = 0.0
 
 
-def _logs_and_value(outputs: Tensor, legal: Tensor) -> Tensor:
-    return torch.cat([log_probabilities(outputs, legal), outputs[:, -1:]], dim=1)
-
-
-def _traces(errors: NDArray[np.floating], steps: Transitions, decay: float) -> NDArray[np.float32]:
-    """Each step's error, plus its episode's later ones, which fade by `decay` a step."""
-    sums = np.zeros(len(errors) + 1, np.float32)
-    for turn in reversed(steps.turns):
-        sums[turn] = errors[turn] + decay * sums[steps.rows["next"][turn]]
-    return sums[:-1]
-
-
 class Ppo(Learner):
     """One network gives the policy, and the state's value as its last output."""
 
@@ -60,82 +50,59 @@ class Ppo(Learner):
         super().__init__(network, inputs, seat, config.optimizer, config.momentum)
         self.config, self.scale = config, scale
 
-    def behaviour(self) -> Answers:
-        return self.inputs.frozen(self.network, probabilities, self.seat)
+    def actor(self) -> Callable[[arena.Turn], Floats]:
+        """It plays the policy until the next update, and records the `logs` that this needs."""
+        outputs_of = self.inputs.frozen(self.network, raw, self.seat)
 
-    def act(self, turn: arena.Turn) -> NDArray[np.float32]:
-        """As `behaviour`, but it records what `update` would otherwise work out again."""
-        turn.record(answers=(answers := self._answers(self.inputs.of(turn))))
-        return np.exp(answers[:, :-1]) * turn.legal
+        def act(turn: arena.Turn) -> Floats:
+            turn.record(logs=(outputs := outputs_of(self.inputs.of(turn))))
+            return probabilities(outputs, turn.legal)
 
-    def _answers(self, rows: Rows) -> NDArray[np.float32]:
-        return self.inputs.frozen(self.network, _logs_and_value, self.seat)(rows)
+        return act
 
     def update(
-        self, steps: Transitions, rate: float, rng: np.random.Generator, exploration: float
+        self,
+        steps: Rows,
+        rate: float,
+        rng: np.random.Generator,
+        exploration: float,
+        proximal_weight: float = 0,
     ) -> float:
-        """Every step must have been drawn from `behaviour()` since the last update."""
-        config, tensor = self.config, self.inputs.tensor
-
-        def logs_value_and_bonus(outputs: Tensor, legal: Tensor) -> Tensor:
-            """[B, A + 2]. Illegal actions' zeros add nothing to the bonus."""
-            logs = log_probabilities(outputs, legal)
-            weights = (
-                config.log_barrier / legal.sum(dim=1, keepdim=True) - config.entropy * logs.exp()
-            )
-            bonus = exploration * (weights * logs).sum(dim=1, keepdim=True)
-            return torch.cat([logs, outputs[:, -1:], bonus], dim=1)
-
-        def loss(batch: Rows) -> Tensor:
-            answers = self.apply(logs_value_and_bonus, batch)
-            logs = answers.gather(1, tensor(batch["action"])[:, None])[:, 0]
-            ratio, advantage = (logs - tensor(batch["log"])).exp(), tensor(batch["advantage"])
-            clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
-            gain = torch.minimum(ratio * advantage, clipped * advantage)
-            error = (answers[:, -2] - tensor(batch["target"])).square()
-            each = config.value_weight * error - gain - answers[:, -1]
-            return self.regularised(each, answers[:, :-2], batch)
-
+        """The steps are the present policy's. `logs` has its log probabilities, and its value."""
+        config = self.config
+        loss = partial(
+            PpoLoss,
+            clip=config.clip,
+            value_weight=config.value_weight,
+            entropy=config.entropy * exploration,
+            barrier=config.log_barrier * exploration,
+            proximal=proximal_weight,
+        )
         return self.fit(self._batches(steps, rng), loss, rate)
 
-    def anchors(self, rows: Rows, logs: NDArray[np.float32]) -> Rows:
-        """Further arrays for `regularised`, from the log probabilities [N, A] before the update."""
-        return {}
-
-    def regularised(self, losses: Tensor, logs: Tensor, batch: Rows) -> Tensor:
-        """The losses [B], with any further terms in the log probabilities [B, A]."""
-        return losses
-
-    def _batches(self, steps: Transitions, rng: np.random.Generator) -> Iterator[Rows]:
-        if len(steps):
-            rows = self._with_advantages(steps)
+    def _batches(self, steps: Rows, rng: np.random.Generator) -> Iterator[Batch]:
+        if count := len(steps["action"]):
+            samples = steps | self._advantages(steps)
             for _ in range(self.config.ppo_epochs):
-                order = rng.permutation(len(steps))
-                for chosen in np.array_split(order, -(-len(steps) // self.config.ppo_batch_size)):
-                    yield take(rows, chosen)
+                parts = np.array_split(
+                    rng.permutation(count), -(-count // self.config.ppo_batch_size)
+                )
+                yield from ((samples, chosen) for chosen in parts)
 
-    def _with_advantages(self, steps: Transitions) -> Rows:
+    def _advantages(self, steps: Rows) -> Rows:
         """Generalised advantage estimation, or GAE (Schulman et al. 2016), without discounting."""
-        rows, following = dict(steps.rows), steps.rows["next"]
-        answers = rows.pop("answers") if "answers" in rows else self._answers(rows)
+        config, following = self.config, steps["next"]
         # A final 0 is the value after a game's last step, where `next` is −1.
-        values = np.append(answers[:, -1], np.float32(0))
-        errors = rows["reward"] / self.scale + values[following] - values[:-1]
-        advantages = corrections = _traces(errors, steps, self.config.gae_lambda)
-        if self.config.value_lambda is not None:
-            corrections = _traces(errors, steps, self.config.value_lambda)
-        logs = answers[np.arange(len(steps)), rows["action"]]
-        log_reach = np.zeros_like(values)
-        for turn in steps.turns:
-            log_reach[following[turn]] = log_reach[turn] + logs[turn]
-        weights = np.exp(np.minimum(-self.config.reach_power * log_reach[:-1], MAX_LOG_WEIGHT))
-        return (
-            rows
-            | self.anchors(rows, answers[:, :-1])
-            | {
-                "log": logs,
-                "advantage": advantages,
-                "target": corrections + values[:-1],
-                "weight": weights / weights.mean(),
-            }
-        )
+        values = np.append(steps["logs"][:, -1], np.float32(0))
+        errors: NDArray[Any] = steps["reward"] / self.scale + values[following] - values[:-1]
+        advantages = corrections = traces(errors, following, config.gae_lambda)
+        if config.value_lambda is not None:
+            corrections = traces(errors, following, config.value_lambda)
+        found: Rows = {"advantage": advantages, "target": corrections + values[:-1]}
+        if config.reach_power:
+            log_reach = sums_before(
+                steps["logs"][np.arange(len(errors)), steps["action"]], following
+            )
+            log_weights = np.minimum(-config.reach_power * log_reach, MAX_LOG_WEIGHT)
+            found["weight"] = np.exp(log_weights, dtype=float)
+        return found

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import arena
-from arena_plugins.trainers.neural.inputs import Rows, take
+from arena_kernels.learning.rows import copy_rows
+from arena_plugins.trainers.neural.inputs import Batch, Indices, Rows
+
+TYPES = {"weight": np.float64, "target": np.float32}  # as the losses read them
 
 
 class Reservoir:
@@ -27,32 +29,41 @@ class Reservoir:
 
     def add(self, rows: Rows, rng: np.random.Generator) -> None:
         numbers = self.seen + np.arange(len(next(iter(rows.values()))))
+        if self.seen + len(numbers) <= self.capacity:
+            self._write(numbers, rows, None)
+            self.seen += len(numbers)
+            return
         places = np.where(numbers < self.capacity, numbers, rng.integers(numbers + 1))
         kept = np.flatnonzero(places < self.capacity)[::-1]
         kept = kept[np.unique(places[kept], return_index=True)[1]]  # the latest for each place
-        self._write(places[kept], take(rows, kept))
+        self._write(places[kept], rows, kept)
         self.seen += len(numbers)
 
-    def _write(self, places: NDArray[np.intp] | slice, rows: Rows) -> None:
+    def clear(self) -> None:
+        self.seen = 0
+
+    def _write(self, places: Indices | None, rows: Rows, chosen: Indices | None) -> None:
         for name, array in rows.items():
             if name not in self._arrays:
+                shape, kind = (self.capacity, *array.shape[1:]), TYPES.get(name, array.dtype)
                 try:  # the system commits the memory only as it fills
-                    self._arrays[name] = np.empty((self.capacity, *array.shape[1:]), array.dtype)
+                    self._arrays[name] = np.empty(shape, kind)
                 except MemoryError as error:
                     raise arena.ArenaError(f"lower the memories' capacity: {error}") from None
-            self._arrays[name][places] = array
+            copy_rows(self._arrays[name], places, array, chosen)
 
-    def batches(self, size: int, count: int, rng: np.random.Generator) -> Iterator[Rows]:
-        """Drawn with replacement, so `size` may exceed the memory's. Weights average 1."""
-        for _ in range(count if len(self) else 0):
-            batch = take(self._arrays, rng.integers(len(self), size=size))
-            if "weight" in batch:
-                batch["weight"] = (batch["weight"] / batch["weight"].mean()).astype(np.float32)
-            yield batch
+    def batches(self, size: int, count: int, rng: np.random.Generator) -> Iterator[Batch]:
+        """Drawn with replacement, so `size` may exceed the memory's."""
+        if len(self):
+            rows = self.rows
+            yield from ((rows, chosen) for chosen in rng.integers(len(self), size=(count, size)))
 
     def state(self) -> dict[str, Any]:
         return {"seen": np.array(self.seen), "rows": self.rows}
 
     def restore(self, state: dict[str, Any]) -> None:
         self.seen = int(state["seen"])
-        self._write(slice(len(self)), state.get("rows", {}))
+        rows = state.get("rows", {})
+        if any(len(array) != len(self) for array in rows.values()):
+            raise ValueError("a memory has not the length that it states")
+        self._write(None, rows, None)

@@ -1,20 +1,20 @@
 """What a neural trainer does besides its algorithm: devices, seeds, saving and resuming."""
 
-import warnings
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 
 import arena
+from arena_kernels.learning.heads import probabilities
 from arena_plugins.trainers.neural.config import NetworkConfig
+from arena_plugins.trainers.neural.devices import Network, on_device
 from arena_plugins.trainers.neural.game_profile import profile_of
-from arena_plugins.trainers.neural.inputs import Inputs, MergingInputs, TreeInputs
-from arena_plugins.trainers.neural.networks import Network, make_network, probabilities
-from arena_plugins.trainers.neural.policy import NetworkPolicy, torch_threads
+from arena_plugins.trainers.neural.inputs import Inputs, TreeInputs
+from arena_plugins.trainers.neural.policy import NetworkPolicy
+from arena_plugins.trainers.neural.states import flattened, nested
 
 
 class Part(Protocol):
@@ -33,16 +33,10 @@ class NeuralTrainer(arena.Trainer):
     def check(cls, game: arena.Game, config: NetworkConfig, device: str) -> None:
         if config.symmetric and not game.symmetry:
             raise arena.ArenaError(f"{game.spec} declares no symmetry: set symmetric = false")
-        if device == "cpu":
-            return
-        with warnings.catch_warnings(action="ignore"):
-            gpus = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
-        if device not in gpus and not (gpus and device == "cuda"):
-            found = ", ".join(gpus) or "no CUDA GPU"
-            raise arena.ArenaError(
-                f'there is no device "{device}": PyTorch {torch.__version__} finds {found}. '
-                "Use --device cpu."
-            )
+        if device != "cpu":
+            from arena_plugins.trainers.neural.gpu.twins import require_device
+
+            require_device(device)
 
     def setup(self) -> None:
         game = self.game
@@ -57,14 +51,21 @@ class NeuralTrainer(arena.Trainer):
     def _make_inputs(self) -> Inputs:
         try:
             if self.wants_tree():
-                return TreeInputs(self.game.tree(), self.device)
+                return TreeInputs(self.game.tree())
         except arena.NoTreeError:
             pass
-        return (MergingInputs if self.config.merge_samples else Inputs)(self.game, self.device)
+        return Inputs(self.game)
 
     def network(self, views: int = 1) -> Network:
+        return on_device(self.new_network(views), self.game, self.device)
+
+    def new_network(self, views: int) -> arena.Network:
         scales = profile_of(self.game).sizes if self.config.scale_features else None
         return _network(self.game, self.config, self.new_seed(), views, scales)
+
+    def policy_of(self, networks: Sequence[Network]) -> NetworkPolicy:
+        """The agent that plays each seat with one of these networks, on the CPU."""
+        return self.load_policy(self.game, self.config, _weights_of(networks))
 
     def new_seed(self) -> int:
         return int(self.rng.integers(2**63))
@@ -76,8 +77,7 @@ class NeuralTrainer(arena.Trainer):
     def step(self) -> Mapping[str, float]:
         iteration = self.iterations + 1
         self.rng = np.random.default_rng([self.seed, iteration])
-        with torch_threads(self.threads):
-            return self.iterate(iteration)
+        return self.iterate(iteration)
 
     @abstractmethod
     def iterate(self, iteration: int) -> Mapping[str, float]:
@@ -97,7 +97,7 @@ class NeuralTrainer(arena.Trainer):
 
     @classmethod
     def save_policy(cls, game: arena.Game, policy: Any) -> dict[str, Any]:
-        return arena.weights_of(policy.networks)
+        return _weights_of(policy.networks)
 
     @classmethod
     def load_policy(
@@ -106,12 +106,11 @@ class NeuralTrainer(arena.Trainer):
         seats = range(game.num_players)
         scales = np.ones(game.num_features) if config.scale_features else None
         networks = [_network(game, config, 0, 1, scales) for _ in seats]
-        policy = NetworkPolicy(game, networks, cls.head)
-        try:
-            arena.load_weights(policy.networks, tensors)
-        except RuntimeError as error:
-            raise arena.ArenaError(f"the weights do not fit {game.spec}: {error}") from None
-        return policy
+        return NetworkPolicy(game, arena.load_weights(networks, tensors), cls.head)
+
+
+def _weights_of(networks: Sequence[Network]) -> dict[str, Any]:
+    return {f"{k}.{name}": v for k, each in enumerate(networks) for name, v in each.state().items()}
 
 
 def decay_after(iterations: int, scale: int) -> float:
@@ -121,25 +120,13 @@ def decay_after(iterations: int, scale: int) -> float:
 
 def _network(
     game: arena.Game, config: NetworkConfig, seed: int, views: int, scales: ArrayLike | None
-) -> Network:
-    hidden, symmetric = config.hidden, config.symmetric
-    return make_network(game, hidden, symmetric, seed, views, scales, config.layer_norm)
-
-
-def flattened(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for name, value in tree.items():
-        is_dict = isinstance(value, dict)
-        flat |= flattened(value, f"{prefix}{name}/") if is_dict else {prefix + name: value}
-    return flat
-
-
-def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
-    tree: dict[str, Any] = {}
-    for path, array in flat.items():
-        *folders, name = path.split("/")
-        level = tree
-        for folder in folders:
-            level = level.setdefault(folder, {})
-        level[name] = array
-    return tree
+) -> arena.Network:
+    return arena.Network(
+        game,
+        config.hidden,
+        seed=seed,
+        symmetric=config.symmetric,
+        layer_norm=config.layer_norm,
+        scales=scales,
+        views=views,
+    )

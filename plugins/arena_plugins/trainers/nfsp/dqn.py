@@ -4,20 +4,21 @@ import copy
 from typing import Any
 
 import numpy as np
-from torch import Tensor
+from numpy.typing import NDArray
 
-from arena_plugins.trainers.neural.inputs import Answers, Inputs, Rows, take
+from arena_kernels.learning.losses import ActionError
+from arena_plugins.trainers.neural.devices import Floats, Network
+from arena_plugins.trainers.neural.inputs import Batch, Inputs, Rows, take, whole
 from arena_plugins.trainers.neural.learner import Learner
-from arena_plugins.trainers.neural.networks import Network, action_values, best_actions
 from arena_plugins.trainers.neural.reservoir import Reservoir
-from arena_plugins.trainers.neural.transitions import Transitions
 from arena_plugins.trainers.nfsp.config import NfspConfig
 
 NEXT = "next_"  # the prefix of the following observation's arrays
 
 
-def _best_value(outputs: Tensor, legal: Tensor) -> Tensor:
-    return action_values(outputs, legal).masked_fill(~legal, -np.inf).amax(dim=1)
+def _best_value(outputs: Floats, legal: NDArray[np.bool_]) -> Floats:
+    """The last output is the state's value, and the others are each action's difference."""
+    return np.asarray(np.where(legal, outputs[:, :-1], -np.inf).max(axis=1) + outputs[:, -1])
 
 
 class ReplayBuffer(Reservoir):
@@ -25,13 +26,8 @@ class ReplayBuffer(Reservoir):
 
     def add(self, rows: Rows, rng: np.random.Generator) -> None:
         count = len(next(iter(rows.values())))
-        done = max(count - self.capacity, 0)
-        while done < count:
-            start = (self.seen + done) % self.capacity
-            size = min(count - done, self.capacity - start)
-            part = {name: array[done : done + size] for name, array in rows.items()}
-            self._write(slice(start, start + size), part)
-            done += size
+        latest = np.arange(max(count - self.capacity, 0), count)
+        self._write((self.seen + latest) % self.capacity, rows, latest)
         self.seen += count
 
 
@@ -45,28 +41,25 @@ class Dqn(Learner):
         self.config, self.scale = config, scale
         self.replay = ReplayBuffer(config.replay_capacity)
 
-    def behaviour(self) -> Answers:
-        """Greedy. The mixer adds the exploration."""
-        return self.inputs.frozen(self.network, best_actions, self.seat)
-
-    def update(self, steps: Transitions, rate: float, rng: np.random.Generator) -> float:
-        if len(steps):
-            seen = {NEXT + name: steps.rows[name] for name in self.inputs.names}
-            self.replay.add(steps.rows | take(seen, steps.rows["next"]), rng)
+    def update(self, steps: Rows, rate: float, rng: np.random.Generator) -> float:
+        names = self.inputs.names
+        if count := len(steps["action"]):
+            seen = {NEXT + name: steps[name] for name in names}
+            self.replay.add(steps | take(seen, steps["next"] % count), rng)
         # The target network is the network as it was before this update.
         best_later = self.inputs.frozen(copy.deepcopy(self.network), _best_value, self.seat)
 
-        def loss(batch: Rows) -> Tensor:
-            later = best_later({name: batch[NEXT + name] for name in self.inputs.names})
-            target = batch["reward"] / self.scale + later * (batch["next"] >= 0)
-            return self.action_error(batch | {"target": target})
+        def with_targets(batch: Batch) -> Batch:
+            rows = take(*batch)
+            later = best_later({name: rows[NEXT + name] for name in names}) * (rows["next"] >= 0)
+            return whole(rows | {"target": rows["reward"] / self.scale + later})
 
         batches = self.replay.batches(self.config.dqn_batch_size, self.config.dqn_steps, rng)
-        return self.fit(batches, loss, rate)
+        return self.fit(map(with_targets, batches), ActionError, rate)
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"replay": self.replay.state()}
 
     def restore(self, state: dict[str, Any]) -> None:
+        self.replay.restore(state.pop("replay"))
         super().restore(state)
-        self.replay.restore(state["replay"])

@@ -4,8 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 import arena
+from arena_kernels.learning.heads import best_actions, probabilities
+from arena_kernels.learning.rows import add_rows
 from arena_plugins.trainers.neural.inputs import Answers, Inputs, take
 from arena_plugins.trainers.nfsp.config import NfspConfig
+
+POLICIES = ("average", "response")
 
 
 class Mixer:
@@ -13,7 +17,7 @@ class Mixer:
 
     It keeps the best response's steps only, unless the learner is off-policy. PPO therefore never
     sees an action that the average policy took. With probability `epsilon`, a step of the best
-    response is uniform.
+    response is uniform. `response` and `average` give their networks' outputs.
     """
 
     def __init__(
@@ -25,12 +29,12 @@ class Mixer:
         config: NfspConfig,
         rng: np.random.Generator,
     ) -> None:
-        self._policies = {"response": response, "average": average}
+        self._policies = average, response
         self._inputs, self._epsilon, self._config, self._rng = inputs, epsilon, config, rng
         self._responds_in_game = rng.random(config.episodes) < config.eta
         self._explored = np.zeros(config.episodes, np.bool_)
-        self._steps = dict.fromkeys(self._policies, 0)
-        self._totals = dict.fromkeys(self._policies, np.zeros(1))  # of each action's probability
+        self._steps = [0, 0]
+        self._totals = np.zeros((2, inputs.game.num_actions))  # of each action's probability
         self._entropy = 0.0  # summed over the best response's steps
         self._pushes = 0
 
@@ -40,32 +44,36 @@ class Mixer:
             responding = self._responds_in_game[games]
         else:
             responding = self._rng.random(len(games)) < self._config.eta
-        places = {"response": np.flatnonzero(responding), "average": np.flatnonzero(~responding)}
-        chances = np.empty(legal.shape, np.float32)
-        for name, own in places.items():
+        places = (~responding).nonzero()[0], (responses := responding.nonzero()[0])
+        outputs = np.empty((len(legal), legal.shape[1] + 1), np.float32)
+        for policy, own in enumerate(places):
             if len(own):
-                chances[own] = answers = self._policies[name](take(rows, own))
-                self._steps[name] += len(own)
-                self._totals[name] = self._totals[name] + np.einsum("ba->a", answers)
-                if name == "response":
-                    self._entropy -= float((answers * np.log(answers.clip(1e-30))).sum())
+                outputs[own] = self._policies[policy](take(rows, own))
+                self._steps[policy] += len(own)
+        chances = probabilities(outputs, legal)
+        if self._config.best_response == "dqn":
+            chances[responses] = best = best_actions(outputs[responses], legal[responses])
+            self._entropy -= float(np.log(best.max(axis=1)).sum())
+        else:
+            self._entropy -= float(np.vecdot(chances, outputs[:, :-1])[responses].sum())
+            turn.record(logs=outputs)
+            turn.keep(responses)
+        add_rows(self._totals, responding.astype(np.intp), chances, np.ones(len(games)))
         if self._epsilon:
-            explore = places["response"][self._rng.random(len(places["response"])) < self._epsilon]
+            explore = responses[self._rng.random(len(responses)) < self._epsilon]
             chances[explore] = legal[explore] / legal[explore].sum(axis=1, keepdims=True)
             self._explored[games[explore]] = not self._config.push_exploration
         turn.record(pushed=(pushed := responding & ~self._explored[games]))
         self._pushes += int(np.count_nonzero(pushed))
-        if self._config.best_response != "dqn":
-            turn.keep(places["response"])
         return chances
 
-    def statistics(self, actions: int) -> dict[str, float]:
+    def statistics(self) -> dict[str, float]:
         figures = {
-            "steps": sum(self._steps.values()),
+            "steps": sum(self._steps),
             "pushes": self._pushes,
-            "entropy": self._entropy / (self._steps["response"] or np.nan),
+            "entropy": self._entropy / (self._steps[1] or np.nan),
         }
-        for name, totals in self._totals.items():
-            shares = np.broadcast_to(totals / (self._steps[name] or np.nan), actions)
-            figures |= {f"{name}_action_{k}": share for k, share in enumerate(shares.tolist())}
+        for policy in (1, 0):
+            shares = (self._totals[policy] / (self._steps[policy] or np.nan)).tolist()
+            figures |= {f"{POLICIES[policy]}_action_{k}": share for k, share in enumerate(shares)}
         return figures

@@ -6,15 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 import arena
 from arena_plugins.trainers.neural.averaging import AveragingTrainer
-from arena_plugins.trainers.neural.inputs import TreeInputs, take
-from arena_plugins.trainers.neural.networks import Network, probabilities
+from arena_plugins.trainers.neural.inputs import Rows, TreeInputs, raw, take
 from arena_plugins.trainers.neural.ppo import Ppo
 from arena_plugins.trainers.neural.trainer import Part, decay_after
-from arena_plugins.trainers.neural.transitions import Transitions
 from arena_plugins.trainers.nfsp import tuning
 from arena_plugins.trainers.nfsp.config import NfspConfig
 from arena_plugins.trainers.nfsp.dqn import Dqn
@@ -60,10 +57,12 @@ class Nfsp(AveragingTrainer):
         use_tree = isinstance(self.inputs, TreeInputs)
         self._episodes = arena.Episodes(game, config.episodes, seed=self.rng, use_tree=use_tree)
 
-    def network(self, views: int = 1) -> Network:
-        network = super().network(views)
+    def new_network(self, views: int) -> arena.Network:
+        network = super().new_network(views)
         if self.config.initial_probabilities:
-            network.start_at(torch.tensor(self.config.initial_probabilities).log())
+            if self.config.symmetric:
+                raise arena.ArenaError("a symmetric network cannot start with its actions unequal")
+            network.weights["head.bias"][:-1] = np.log(self.config.initial_probabilities)
         return network
 
     @property
@@ -75,18 +74,18 @@ class Nfsp(AveragingTrainer):
         mixers = {seat: self.mixer(seat) for seat in self.seats}
         metrics: dict[str, float] = {}
         for seat, played in self._episodes.play(mixers, iteration - 1).items():
-            steps = Transitions.of(played, self.inputs)
+            steps = self.inputs.transitions(played)
             self.remember(seat, steps)
             figures = {
                 "reservoir_size": len(self.reservoirs[seat]),
                 "response_loss": self.respond(seat, steps),
                 "policy_loss": self.imitate(seat, self.reservoirs[seat]),
-                **mixers[seat].statistics(self.game.num_actions),
+                **mixers[seat].statistics(),
             }
             metrics |= {f"{name}_seat_{seat}": value for name, value in figures.items()}
         return metrics
 
-    def respond(self, seat: int, steps: Transitions) -> float:
+    def respond(self, seat: int, steps: Rows) -> float:
         """PPO explores through its loss, and DQN through the mixer."""
         response, rate = self.responses[seat], self.config.response_learning_rate * self.decay
         if isinstance(response, Dqn):
@@ -94,17 +93,20 @@ class Nfsp(AveragingTrainer):
         return response.update(steps, rate, self.rng, self.exploration)
 
     def mixer(self, seat: int) -> Mixer:
-        response = self.responses[seat].behaviour()
-        average = self.inputs.frozen(self.averages[seat].network, probabilities, seat)
+        response, average = (
+            self.inputs.frozen(learners[seat].network, raw, seat)
+            for learners in (self.responses, self.averages)
+        )
         config = self.config
         epsilon = config.epsilon * self.exploration if config.best_response == "dqn" else 0
         return Mixer(response, average, self.inputs, epsilon, config, self.rng)
 
-    def remember(self, seat: int, steps: Transitions) -> None:
+    def remember(self, seat: int, steps: Rows) -> None:
         """Add the best response's steps to the reservoir, and none of the average policy's."""
-        if len(steps):
-            pairs = {name: steps.rows[name] for name in (*self.inputs.names, "action")}
-            pushed = take(pairs, np.flatnonzero(steps.rows["pushed"]))
+        if len(steps["action"]):
+            pushed = {name: steps[name] for name in (*self.inputs.names, "action")}
+            if not steps["pushed"].all():
+                pushed = take(pushed, np.flatnonzero(steps["pushed"]))
             if self.config.merge_samples or self.config.average_power:
                 weight = (self.iterations + 1.0) ** self.config.average_power
                 pushed["weight"] = np.full(len(pushed["action"]), weight)

@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import arena
+from arena_kernels.learning.heads import best_actions
 from arena_plugins.trainers.neural.config import Count, Positive
 from arena_plugins.trainers.neural.game_profile import profile_of
-from arena_plugins.trainers.neural.networks import best_actions
 from arena_plugins.trainers.neural.policy import NetworkPolicy
 from arena_plugins.trainers.neural.ppo import Ppo, PpoConfig
 from arena_plugins.trainers.neural.trainer import NeuralTrainer, Part, decay_after
-from arena_plugins.trainers.neural.transitions import Transitions
 
 
 class ResponseConfig(PpoConfig):
@@ -73,15 +72,14 @@ class PpoResponse(NeuralTrainer):
             episodes = arena.Episodes(
                 self.game, config.episodes, seed=self.rng, opponent=self.opponent
             )
-            played = episodes.play({seat: learner.act}, 0)[seat]
-            steps = Transitions.of(played, self.inputs)
+            played = episodes.play({seat: learner.actor()}, 0)[seat]
+            steps = self.inputs.transitions(played)
             rate = config.learning_rate * self.decay
             metrics[f"loss_seat_{seat}"] = learner.update(steps, rate, self.rng, exploration)
         return metrics
 
     def policy(self) -> NetworkPolicy:
-        networks = [learner.network for learner in self.learners]
-        return NetworkPolicy(self.game, networks, self.head)
+        return self.policy_of([learner.network for learner in self.learners])
 
     def parts(self) -> Mapping[str, Part]:
         return {f"seat_{seat}": learner for seat, learner in enumerate(self.learners)}

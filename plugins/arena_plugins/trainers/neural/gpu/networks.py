@@ -1,23 +1,15 @@
-"""The networks. Each maps features [B, F] to a number for every action and one more, [B, A + 1]."""
+"""`arena.Network`'s two designs as torch modules, with the same names for their weights."""
 
-import math
 from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 import arena
 
 
-class Network(nn.Module):
-    def start_at(self, outputs: Tensor) -> None:
-        """Give the same `outputs` [A] for every input, until trained."""
-        raise NotImplementedError
-
-
-class Perceptron(Network):
+class Perceptron(nn.Module):
     def __init__(
         self,
         features: int,
@@ -33,22 +25,16 @@ class Perceptron(Network):
         self.norm = nn.LayerNorm(hidden[-1]) if layer_norm else None
         self.head = nn.Linear(hidden[-1], actions + 1)
 
-    def last_hidden(self, features: Tensor) -> Tensor:
+    def forward(self, features: Tensor) -> Tensor:
         if self.scales is not None:
             features = features / self.scales
         for layer in self.layers:
             features = layer(features).relu_()
-        return self.norm(features) if self.norm else features
-
-    def forward(self, features: Tensor) -> Tensor:
-        outputs: Tensor = self.head(self.last_hidden(features))
+        outputs: Tensor = self.head(self.norm(features) if self.norm else features)
         return outputs
 
-    def start_at(self, outputs: Tensor) -> None:
-        self.head.bias.data[:-1] = outputs
 
-
-class SymmetricNetwork(Network):
+class SymmetricNetwork(nn.Module):
     """For games whose groups, such as the colours of Lost Cities, are interchangeable.
 
     Every group goes through the same layers, which also see the mean over the groups. Whatever is
@@ -85,52 +71,17 @@ class SymmetricNetwork(Network):
         outputs = torch.cat([self.head(groups).flatten(1), self.shared_head(context)], dim=1)
         return outputs.index_select(1, self.order)
 
-    def start_at(self, outputs: Tensor) -> None:
-        raise arena.ArenaError("a symmetric network cannot start with its actions unequal")
 
-
-def make_network(
-    game: arena.Game,
-    hidden: Sequence[int],
-    symmetric: bool,
-    seed: int,
-    views: int = 1,
-    scales: ArrayLike | None = None,
-    layer_norm: bool = False,
-) -> Network:
-    """A network whose outputs start at zero. The caller's random state is left alone."""
+def module_like(network: arena.Network, game: arena.Game) -> nn.Module:
+    """A module with the network's design and weights. The caller's random state is left alone."""
+    weights, features = network.state(), network.kernel.num_features
+    hidden = [len(each) for name, each in weights.items() if name.startswith("layers")][::2]
     with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        network: Network
-        if symmetric and game.symmetry:
-            network = SymmetricNetwork(game, hidden, views, *game.symmetry)
+        module: nn.Module
+        if "shared_head.bias" in weights:
+            module = SymmetricNetwork(game, hidden, features // game.num_features, *game.symmetry)
         else:
-            each = None if scales is None else torch.tensor(scales).float().repeat(views)
-            features = views * game.num_features
-            network = Perceptron(features, hidden, game.num_actions, each, layer_norm)
-    for name, parameter in network.named_parameters():
-        if "head" in name:
-            nn.init.zeros_(parameter)
-    return network
-
-
-def log_probabilities(outputs: Tensor, legal: Tensor) -> Tensor:
-    """[B, A + 1], [B, A] -> [B, A]. Illegal actions are masked before the softmax, and get 0."""
-    logits = outputs[:, :-1].masked_fill(~legal, -math.inf)
-    return logits.log_softmax(dim=1).masked_fill(~legal, 0)
-
-
-def probabilities(outputs: Tensor, legal: Tensor) -> Tensor:
-    return outputs[:, :-1].masked_fill(~legal, -math.inf).softmax(dim=1)
-
-
-def best_actions(outputs: Tensor, legal: Tensor) -> Tensor:
-    """Equal shares for the legal actions with the highest output."""
-    values = outputs[:, :-1].masked_fill(~legal, -math.inf)
-    best = values == values.amax(dim=1, keepdim=True)
-    return best / best.sum(dim=1, keepdim=True)
-
-
-def action_values(outputs: Tensor, legal: Tensor) -> Tensor:
-    """The last output is the state's value, and the others are each action's difference."""
-    return outputs[:, :-1] + outputs[:, -1:]
+            scales = torch.ones(features) if "scales" in weights else None
+            module = Perceptron(features, hidden, game.num_actions, scales, "norm.bias" in weights)
+    arena.load_weights(module, weights)
+    return module

@@ -1,0 +1,3 @@
+from contextlib import AbstractContextManager
+
+def using_threads(count: int) -> AbstractContextManager[None]: ...

@@ -1,0 +1,327 @@
+"""The compiled networks, losses and optimisers, with torch's autograd as the oracle."""
+
+import copy
+import os
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+import arena
+from arena_kernels.learning import heads, losses
+from arena_kernels.learning.rows import RowLog, copy_rows
+from arena_kernels.learning.threads import using_threads
+from arena_kernels.learning.traces import link, sums_before, traces
+from arena_plugins.trainers.neural.gpu.twins import TorchNetwork, TorchOptimizer
+
+GAME = SimpleNamespace(
+    num_features=71, num_actions=11, num_players=2, symmetry=(20, [[9, 0], [1, 2], [5, 4]])
+)
+DESIGNS = {
+    "plain": {"hidden": [64, 64]},
+    "odd widths": {"hidden": [7, 100, 33]},
+    "wide": {"hidden": [300, 272]},
+    "normalised": {"hidden": [20, 21], "layer_norm": True, "scales": np.arange(1, 72)},
+    "symmetric": {"hidden": [24, 40, 17], "symmetric": True},
+    "symmetric, two views": {"hidden": [48], "symmetric": True, "views": 2},
+}
+
+
+def random_network(design):
+    network, rng = arena.Network(GAME, **DESIGNS[design]), np.random.default_rng(1)
+    for name, array in network.weights.items():
+        array += rng.normal(0, 0.3 if "head" in name or "norm" in name else 0.05, array.shape)
+    return network
+
+
+def random_features(network, rows, density, seed=0):
+    rng, shape = np.random.default_rng(seed), (rows, network.kernel.num_features)
+    return (rng.normal(size=shape) * (rng.random(shape) < density)).astype(np.float32)
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize(("rows", "density", "threads"), [(1, 0.1, 1), (203, 0.1, 1), (99, 1, 3)])
+def test_both_passes_agree_with_torch(design, rows, density, threads):
+    network = random_network(design)
+    features, module = (
+        random_features(network, 50, density),
+        TorchNetwork(network, GAME, "cpu").module,
+    )
+    rng = np.random.default_rng(2)
+    chosen, slopes = rng.integers(50, size=rows), rng.normal(size=(rows, 12)).astype(np.float32)
+    expected = module.double()(torch.tensor(features[chosen]).double())
+    (expected * torch.tensor(slopes)).sum().backward()
+    optimizer = arena.Optimizer(network, "adam", momentum=0)
+    with using_threads(threads):
+        np.testing.assert_allclose(
+            optimizer.forward(features, chosen), expected.detach(), atol=2e-5
+        )
+        optimizer.descend(slopes, 0)
+    for number, parameter in enumerate(module.parameters()):
+        found = optimizer.state()[f"adam/means/{number}"]
+        np.testing.assert_allclose(found, parameter.grad, atol=1e-5 * parameter.grad.abs().max())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lanes", ["4", "8"])
+def test_they_do_with_narrower_vectors_too(lanes):
+    tests = [f"{__file__}::{name}" for name in ("test_both_passes_agree_with_torch", ALONE, STEPS)]
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests]
+    done = subprocess.run(command, env=os.environ | {"ARENA_MAX_LANES": lanes}, capture_output=True)
+    assert done.returncode == 0, done.stdout.decode()
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_a_rows_outputs_depend_on_neither_its_batch_nor_the_threads(design):
+    network = random_network(design)
+    sparse, dense = (random_features(network, 150, density) for density in (0.1, 1))
+    alone = np.concatenate([network(row[None]) for row in sparse[:5]])
+    with using_threads(2):
+        among_dense = network(np.concatenate([sparse[:5], dense]))
+    with ThreadPoolExecutor(4) as pool:
+        for outputs in (among_dense, *pool.map(network, [sparse] * 8)):
+            np.testing.assert_array_equal(outputs[:5], alone)
+
+
+@pytest.mark.parametrize("design", ["plain", "normalised", "symmetric"])
+@pytest.mark.parametrize(("kind", "threads"), [("adam", 1), ("soap", 1), ("soap", 3)])
+def test_steps_agree_with_torchs_from_its_stored_state(design, kind, threads):
+    """Eigenvectors are unstable, so the steps compared are those between two changes of basis."""
+    network, rng = random_network(design), np.random.default_rng(3)
+    twin = TorchNetwork(network, GAME, "cpu")
+    ours, theirs = arena.Optimizer(network, kind, 0.8), TorchOptimizer(twin, kind, 0.8)
+    for step in range(1, 32):
+        if step == 17:
+            network.restore(before := twin.state())
+            ours.restore(theirs.state())
+        features, targets = random_features(network, 300, 0.3, step), rng.normal(size=(300, 12))
+        for optimizer in (theirs, ours)[: 1 + (step > 16)]:
+            with using_threads(threads):
+                errors = (optimizer.forward(features) - targets) / 300
+                optimizer.descend(errors.astype(np.float32), 0.001)
+    for name, expected in twin.state().items():
+        gap = np.linalg.norm(network.state()[name] - expected)
+        assert gap <= 0.02 * np.linalg.norm(expected - before[name]), name
+    assert ours.state().keys() == theirs.state().keys()
+    for name, expected in theirs.state().items():
+        assert np.linalg.norm(ours.state()[name] - expected) <= 0.03 * np.linalg.norm(expected), (
+            name
+        )
+
+
+ALONE = test_a_rows_outputs_depend_on_neither_its_batch_nor_the_threads.__name__
+STEPS = test_steps_agree_with_torchs_from_its_stored_state.__name__
+
+
+def test_soaps_bases_are_the_eigenvectors_of_the_gradients_products():
+    network = random_network("odd widths")
+    optimizer, features = arena.Optimizer(network, momentum=0), random_features(network, 99, 0.5)
+    module = TorchNetwork(network, GAME, "cpu").module
+    (module(torch.tensor(features)).square().sum() / 2).backward()
+    optimizer.descend(optimizer.forward(features), 0.01)
+    # After one step, they are the gradient's singular vectors, in which it is diagonal.
+    found = np.sort(abs(optimizer.state()["moments/layers.1.weight/mean"]).ravel())[::-1]
+    singular = np.linalg.svd(module.layers[1].weight.grad.numpy(), compute_uv=False)
+    np.testing.assert_allclose(found[:8], [*singular, 0], atol=1e-3 * singular[0])
+
+
+def error_after_fitting(kind, inputs, steps):
+    network = arena.Network(arena.load_game("kuhn_poker"), [32, 32])
+    targets = np.sin(inputs @ np.sin(np.linspace(-1, 1, 33)).reshape(11, 3))
+    targets, optimizer = (targets - targets.mean(0)) / targets.std(), arena.Optimizer(network, kind)
+    for _ in range(steps):
+        errors = optimizer.forward(inputs) - targets
+        optimizer.descend(2 * errors / errors.size, 0.01)
+    return np.square(errors).mean()
+
+
+def test_soap_is_far_ahead_of_adam_where_inputs_are_correlated():
+    """One fit's last loss varies with the processor's rounding, so several are taken."""
+    ratios = []
+    for seed in range(4):
+        inputs = np.random.default_rng(seed).normal(1, 0.1, (64, 11))
+        soap, adam = (error_after_fitting(kind, inputs, 200) for kind in ("soap", "adam"))
+        ratios.append(soap / adam)
+    assert np.exp(np.mean(np.log(ratios))) < 1 / 3
+
+
+def test_soap_stays_at_the_fit_with_gradients_of_low_rank():
+    assert error_after_fitting("soap", np.eye(11)[:2], 600) < 0.01
+
+
+def test_a_symmetric_network_treats_the_colours_alike():
+    game, rng = arena.load_game("lost_cities"), np.random.default_rng(0)
+    network, (block, actions) = arena.Network(game, [8, 8], symmetric=True), game.symmetry
+    for array in network.weights.values():
+        array[:] = rng.normal(size=array.shape)
+    features = rng.random(game.num_features)
+    before, after = network(
+        [features, np.r_[np.roll(features[: 5 * block], block), features[5 * block :]]]
+    )
+    np.testing.assert_allclose(after[actions], np.roll(before[actions], 1, 0), rtol=1e-3, atol=1e-2)
+    assert not np.allclose(after[actions], before[actions], rtol=1e-3, atol=1e-2)
+
+
+def test_a_copy_has_the_weights_and_shares_none():
+    network = random_network("normalised")
+    features = random_features(network, 3, 0.5)
+    twins, expected = (
+        [copy.deepcopy(network), pickle.loads(pickle.dumps(network))],
+        network(features),
+    )
+    network.weights["head.bias"] += 1
+    for twin in twins:
+        np.testing.assert_array_equal(twin(features), expected)
+
+
+def test_what_does_not_fit_is_refused_and_changes_nothing():
+    network = random_network("plain")
+    optimizer, features, before = arena.Optimizer(network), np.ones((4, 71)), network.state()
+    with pytest.raises(ValueError, match="71 features, not 70"):
+        network(features[:, 1:])
+    with pytest.raises(IndexError, match="no row 4"):
+        optimizer.forward(features, [0, 4])
+    with pytest.raises(ValueError, match="last forward pass"):
+        optimizer.descend(np.ones((4, 12)), 0.1)
+    with pytest.raises(arena.ArenaError, match="diverged"):
+        optimizer.descend(optimizer.forward(features) * np.nan, 0.1)
+    with pytest.raises(arena.ArenaError, match="do not fit"):
+        network.restore(random_network("wide").state())
+    assert all((array == before[name]).all() for name, array in network.state().items())
+
+
+def ppo_loss(outputs, logs, s):
+    taken = s["action"][:, None]
+    ratio = (logs.gather(1, taken) - s["logs"].gather(1, taken))[:, 0].exp()
+    gain = torch.minimum(ratio * s["advantage"], ratio.clamp(0.8, 1.2) * s["advantage"])
+    chances = logs.exp() * s["legal"]
+    magnet, proximal = ((chances * (logs - s[k][:, :-1])).sum(1) for k in ("magnet", "logs"))
+    value = (outputs[:, -1] - s["target"]).square()
+    return (
+        0.5 * value - gain + 0.3 * magnet + 0.7 * proximal - 0.1 * logs.sum(1) / s["legal"].sum(1)
+    )
+
+
+def make_ppo(samples):
+    return losses.PpoLoss(
+        samples, clip=0.2, value_weight=0.5, entropy=0.3, barrier=0.1, proximal=0.7
+    )
+
+
+def taken(values, s):
+    return values.gather(1, s["action"][:, None])[:, 0]
+
+
+LOSSES = {
+    "squared": (
+        losses.SquaredError,
+        False,
+        lambda out, logs, s: ((out[:, :-1] - s["target"]).square() * s["legal"]).sum(1),
+    ),
+    "action": (
+        losses.ActionError,
+        True,
+        lambda out, logs, s: (taken(out, s) + out[:, -1] - s["target"]).square(),
+    ),
+    "distribution": (losses.CrossEntropy, False, lambda out, logs, s: -(s["target"] * logs).sum(1)),
+    "likelihood": (losses.CrossEntropy, True, lambda out, logs, s: -taken(logs, s)),
+    "ppo": (make_ppo, True, ppo_loss),
+}
+
+
+@pytest.mark.parametrize("name", LOSSES)
+@pytest.mark.parametrize(("actions", "placed"), [(3, False), (77, False), (13, True)])
+def test_a_loss_and_its_gradient_agree_with_torch(name, actions, placed):
+    (make, by_action, oracle), rng = LOSSES[name], np.random.default_rng(0)
+
+    def normal(*shape):
+        return rng.normal(size=shape).astype(np.float32)
+
+    legal, action = rng.random((90, actions)) < 0.4, rng.integers(actions, size=90)
+    legal[np.arange(90), action] = True
+    samples = {"legal": legal, "weight": rng.random(90), "advantage": normal(90)}
+    samples |= {"logs": normal(90, actions + 1), "magnet": normal(90, actions + 1)}
+    heads.probabilities(samples["logs"], legal)
+    samples["target"] = normal(90) if by_action else heads.probabilities(normal(90, actions), legal)
+    samples |= {"action": action} if by_action else {}
+    chosen, places = rng.integers(90, size=200), rng.integers(20, size=200) if placed else None
+    outputs = normal(20 if placed else 200, actions + 1)
+    with using_threads(2):
+        value, gradient = make(samples)(outputs, chosen, places)
+    leaf = torch.tensor(outputs, dtype=torch.double, requires_grad=True)
+    own, rows = (
+        {k: torch.tensor(v[chosen]) for k, v in samples.items()},
+        leaf[places] if placed else leaf,
+    )
+    logs = (
+        rows[:, :-1]
+        .masked_fill(~own["legal"], -np.inf)
+        .log_softmax(1)
+        .masked_fill(~own["legal"], 0)
+    )
+    expected = (oracle(rows, logs, own) * own["weight"]).sum() / own["weight"].sum()
+    expected.backward()
+    assert value == pytest.approx(expected.item(), rel=1e-5)
+    np.testing.assert_allclose(gradient, leaf.grad, atol=1e-6)
+
+
+def test_illegal_actions_are_masked_before_the_softmax():
+    outputs, legal = np.float32([[1000, -1000, -1000, 0]]), np.array([[False, True, True]])
+    assert heads.probabilities(outputs, legal).tolist() == [[0, 0.5, 0.5]]
+    assert outputs[0, 1:] == pytest.approx([np.log(0.5), np.log(0.5), 0], abs=1e-4)
+
+
+def test_regret_matching_falls_back_to_the_best_legal_action():
+    outputs = np.float32([[3, 1, 9, 0], [-2, -1, 9, 0], [0, 0, 0, 0]])
+    found = heads.match_regrets(outputs, np.array([[True, True, False]] * 3))
+    assert found.tolist() == [[0.75, 0.25, 0], [0, 1, 0], [0.5, 0.5, 0]]
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_sampling_inverts_the_cdf_and_marks_rows_that_are_no_distribution(kind):
+    good, legal = [0.25, 0, 0.75, 0], [True, True, True, False]
+    bad = [
+        [0.5, 0, 0, 0.5],
+        [1.5, -0.5, 0, 0],
+        [0.5, 0, 0.4, 0],
+        [np.nan, 1, 0, 0],
+        [1, 0, 0, np.nan],
+    ]
+    draws = np.array([0, 0.2499, 0.25, 1 - 1e-16, *[0.5] * 5])
+    actions, chances = heads.sample_actions(kind([good] * 4 + bad), np.array([legal] * 9), draws)
+    assert actions.tolist() == [0, 0, 2, 2, *[-1] * 5]
+    assert chances[:4].tolist() == [0.25, 0.25, 0.75, 0.75]
+
+
+def test_sums_along_episodes():
+    following, values = link(np.array([0, 1, 0, 0, 1]), 2), np.float32([1, 2, 4, 8, 16])
+    assert following.tolist() == [2, 4, 3, -1, -1]
+    assert traces(values, following, 0.5).tolist() == [1 + 2 + 2, 2 + 8, 4 + 4, 8, 16]
+    assert sums_before(values, following).tolist() == [0, 0, 1, 5, 2]
+
+
+def test_a_log_never_writes_over_rows_that_somebody_still_has():
+    log, kept = RowLog(), []
+    for first in range(4):
+        for part in np.split(np.arange(first, first + 60), [1, 5]):
+            log.append({"number": part, "name": part.astype(object)}, np.arange(len(part)))
+        kept.append({name: array[10:] for name, array in log.take().items()})
+    for first, rows in enumerate(kept):
+        assert rows["number"].tolist() == rows["name"].tolist() == [*range(first + 10, first + 60)]
+
+
+def test_rows_are_copied_as_numpy_does_it():
+    rng = np.random.default_rng(0)
+    source, found, expected = rng.random((500, 40)), *np.zeros((2, 700, 40))
+    places, chosen = rng.permutation(700)[:600], rng.integers(500, size=600)
+    expected[places] = source[chosen]
+    with using_threads(3):
+        copy_rows(found, places, source, chosen)
+    np.testing.assert_array_equal(found, expected)
+    with pytest.raises(IndexError, match="no row 700"):
+        copy_rows(found, np.array([700]), source[:1], None)
