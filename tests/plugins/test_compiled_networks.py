@@ -301,7 +301,7 @@ def test_sampling_inverts_the_cdf_and_marks_rows_that_are_no_distribution(kind):
 def test_sums_along_episodes():
     following, values = link(np.array([0, 1, 0, 0, 1]), 2), np.float32([1, 2, 4, 8, 16])
     assert following.tolist() == [2, 4, 3, -1, -1]
-    assert traces(values, following, 0.5).tolist() == [1 + 2 + 2, 2 + 8, 4 + 4, 8, 16]
+    assert traces(values, following, np.float32([9, 9, 0.5, 0.5, 0.5])).tolist() == [1 + 2 + 2, 2 + 8, 4 + 4, 8, 16]
     assert sums_before(values, following).tolist() == [0, 0, 1, 5, 2]
 
 

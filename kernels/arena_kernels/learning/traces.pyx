@@ -16,15 +16,19 @@ def link(const Py_ssize_t[::1] players not None, Py_ssize_t count):
 
 
 def traces(
-    const float[::1] errors not None, const Py_ssize_t[::1] following not None, float decay
+    const float[::1] errors not None, const Py_ssize_t[::1] following not None,
+    const float[::1] decays not None,
 ):
-    """Each step's error plus `decay` times the result for its following step."""
-    cdef Py_ssize_t k
+    """Each step's error, plus its following step's result times that step's decay."""
+    cdef Py_ssize_t k, later
     check_links(following, errors.shape[0])
+    if decays.shape[0] != errors.shape[0]:
+        raise ValueError("expected a decay for each step")
     result = np.empty(errors.shape[0], np.float32)
     cdef float[::1] sums = result
     for k in reversed(range(errors.shape[0])):
-        sums[k] = errors[k] + (decay * sums[following[k]] if following[k] >= 0 else 0)
+        later = following[k]
+        sums[k] = errors[k] + (decays[later] * sums[later] if later >= 0 else 0)
     return result
 
 

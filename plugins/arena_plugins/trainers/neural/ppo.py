@@ -95,9 +95,9 @@ class Ppo(Learner):
         # A final 0 is the value after a game's last step, where `next` is −1.
         values = np.append(steps["logs"][:, -1], np.float32(0))
         errors: NDArray[Any] = steps["reward"] / self.scale + values[following] - values[:-1]
-        advantages = corrections = traces(errors, following, config.gae_lambda)
+        advantages = corrections = traces(errors, following, np.full_like(errors, config.gae_lambda))
         if config.value_lambda is not None:
-            corrections = traces(errors, following, config.value_lambda)
+            corrections = traces(errors, following, np.full_like(errors, config.value_lambda))
         found: Rows = {"advantage": advantages, "target": corrections + values[:-1]}
         if config.reach_power:
             log_reach = sums_before(
