@@ -14,7 +14,7 @@ CHECKED ?= tests/kernels tests/test_stored.py tests/figures/test_reference_value
 
 PYTEST := $(BIN)/pytest -rsfE --numprocesses auto --maxprocesses 4 --ignore tests/test_packaging.py \
 	--ignore tests/kaggle --ignore tests/textarena
-BUILD := pyproject.toml setup.py constraints.txt $(KERNELS)
+BUILD := pyproject.toml setup.py constraints.txt $(KERNELS) kernels/arena_kernels/headers/arena_game.h
 
 .PHONY: demo test test-slow test-install test-extras test-lowest lint docs sanitize bench setup
 

@@ -25,6 +25,7 @@ DIRECTIVES = {
 
 # Cython's support for memory views is compiled once, into this module, and not into each kernel.
 SHARED = "arena_kernels._cython"
+HEADERS = "kernels/arena_kernels/headers"
 
 
 def extensions() -> list[Extension]:
@@ -44,6 +45,7 @@ def extensions() -> list[Extension]:
         nthreads=os.cpu_count(),
     )
     for module in modules:
+        module.include_dirs.append(HEADERS)
         module.extra_compile_args, module.extra_link_args = FLAGS + CHECKS, CHECKS
     return modules
 

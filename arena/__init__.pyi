@@ -26,6 +26,7 @@ from .core.warm_up import warm_up as warm_up
 from .evaluation.exact import best_response as best_response, expected_returns as expected_returns
 from .evaluation.measure import exploitability as exploitability
 from .exact.tree import Tree as Tree
+from .games.compiled_game import CompiledGame as CompiledGame, CompiledState as CompiledState
 from .games.drawing import draw_board as draw_board, draw_cards as draw_cards
 from .games.game import Game as Game
 from .games.luck import Played as Played
@@ -41,6 +42,7 @@ from .studies.results import Study as Study
 from .studies.run import study as study
 from .suites.results import load_results as load_results
 from .support.errors import ArenaError as ArenaError, NoTreeError as NoTreeError
+from .support.headers import get_include as get_include
 from .support.hooks import hookimpl as hookimpl
 from .tournament.round_robin import round_robin as round_robin
 from .training.entrants import load_agent as load_agent, load_trainer as load_trainer

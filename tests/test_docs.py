@@ -25,7 +25,8 @@ def commands(page):
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
 def test_a_pages_examples_run(page, capsys):
-    exec(compile("\n".join(examples(page)), page, "exec"), {"__name__": "__main__"})
+    names = {"__name__": "__main__", "__file__": "example.py"}
+    exec(compile("\n".join(examples(page)), page, "exec"), names)
     assert bool(capsys.readouterr().out) == ("print(" in "".join(examples(page)))
 
 

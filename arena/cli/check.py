@@ -1,5 +1,6 @@
 """`arena check`."""
 
+import faulthandler
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -41,6 +42,7 @@ def check(
     Lineup.under(limits)
     failed = False
     if game is None:
+        faulthandler.enable(2)  # a compiled game may crash as it loads, before it is set apart
         for spec in specs:
             try:
                 failed |= _show(spec, *_findings(partial(check_game, spec)))

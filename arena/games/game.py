@@ -128,6 +128,11 @@ class Game(ABC):
         return call_text(self.name, changed if own is None else own)
 
     @property
+    def _binaries(self) -> list[Path]:
+        """The files of its compiled rules, which are part of its version."""
+        return []
+
+    @property
     def _canonical_arguments(self) -> Mapping[str, Any] | None:
         """The arguments of its spec, if it takes several spellings of one setting."""
         return None

@@ -79,7 +79,7 @@ def _listed_files(owner: str, record: str | None) -> set[Path]:
 def hash_installed(module: str, owner: str = "") -> str:
     """`LIVE` if the code in memory may not be the code on disk."""
     files = installed_files(module, owner)
-    stamps = (stamp_of(path) for path in files if path.suffix == ".py")
+    stamps = (stamp_of(path) for path in files if path.suffix in (".py", ".so", ".pyd"))
     edited = any(stamp and stamp.modified > IMPORTED_AT * 1e9 for stamp in stamps)
     stale = edited and module.partition(".")[0] in sys.modules
     return LIVE if stale or not files else hash_files(files)

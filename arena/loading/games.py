@@ -14,6 +14,7 @@ from arena.games.game import Game, Origin
 from arena.games.teams import declare_teams, lists_seats
 from arena.games.tree_game import TreeGame
 from arena.loading.distributions import hash_installed
+from arena.loading.fingerprints import combined, hash_files
 from arena.loading.specs import Spec, fit_arguments, parse_spec
 from arena.loading.surroundings import Surroundings, argument_files
 from arena.loading.used_files import Files, UsedFiles
@@ -101,6 +102,8 @@ def _made(spec: Spec, folder: Path, text: object) -> tuple[Game, Origin]:
     except FOREIGN_FAILURES as error:
         raise ArenaError(f"the game {text} failed to load: {one_line(error)}") from error
     files = _files_of(rest.strip() if library else spec.target, spec.arguments, folder)
+    if files and (origin.fingerprint or origin.path):  # a built-in game has neither
+        files.include(game._binaries)
     return game, origin._replace(files=files)
 
 
@@ -167,6 +170,8 @@ def _load(spec: Spec, folder: Path) -> tuple[Game, Origin]:
         game = _checked(factory(**arguments))
     except ArenaError as error:
         raise ArenaError(f"{name}: {error}") from error
+    if code and game._binaries:
+        code = combined(code, hash_files(game._binaries))
     defaults = {key: each.default for key, each in inspect.signature(factory).parameters.items()}
     changed = {
         key: value

@@ -9,16 +9,21 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from arena.core.states import TERMINAL
+from arena.games.compiled_contract import Contract
+from arena.games.compiled_game import CompiledGame
 from arena.games.game import Game
 from arena.games.rollouts import OpenRollout, random_move, rollout_of
 from arena.games.teams import describe_teams
 from arena.games.tree_game import TreeGame
 from arena.loading.games import load_game
 from arena.support.seeds import fixed_streams
+from arena.testing.apart import check_apart
+from arena.testing.determinize import check_determinize
 from arena.testing.findings import Findings, Problem
 from arena_kernels.errors import InconsistentKeysError, NoTreeError, whole_number
 
 MAX_MOVES = 5_000  # in all; the game that passes this is finished
+MOVES_A_GAME = 25  # of a compiled game, checked in full, for each game that is asked for
 
 
 class _Turn(NamedTuple):
@@ -41,7 +46,24 @@ def check_game(game: Game | str, *, games: int = 200) -> dict[str, str]:
     Returns what each check saw, or raises `CheckError` with all that is wrong.
     """
     game, games = load_game(game), whole_number("games", games, 1, 10**6)
+    if isinstance(game, CompiledGame):
+        return check_apart(game, games, _check_compiled)
+    return _check(game, games, Findings())
+
+
+def _check_compiled(game: CompiledGame, games: int, trace: Any) -> dict[str, str]:
+    """The rules are not played unguarded until they have kept their contract."""
     findings = Findings()
+    contract = Contract(game._struct, game.max_length, trace, _comparable)
+    with findings.checking("contract") as saw:
+        saw(f"{contract.check(MOVES_A_GAME * games):,} moves kept all that arena_game.h asks for")
+    if game._struct.hides and not findings.problems:
+        with findings.checking("determinize") as saw:
+            saw(check_determinize(contract, games) if game.samples_states else "none, so no search")
+    return findings.verdict() if findings.problems else _check(game, games, findings)
+
+
+def _check(game: Game, games: int, findings: Findings) -> dict[str, str]:
     with findings.checking("rules") as saw:
         played = list(_random_games(game, games))
         saw(f"{len(played):,} random games ended, with well-formed moves, features and returns")

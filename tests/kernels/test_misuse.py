@@ -13,10 +13,12 @@ import pytest
 
 import arena
 import arena_kernels
+from arena_kernels.compiled.checked_state import Caller
+from arena_kernels.compiled.observations import source_from_bytes
+from arena_kernels.compiled.pool import SingleState
 from arena_kernels.exact.sequence_form import SequenceForm
 from arena_kernels.factored.infosets import InfosetSources
 from arena_kernels.factored.treeplex import Treeplex
-from arena_kernels.games.compiled_states import SingleState, source_from_bytes
 from arena_kernels.lost_cities.values import Evaluator
 from arena_kernels.sampling.node_states import NodeStates
 from arena_kernels.sampling.rollouts import Rollouts, SingleRollout, play_tree
@@ -42,11 +44,11 @@ def test_an_observation_with_any_byte_changed_is_refused(spec):
     game = arena.load_game(spec)
     seen = first_turn(game)
     data = seen._source.portable()
-    assert source_from_bytes(game.rules, 0, data).key() == seen.key
+    assert source_from_bytes(game._struct, 0, data).key() == seen.key
     for place in range(len(data)):
         damaged = data[:place] + bytes([data[place] ^ 0x80]) + data[place + 1 :]
         with pytest.raises(ValueError, match="no observation"):
-            source_from_bytes(game.rules, 0, damaged)
+            source_from_bytes(game._struct, 0, damaged)
 
 
 def test_a_trees_arrays_cannot_be_changed_under_the_kernels():
@@ -97,9 +99,9 @@ def sound_calls(game):
     calls.append((SingleRollout, pool, streams, None, None, ()))
     if hasattr(game, "rules"):
         seen = first_turn(game)
-        calls.append((SingleState, game.rules, arena.Observation, seen, 0))
-        calls.append((source_from_bytes, game.rules, 0, seen._source.portable()))
-        calls.append((type(seen._source),))
+        calls.append((SingleState, game._struct, arena.Observation, seen, 0))
+        calls.append((source_from_bytes, game._struct, 0, seen._source.portable()))
+        calls += [(type(seen._source),), (Caller, game._struct), (Caller(game._struct).start,)]
     if hasattr(game, "rules") and (parts := game.factorisation()):
         plex = Treeplex(parts)
         calls += [(Treeplex, parts), (InfosetSources, plex, arena.Observation, np.arange(2))]

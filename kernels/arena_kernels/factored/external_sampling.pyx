@@ -7,8 +7,7 @@ from libc.string cimport memcpy, memset
 from arena_kernels.draws cimport derive, next_uniform, pick
 from arena_kernels.factored.factorisation cimport Factorisation
 from arena_kernels.factored.treeplex cimport Treeplex, regret_match
-from arena_kernels.games.compiled_states cimport MAX_WORDS
-from arena_kernels.games.rules cimport CHANCE, TERMINAL, Rules
+from arena_kernels.games.rules cimport CHANCE, MAX_WORDS, TERMINAL, Rules
 
 cdef enum:
     MAX_MOVES = 64  # in one state

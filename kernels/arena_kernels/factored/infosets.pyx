@@ -5,10 +5,11 @@ cimport cython
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
+from arena_kernels.compiled.game_struct cimport GameStruct
+from arena_kernels.compiled.observations cimport observation_of, state_seen
 from arena_kernels.factored.factorisation cimport MAX_HISTORY, Factorisation
 from arena_kernels.factored.treeplex cimport Treeplex
-from arena_kernels.games.compiled_states cimport MAX_WORDS, observation_of, state_seen
-from arena_kernels.games.rules cimport Rules
+from arena_kernels.games.rules cimport MAX_WORDS, Rules
 from arena_kernels.games.states cimport SourceBatch
 
 
@@ -23,6 +24,7 @@ cdef class InfosetSources(SourceBatch):
     """Nothing is worked out until it is asked for."""
 
     cdef Factorisation game
+    cdef GameStruct filled
     cdef object observation_type
     cdef const Py_ssize_t[::1] infosets
 
@@ -31,7 +33,7 @@ cdef class InfosetSources(SourceBatch):
         if len(numbers) and not 0 <= numbers.min() <= numbers.max() < plex.num_infosets:
             raise ValueError("there is no such information set")
         self.game, self.infosets = with_rules(plex), numbers
-        self.observation_type = observation_type
+        self.filled, self.observation_type = GameStruct(self.game.rules), observation_type
 
     def __len__(self):
         return self.infosets.shape[0]
@@ -42,7 +44,7 @@ cdef class InfosetSources(SourceBatch):
         memset(state, 0, sizeof(state))
         self.game.state_of(self.infosets[<Py_ssize_t>range(len(self))[index]], state)
         count = self.game.signals_of(state, signals)
-        return observation_of(self.game.rules, self.observation_type, state, signals, count)
+        return observation_of(self.filled, self.observation_type, state, signals, count)
 
     def features(self):
         cdef Rules rules = self.game.rules

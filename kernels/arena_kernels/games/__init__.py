@@ -1,1 +1,1 @@
-"""The compiled rules, and the pools of states that every loop works on."""
+"""The small built-in games' rules, and the pool of states that every loop works on."""

@@ -44,8 +44,8 @@ cdef class LeducRules(Rules):
     cdef void start(self, void* state) noexcept nogil:
         cdef Hand* hand = <Hand*>state
         cdef int seat
+        memset(hand.cards, -1, MAX_PLAYERS)
         for seat in range(self.num_players):
-            hand.cards[seat] = -1
             hand.paid[seat] = 1
         hand.board = -1
         hand.player = CHANCE

@@ -7,7 +7,7 @@ from libcpp.vector cimport vector
 
 from arena_kernels.bits cimport count_bits
 from arena_kernels.draws cimport derive
-from arena_kernels.games.compiled_states cimport state_seen
+from arena_kernels.compiled.observations cimport state_seen
 from arena_kernels.holdem.hands cimport Cards, card, draw_card, strength
 from arena_kernels.holdem.rules cimport CALL, FOLD, Hand, HoldemRules, board_of, hole_of, pot_of
 

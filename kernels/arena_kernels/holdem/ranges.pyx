@@ -10,8 +10,9 @@ from libc.string cimport memset
 from libcpp.vector cimport vector
 
 from arena_kernels.draws cimport next_below
-from arena_kernels.games.compiled_states cimport MAX_WORDS, observation_of
-from arena_kernels.games.rules cimport CHANCE, MAX_SIGNALS, TERMINAL, Rules
+from arena_kernels.compiled.game_struct cimport GameStruct
+from arena_kernels.compiled.observations cimport observation_of
+from arena_kernels.games.rules cimport CHANCE, MAX_SIGNALS, MAX_WORDS, TERMINAL, Rules
 from arena_kernels.holdem.hands cimport Cards, card, strength
 from arena_kernels.holdem.rules cimport Hand, HoldemRules
 
@@ -73,6 +74,7 @@ def observations_after(
     if seat == CHANCE or seat == TERMINAL:
         raise ValueError("nobody is to act after these moves")
     check_hands(hands, rules.num_outcomes)
+    cdef GameStruct filled = GameStruct(rules)
     found = []
     for row in range(hands.shape[0]):
         start(rules, state)
@@ -82,7 +84,7 @@ def observations_after(
             count += rules.signals(state, move, seat, &signals[count])
             rules.apply(state, move)
         rules.censor(state, seat)
-        found.append(observation_of(rules, observation_type, state, signals.data(), count))
+        found.append(observation_of(filled, observation_type, state, signals.data(), count))
     return found
 
 

@@ -1,1 +1,1 @@
-"""The Lost Cities players: their value network, their search and their self-play."""
+"""Lost Cities: its rules, and its players' value network, search and self-play."""

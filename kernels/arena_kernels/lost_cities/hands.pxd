@@ -2,7 +2,7 @@
 from libc.stdint cimport uint64_t
 
 from arena_kernels.draws cimport next_uniform
-from arena_kernels.games.lost_cities cimport LostCitiesRules, Position, copies, single
+from arena_kernels.lost_cities.rules cimport LostCitiesRules, Position, copies, single
 
 cdef struct Belief:
     int count, hidden  # the unseen cards, and how many of them are in the hand

@@ -6,9 +6,9 @@ moving for both seats, so most of the sampling noise cancels in their difference
 from libc.math cimport sqrt
 from libc.stdint cimport uint64_t
 
-from arena_kernels.games.compiled_states cimport state_seen
+from arena_kernels.compiled.observations cimport state_seen
 from arena_kernels.draws cimport derive, digest
-from arena_kernels.games.lost_cities cimport MAX_COLOURS, OVER, REVEALING, Position
+from arena_kernels.lost_cities.rules cimport MAX_COLOURS, OVER, REVEALING, Position
 from arena_kernels.lost_cities.hands cimport Belief, deal_hidden, set_belief
 from arena_kernels.lost_cities.values cimport (
     MAX_TURNS, NO_ACTION, Evaluator, Habits, Turn, best_of, habits_seen, play, turns_left)

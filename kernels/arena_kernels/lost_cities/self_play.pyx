@@ -7,7 +7,7 @@ from libc.string cimport memset
 from libcpp.vector cimport vector
 
 from arena_kernels.draws cimport derive, next_uniform
-from arena_kernels.games.lost_cities cimport OVER, Cards, LostCitiesRules, Position, copies
+from arena_kernels.lost_cities.rules cimport OVER, Cards, LostCitiesRules, Position, copies
 from arena_kernels.games.rules cimport CHANCE
 from arena_kernels.lost_cities.values cimport (
     MAX_INPUTS, MAX_TURNS, TURN_VARIANCE, Evaluator, Habits, Turn, best_of, encode, habits_seen,

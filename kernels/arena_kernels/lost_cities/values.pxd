@@ -1,5 +1,5 @@
 # A small network's value for each way to play a Lost Cities turn.
-from arena_kernels.games.lost_cities cimport LostCitiesRules, Position
+from arena_kernels.lost_cities.rules cimport LostCitiesRules, Position
 
 cdef enum:
     MAX_TURNS = 112  # ways to play a turn: 16 to place a card, times 7 to draw

@@ -1,7 +1,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from arena_kernels.games.lost_cities import LostCitiesRules
+from arena_kernels.lost_cities.rules import LostCitiesRules
 
 INPUTS: int
 PART_WIDTH: int

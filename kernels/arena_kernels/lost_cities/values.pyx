@@ -12,7 +12,7 @@ import numpy as np
 from libc.math cimport exp, sqrt
 from libc.stdint cimport uint64_t
 
-from arena_kernels.games.lost_cities cimport (
+from arena_kernels.lost_cities.rules cimport (
     DRAWING, MAX_COLOURS, NUMBERS, OVER, Cards, LostCitiesRules, Position, copies, playable, single,
     top_rank)
 from arena_kernels.simd_dispatch cimport simd_void

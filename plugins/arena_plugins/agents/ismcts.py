@@ -26,7 +26,8 @@ class Ismcts(arena.Agent):
                 "cannot be searched"
             )
         if not game.samples_states:
-            raise arena.ArenaError(f"{game.spec} has no sample_state(), which search needs")
+            lacking = "determinize" if isinstance(game, arena.CompiledGame) else "sample_state"
+            raise arena.ArenaError(f"{game.spec} has no {lacking}(), which search needs")
 
     def act(self, obs: arena.Observation) -> int:
         seed = int(self.rng.integers(2**63))

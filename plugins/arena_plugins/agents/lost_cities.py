@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 import arena
 from arena_kernels.errors import whole_number
-from arena_kernels.games.lost_cities import LostCitiesRules
+from arena_kernels.lost_cities.rules import LostCitiesRules
 from arena_kernels.lost_cities.search import choose
 from arena_kernels.lost_cities.values import Evaluator
 from arena_plugins.games.lost_cities import LostCitiesGame

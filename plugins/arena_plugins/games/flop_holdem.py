@@ -10,21 +10,21 @@ from arena_kernels.factored.flop_holdem import FlopFactorisation
 from arena_kernels.games.flop_holdem import RANK_NAMES, FlopHoldemRules
 from arena_kernels.games.rules import Rules
 from arena_plugins.games.betting import ACTIONS, betting_caption, betting_text
-from arena_plugins.games.compiled import CompiledGame
 
-MOST_PAID = 700  # the big blind, and three raises in each round
+MOST_PAID = 700.0  # the big blind, and three raises in each round
 
 
 @dataclass(frozen=True)
-class FlopHoldem(CompiledGame):
+class FlopHoldem(arena.CompiledGame):
     """Heads-up limit hold'em that ends after the flop. (ranks=13, suits=4)"""
 
     name = "flop_holdem"
+    min_return, max_return, constant_sum = -MOST_PAID, MOST_PAID, 0.0
     ranks: int = 13
     suits: int = 4
 
-    def compile(self) -> tuple[Rules, float, float]:
-        return FlopHoldemRules(self.ranks, self.suits), -MOST_PAID, MOST_PAID
+    def compile(self) -> Rules:
+        return FlopHoldemRules(self.ranks, self.suits)
 
     def factorisation(self) -> Factorisation:
         return FlopFactorisation(FlopHoldemRules(self.ranks, self.suits))

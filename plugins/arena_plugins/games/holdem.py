@@ -14,7 +14,6 @@ from arena_kernels.games.rules import Rules
 from arena_kernels.holdem import luck
 from arena_kernels.holdem.rules import CARD_NAMES, HoldemRules, HoldemView
 from arena_plugins.games import holdem_words as words
-from arena_plugins.games.compiled import CompiledGame, CompiledState
 from arena_plugins.games.holdem_histories import moves_of, phh_fields
 from arena_plugins.games.holdem_settings import ALL_IN, Table, checked_settings
 from arena_plugins.games.holdem_table import draw_table
@@ -25,7 +24,7 @@ LIMIT_STAKE = 24  # big blinds: one, and 3 + 4 small raises, and 4 + 4 large one
 MAX_LIMIT_TWIN = 4  # seats; with more, OpenSpiel's limit game crashes
 
 
-class HoldemState(CompiledState):
+class HoldemState(arena.CompiledState):
     game: "Holdem"
 
     def move_name(self, move: int) -> str:
@@ -55,11 +54,13 @@ class HoldemState(CompiledState):
 
 
 @dataclass(frozen=True)
-class Holdem(CompiledGame):
+class Holdem(arena.CompiledGame):
     """Texas hold'em. (betting="no_limit", players=2, blinds=[1, 2], stack=200, bets=None)"""
 
     name = "holdem"
     baselines = ("random", "always_call", "holdem_heuristic")
+    constant_sum = 0.0
+    max_length = 10**7  # the deepest stacks allow very many of the least raises
     state_type = HoldemState
     terminal_styles: ClassVar[Mapping[str, str]] = {r"\b[2-9TJQKA][dh]\b": "red"}
     betting: str = "no_limit"
@@ -97,11 +98,12 @@ class Holdem(CompiledGame):
         """Of the pot, for each bet of the menu."""
         return [math.inf if bet == ALL_IN else float(bet) for bet in self.bets or ()]
 
-    def compile(self) -> tuple[Rules, float, float]:
+    def compile(self) -> Rules:
         blinds, is_limit = self.table.blinds, self.table.is_limit
         most = [min(k, LIMIT_STAKE * max(blinds)) if is_limit else k for k in self.stacks]
         won = max(sum(min(own, other) for other in most) - own for own in most)
-        return HoldemRules(is_limit, list(blinds), self.stacks, self.shares), -sorted(most)[-2], won
+        vars(self).update(min_return=-float(sorted(most)[-2]), max_return=float(won))
+        return HoldemRules(is_limit, list(blinds), self.stacks, self.shares)
 
     def control_variates(self, played: arena.Played) -> NDArray[np.float64]:
         """A street's luck is the change in each seat's equity, times the likely final pot."""
@@ -138,7 +140,7 @@ class Holdem(CompiledGame):
         holes = tuple(drawn.view(seat).hole for seat in range(self.players))
         return moves_of(obs._source.view()._replace(shown=holes), self.table.is_limit)
 
-    def sample_state(self, obs: arena.Observation, rng: np.random.Generator) -> CompiledState:
+    def sample_state(self, obs: arena.Observation, rng: np.random.Generator) -> arena.CompiledState:
         """All the betting is public, so the hand is played again, and every seat has its past."""
         state = self.initial_state()
         for move in self._sample_moves(obs, rng):
@@ -196,7 +198,7 @@ class Holdem(CompiledGame):
         return draw_table(self.table, view)
 
 
-def _spent_after(state: CompiledState, seat: int, action: int) -> int:
+def _spent_after(state: arena.CompiledState, seat: int, action: int) -> int:
     state = state.clone()
     state.apply(action)
     return int(state.view(seat).spent[seat])

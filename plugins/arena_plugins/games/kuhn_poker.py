@@ -7,18 +7,20 @@ from typing import Any
 import arena
 from arena_kernels.games.kuhn import KuhnRules
 from arena_kernels.games.rules import Rules
-from arena_plugins.games.compiled import CompiledGame
 
 
 @dataclass(frozen=True)
-class KuhnPoker(CompiledGame):
+class KuhnPoker(arena.CompiledGame):
     """One card each and one bet: the smallest poker. (players=2)"""
 
     name = "kuhn_poker"
+    constant_sum = 0.0
     players: int = 2
 
-    def compile(self) -> tuple[Rules, float, float]:
-        return KuhnRules(self.players), -2, 2 * (self.players - 1)
+    def compile(self) -> Rules:
+        rules = KuhnRules(self.players)
+        vars(self).update(min_return=-2.0, max_return=2.0 * (self.players - 1))
+        return rules
 
     @property
     def openspiel_twin(self) -> str:

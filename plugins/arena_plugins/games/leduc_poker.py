@@ -8,20 +8,22 @@ import arena
 from arena_kernels.games.leduc import LeducRules
 from arena_kernels.games.rules import Rules
 from arena_plugins.games.betting import ACTIONS, betting_caption, betting_text
-from arena_plugins.games.compiled import CompiledGame
 
-MOST_PAID = 1 + 2 * 2 + 2 * 4  # the ante, and two raises in each round
+MOST_PAID = 1.0 + 2 * 2 + 2 * 4  # the ante, and two raises in each round
 
 
 @dataclass(frozen=True)
-class LeducPoker(CompiledGame):
+class LeducPoker(arena.CompiledGame):
     """Two rounds of betting and a board card. (players=2)"""
 
     name = "leduc_poker"
+    constant_sum = 0.0
     players: int = 2
 
-    def compile(self) -> tuple[Rules, float, float]:
-        return LeducRules(self.players), -MOST_PAID, MOST_PAID * (self.players - 1)
+    def compile(self) -> Rules:
+        rules = LeducRules(self.players)
+        vars(self).update(min_return=-MOST_PAID, max_return=MOST_PAID * (self.players - 1))
+        return rules
 
     @property
     def openspiel_twin(self) -> str:

@@ -9,19 +9,19 @@ from arena_kernels.factored.factorisation import Factorisation
 from arena_kernels.factored.liars_dice import DiceFactorisation
 from arena_kernels.games.liars_dice import LiarsDiceRules
 from arena_kernels.games.rules import Rules
-from arena_plugins.games.compiled import CompiledGame
 
 
 @dataclass(frozen=True)
-class LiarsDice(CompiledGame):
+class LiarsDice(arena.CompiledGame):
     """Two seats bid on their hidden dice, the highest face wild. (sides=6, dice=1)"""
 
     name = "liars_dice"
+    min_return, max_return, constant_sum = -1.0, 1.0, 0.0
     sides: int = 6
     dice: int = 1
 
-    def compile(self) -> tuple[Rules, float, float]:
-        return LiarsDiceRules(self.sides, self.dice), -1, 1
+    def compile(self) -> Rules:
+        return LiarsDiceRules(self.sides, self.dice)
 
     def factorisation(self) -> Factorisation:
         return DiceFactorisation(LiarsDiceRules(self.sides, self.dice))

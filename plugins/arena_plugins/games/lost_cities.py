@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import arena
-from arena_kernels.games.lost_cities import COLOUR_NAMES, LostCitiesRules, LostCitiesView
+from arena_kernels.lost_cities.rules import COLOUR_NAMES, LostCitiesRules, LostCitiesView
 from arena_kernels.games.rules import Rules
-from arena_plugins.games.compiled import CompiledGame
 
 STYLES = {"blue": "bright_blue", "white": "bold", "purple": "magenta"}
 INKS = {"y": "#8a6d00", "b": "#005a8f", "w": "#666", "g": "#1b7a35", "r": "#b3261e", "p": "#7b2d9b"}
 ROW = 10  # cards, in a picture
 
 
-class LostCitiesGame(CompiledGame):
+class LostCitiesGame(arena.CompiledGame):
+    constant_sum = 0.0
     baselines = ("random", "lost_cities_heuristic")
     terminal_styles: ClassVar = {
         rf"\b{colour}\b(?: wager|[ \dW]*)": STYLES.get(colour, colour) for colour in COLOUR_NAMES
@@ -39,12 +39,12 @@ class LostCitiesGame(CompiledGame):
             "stalled": view.deck_size > 0,
         }
 
-    @staticmethod
-    def with_bounds(rules: LostCitiesRules) -> tuple[Rules, float, float]:
+    def with_bounds(self, rules: LostCitiesRules) -> Rules:
         """No lead can pass the best expedition against the worst, in every colour."""
         numbers = sum(range(2, rules.ranks + 1))
         lead = rules.colours * (numbers * (1 + rules.wagers) + rules.bonus)
-        return rules, -lead, lead
+        vars(self).update(min_return=-float(lead), max_return=float(lead))
+        return rules
 
     def action_name(self, action: int) -> str:
         pile = action - 20 * self.rules.colours - 1
@@ -125,7 +125,7 @@ class LostCities(LostCitiesGame):
     colours: int = 5
     max_turns: int = 300
 
-    def compile(self) -> tuple[Rules, float, float]:
+    def compile(self) -> Rules:
         return self.with_bounds(
             LostCitiesRules(
                 colours=self.colours,
@@ -147,7 +147,7 @@ class LostCitiesMini(LostCitiesGame):
     cost = 2
     max_turns: int = 4
 
-    def compile(self) -> tuple[Rules, float, float]:
+    def compile(self) -> Rules:
         return self.with_bounds(
             LostCitiesRules(
                 colours=2,

@@ -9,18 +9,18 @@ from arena_kernels.factored.factorisation import Factorisation
 from arena_kernels.factored.phantom import phantom_factorisation
 from arena_kernels.games.phantom import CELL_NAMES, PhantomRules
 from arena_kernels.games.rules import Rules
-from arena_plugins.games.compiled import CompiledGame
 
 
 @dataclass(frozen=True)
-class PhantomGame(CompiledGame):
+class PhantomGame(arena.CompiledGame):
     """A seat that tries a taken cell tries again, or in an abrupt game loses its turn."""
 
+    min_return, max_return, constant_sum = -1.0, 1.0, 0.0
     is_hex: ClassVar[bool]
     abrupt: bool = False
 
-    def compile(self) -> tuple[Rules, float, float]:
-        return PhantomRules(self.is_hex, self.abrupt), -1, 1
+    def compile(self) -> Rules:
+        return PhantomRules(self.is_hex, self.abrupt)
 
     def factorisation(self) -> Factorisation:
         return phantom_factorisation(self.is_hex, self.abrupt)

@@ -31,6 +31,8 @@ class NeuralTrainer(arena.Trainer):
 
     @classmethod
     def check(cls, game: arena.Game, config: NetworkConfig, device: str) -> None:
+        if not game.num_features:
+            raise arena.ArenaError(f"{game.spec} has no features, which a network needs")
         if config.symmetric and not game.symmetry:
             raise arena.ArenaError(f"{game.spec} declares no symmetry: set symmetric = false")
         if device == "cpu":

@@ -1,24 +1,23 @@
 from collections.abc import Callable
 from typing import Any
 
-from arena_kernels.games.rules import Rules
+from arena_kernels.compiled.game_struct import GameStruct
 from arena_kernels.games.states import States
-
-def source_from_bytes(rules: Rules, seat: int, data: bytes) -> Any: ...
 
 class CompiledStates(States):
     def __init__(
         self,
-        rules: Rules,
+        game: GameStruct,
         observation_type: Callable[..., Any],
         *,
         keys: bool = True,
         seen: Any = None,
+        max_length: int = 0,
     ) -> None: ...
 
 class SingleState:
     def __init__(
-        self, rules: Rules, observation_type: Callable[..., Any], seen: Any = None, seed: int = 0
+        self, game: GameStruct, observation_type: Callable[..., Any], seen: Any = None, seed: int = 0
     ) -> None: ...
     def clone(self) -> SingleState: ...
     def current_player(self) -> int: ...

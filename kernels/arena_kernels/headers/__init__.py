@@ -1,0 +1,1 @@
+"""The C header for compiled games, and its declarations for Cython."""
