@@ -58,6 +58,7 @@ nav:
       - plugins.md
       - tutorial-agent.md
       - tutorial-game.md
+      - tutorial-compiled.md
       - tutorial-trainer.md
       - tutorial-neural.md
       - tutorial-psro.md

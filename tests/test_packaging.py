@@ -45,6 +45,8 @@ def install_and_play(requirement, source):
     shutil.rmtree(source)
     where = call("env/bin/python", "-c", "import arena_plugins; print(arena_plugins.__file__)")
     assert Path(where.strip()).is_relative_to(site.resolve())
+    headers = call("env/bin/python", "-c", "import arena; print(arena.get_include())").strip()
+    assert all(Path(headers, f"arena_game.{suffix}").is_file() for suffix in ("h", "pxd"))
     agents = "random", "cfr_plus"
     return call("env/bin/arena", "run", "--game", "leduc_poker", *agents)
 

@@ -48,6 +48,7 @@ MEMBERS = {
     "time_rules own_agents adopt_file submission_files counts_places replay_page "
     "action_range second_unit",
     "TreeGame": "initial_state sample_state value control_variates",
+    "CompiledGame": "library compile view token state_type",
     "State": "game current_player legal_actions chance_outcomes apply returns key features view "
     "observe clone draw",
     "Tree": "game num_slots seat_starts starts parents actions terminal_slots payoffs reaches "

@@ -141,7 +141,7 @@ def test_batches_of_games_refuse_a_fault_that_first_use_missed(faulty, fault):
     game = faulty(fault)
     vars(game)["_probed"] = True
     with pytest.raises(arena.ArenaError, match=PLAIN[fault]):
-        arena.Episodes(game, 2).play(lambda turn: turn.legal / 3, 0)
+        arena.Episodes(game, 100).play(lambda turn: turn.legal / 3, 0)
 
 
 def test_a_view_that_keeps_something_outside_the_state_fails(faulty):

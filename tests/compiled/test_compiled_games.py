@@ -175,8 +175,11 @@ def test_a_cluster_is_sent_its_library(tmp_path):
     """)
     write(tmp_path / "dice.py", text)
     run = "run", "--game", f"{build_the_tutorial(tmp_path)}(sides=3)", "random", "ismcts"
-    options = {"host": "127.0.0.1", "dashboard_address": None, "env": {"IS_WORKER": "1"}}
-    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+    quiet = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
+    local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": quiet}
+    with LocalCluster(
+        n_workers=1, threads_per_worker=1, env={"IS_WORKER": "1"}, **local
+    ) as cluster:
         done = run_arena(*run, "--deals", 5, "--scheduler", cluster.scheduler_address, "--out", "a")
     assert done.returncode == 0, done.stderr
     assert run_arena(*run, "--deals", 5, "--workers", 1, "--out", "b").returncode == 0
@@ -198,7 +201,9 @@ def test_a_new_game_installs_registers_and_passes_the_check(language, tmp_path):
     """At random, seat 0 wins 1 in the quarter of games that end in a fold. The rest is even."""
     assert run_arena("new", "high-die", "--kind", "game", "--language", language).returncode == 0
     options = "--no-deps", "--no-build-isolation", "--target", "site"
-    subprocess.run([sys.executable, "-m", "pip", "install", "-q", *options, "./high-die"], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", *options, "./high-die"], check=True
+    )
     assert "import arena" not in "".join(k.read_text() for k in Path("high-die").glob("setup.py"))
     site = {"PYTHONPATH": str(tmp_path / "site")}
     done = run_arena("check", "high-die", **site)

@@ -124,9 +124,9 @@ cdef class Caller:
         if function == PLAYER:
             numbers[0] = checked_player(c, state.data)
         elif function == LEGAL:
-            size = 4 * checked_legal(c, state.data, numbers)
+            size = 4 * checked_legal(c, state.data, numbers, True)
         elif function == CHANCE:
-            size = 4 * checked_chance(c, state.data, numbers, <double*>self.chances.data)
+            size = 4 * checked_chance(c, state.data, numbers, <double*>self.chances.data, True)
         elif function == RETURNS:
             checked_returns(c, state.data, <double*>numbers)
         elif function == SIGNALS:

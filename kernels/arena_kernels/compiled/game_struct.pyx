@@ -130,11 +130,19 @@ cdef int refuse_moves(str function, const int* moves, int count, int limit) exce
     )
 
 
-cdef int refuse_chances(const double* chances, int count) except -1:
+cdef int require_distribution(const double* chances, int count) except -1:
+    cdef double total = 0
+    cdef bint are_positive = True
+    cdef Py_ssize_t k
+    for k in range(count):
+        total += chances[k]
+        are_positive &= chances[k] > 0
+    if are_positive and -1e-6 < total - 1 < 1e-6:
+        return 0
     given = [chances[k] for k in range(count)]
     refuse(
         "chance",
-        f"gave the chances {shortened(given)}, whose sum is {sum(given):.7g}: each must be above "
+        f"gave the chances {shortened(given)}, whose sum is {total:.7g}: each must be above "
         "0, and they must sum to 1",
     )
 

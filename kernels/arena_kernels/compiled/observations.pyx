@@ -69,6 +69,7 @@ cdef class SignalTrie:
     cdef vector[int] signals(self, int node) except *:
         """The latest first."""
         cdef vector[int] signals
+        signals.reserve(32)
         while node >= self.seats:
             signals.push_back(self.nodes[node].signal)
             node = self.nodes[node].parent
@@ -121,7 +122,7 @@ cdef class ObservationSource:
         actions.resize(self.game.c.num_actions + SLACK)
         if self.game.c.player(self.game.c.rules, self.state) != self.seat:
             return 0
-        return checked_legal(&self.game.c, self.state, actions.data())
+        return checked_legal(&self.game.c, self.state, actions.data(), True)
 
     def legal_actions(self):
         cdef vector[int] actions

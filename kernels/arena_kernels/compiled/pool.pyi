@@ -17,7 +17,11 @@ class CompiledStates(States):
 
 class SingleState:
     def __init__(
-        self, game: GameStruct, observation_type: Callable[..., Any], seen: Any = None, seed: int = 0
+        self,
+        game: GameStruct,
+        observation_type: Callable[..., Any],
+        seen: Any = None,
+        seed: int = 0,
     ) -> None: ...
     def clone(self) -> SingleState: ...
     def current_player(self) -> int: ...

@@ -23,7 +23,12 @@ from arena_kernels.errors import ArenaError
 cdef enum:
     MANY_ACTIONS = 64  # an observation lists more legal ones only if they are read
     MAX_COUNTED = 1024  # in a game with more actions, they are not even counted till then
-    GUARD = 0x5AFE_C0DE  # the word after each state
+    CHECK_PERIOD = 31  # a prime, so that it does not keep step with a batch or a game
+    GUARD = 0x5AFE_C0DE
+
+cdef struct Trailer:  # the word after each state
+    int guard
+    int player  # asked for once after each move
 
 
 cdef inline void copy_words(Word* to, const Word* source, Py_ssize_t count) noexcept:
@@ -38,7 +43,7 @@ cdef inline void copy_words(Word* to, const Word* source, Py_ssize_t count) noex
 
 
 cdef inline int require_guard(const Word* after, str function) except -1:
-    if after[0] != <Word>GUARD:
+    if (<const Trailer*>after).guard != GUARD:
         refuse(function, "wrote past the end of the state")
     return 0
 
@@ -84,8 +89,9 @@ cdef class CompiledStates(States):
     cdef SignalTrie trie
     cdef ObservationSource seen
     cdef bint tracking
+    cdef int unchecked  # how many more lists of moves may pass before one is checked whole
     cdef Py_ssize_t words
-    cdef vector[Word] buffer, scratch  # each state is followed by a guard
+    cdef vector[Word] buffer, scratch  # each state is followed by a `Trailer`
     cdef vector[int] nodes  # [cell, seat] into `trie`
     cdef vector[uint32_t] hashes  # of the censored state at each node of `trie`, or 0
     cdef int signals[ARENA_MAX_SIGNALS + SLACK]
@@ -103,7 +109,8 @@ cdef class CompiledStates(States):
             if self.seen.game.sizes != game.sizes or self.seen.game.words != game.words:
                 raise ArenaError("this needs an observation of the game with the same parameters")
         self.trie = SignalTrie(self.num_players)
-        self.scratch.resize(self.words + 1, GUARD)
+        self.scratch.resize(self.words + 1)
+        (<Trailer*>&self.scratch[self.words]).guard = GUARD
         self.moves.resize(max(self.c.num_actions, self.c.num_outcomes) + SLACK)
         self.chances.resize(self.c.num_outcomes + SLACK)
 
@@ -121,16 +128,16 @@ cdef class CompiledStates(States):
     cdef int reset(self, Py_ssize_t cell, uint64_t seed) except -1:
         cdef Word* state = self.at(cell)
         cdef int seat
-        state[self.words] = GUARD
+        (<Trailer*>(state + self.words)).guard = GUARD
         if self.seen is None:
             memset(state, 0, self.words * sizeof(Word))
             self.c.start(self.c.rules, state)
-            require_guard(state + self.words, "start")
+            self.changed(state, "start")
         else:
             copy_words(state, self.seen.state, self.words)
             if self.c.determinize != NULL:
                 self.c.determinize(self.c.rules, state, self.seen.seat, &seed)
-                require_guard(state + self.words, "determinize")
+            self.changed(state, "determinize")
         for seat in range(self.num_players):
             self.nodes[cell * self.num_players + seat] = seat
 
@@ -141,22 +148,41 @@ cdef class CompiledStates(States):
             self.nodes[cell * players + seat] = self.nodes[source * players + seat]
 
     cdef int player(self, Py_ssize_t cell) except -3:
-        return checked_player(&self.c, self.at(cell))
+        return (<Trailer*>(self.at(cell) + self.words)).player
 
     cdef Py_ssize_t legal(self, Py_ssize_t cell) except -1:
-        if self.c.player(self.c.rules, self.at(cell)) < 0:
+        if self.player(cell) < 0:
             raise ValueError("nobody is to act in this state")
-        return checked_legal(&self.c, self.at(cell), self.moves.data())
+        return checked_legal(&self.c, self.at(cell), self.moves.data(), self.is_due())
 
     cdef Py_ssize_t chance(self, Py_ssize_t cell) except -1:
-        return checked_chance(&self.c, self.at(cell), self.moves.data(), self.chances.data())
+        cdef bint whole = self.is_due()
+        return checked_chance(&self.c, self.at(cell), self.moves.data(), self.chances.data(), whole)
+
+    cdef inline bint is_due(self) noexcept:
+        """Whether to check the whole of the next list of moves, which costs a tenth of a step.
+
+        A tree has every list checked. Sampled games have one in `CHECK_PERIOD`, which soon finds
+        any fault that is common enough to move their means.
+        """
+        if self.unchecked and not self.identifying:
+            self.unchecked -= 1
+            return False
+        self.unchecked = CHECK_PERIOD - 1
+        return True
 
     cdef int apply(self, Py_ssize_t cell, int move) except -1:
         cdef Word* state = self.at(cell)
         if self.tracking:
             self.track(state, move, &self.nodes[cell * self.num_players])
         self.c.apply(self.c.rules, state, move)
-        require_guard(state + self.words, "apply")
+        self.changed(state, "apply")
+
+    cdef inline int changed(self, Word* state, str function) except -1:
+        cdef Word* after = state + self.words
+        require_guard(after, function)
+        (<Trailer*>after).player = checked_player(&self.c, state)
+        return 0
 
     cdef int track(self, const Word* state, int move, int* nodes) except -1:
         cdef int seat, k
@@ -227,7 +253,7 @@ cdef class CompiledStates(States):
         if self.c.player(self.c.rules, censored) == seat:
             count = self.num_actions
             if count <= MAX_COUNTED:
-                count = checked_legal(&self.c, censored, self.moves.data())
+                count = checked_legal(&self.c, censored, self.moves.data(), True)
         legal = source.legal_actions if count > MANY_ACTIONS else tuple_of(self.moves.data(), count)
         return self.observation_type(seat, legal, self.num_actions, source)
 

@@ -1,6 +1,7 @@
 """Liar's dice for two players. The highest face is wild, and a seat's dice are unordered."""
 from collections import namedtuple
 
+from arena_kernels.bits cimport lowest_bit
 from arena_kernels.draws cimport next_below
 from arena_kernels.games.rules cimport CHANCE, TERMINAL
 
@@ -106,15 +107,15 @@ cdef class LiarsDiceRules(Rules):
     cdef void features(self, const void* state, int seat, float* out) noexcept nogil:
         """One-hot seat and dice, then the bids that seat 0 made, then those of seat 1."""
         cdef const Round* game = <const Round*>state
-        cdef int k, bid, bidder = 0
+        cdef uint64_t bids = game.bids
+        cdef int k, bidder = 0
         out[seat] = 1
         for k in range(self.dice):
             if game.hands[seat][k]:
                 out[1 + k * self.sides + game.hands[seat][k]] = 1
-        for bid in range(self.call):
-            if game.bids >> bid & 1:
-                out[2 + self.dice * self.sides + bidder * self.call + bid] = 1
-                bidder = 1 - bidder
+        while bids:
+            out[2 + self.dice * self.sides + bidder * self.call + lowest_bit(bids)] = 1
+            bids, bidder = bids & bids - 1, 1 - bidder
 
     cdef object view(self, const void* state, int seat):
         cdef const Round* game = <const Round*>state

@@ -1,6 +1,7 @@
 """One round of Lost Cities. Chance deals each card as it is needed, so no deck order is stored."""
 from collections import namedtuple
 
+from arena_kernels.bits cimport lowest_bit
 from arena_kernels.draws cimport next_below
 from arena_kernels.games.rules cimport CHANCE, TERMINAL, Rules
 
@@ -77,7 +78,7 @@ cdef class LostCitiesRules(Rules):
 
     cdef int legal(self, const void* state, int* actions) noexcept nogil:
         cdef const Position* at = <const Position*>state
-        cdef int colour, rank, count = 0
+        cdef int colour, rank, held, count = 0
         if at.phase == DRAWING:
             actions[0] = self.deck_action
             for colour in range(self.colours):
@@ -86,12 +87,13 @@ cdef class LostCitiesRules(Rules):
                     actions[count] = self.deck_action + 1 + colour
             return count + 1
         for colour in range(self.colours):
-            for rank in range(self.ranks):
-                if copies(at.hands[at.player][colour], rank):
-                    actions[count] = 2 * (10 * colour + rank)
-                    count += playable(at.played[at.player][colour], rank)
-                    actions[count] = 2 * (10 * colour + rank) + 1
-                    count += 1
+            held = at.hands[at.player][colour] & NUMBERS | (at.hands[at.player][colour] >= WAGER)
+            while held:
+                rank, held = lowest_bit(held), held & held - 1
+                actions[count] = 2 * (10 * colour + rank)
+                count += playable(at.played[at.player][colour], rank)
+                actions[count] = 2 * (10 * colour + rank) + 1
+                count += 1
         return count
 
     cdef int chance(self, const void* state, int* outcomes, double* chances) noexcept nogil:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import arena
-from arena_kernels.lost_cities.rules import COLOUR_NAMES, LostCitiesRules, LostCitiesView
 from arena_kernels.games.rules import Rules
+from arena_kernels.lost_cities.rules import COLOUR_NAMES, LostCitiesRules, LostCitiesView
 
 STYLES = {"blue": "bright_blue", "white": "bold", "purple": "magenta"}
 INKS = {"y": "#8a6d00", "b": "#005a8f", "w": "#666", "g": "#1b7a35", "r": "#b3261e", "p": "#7b2d9b"}
