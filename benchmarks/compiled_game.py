@@ -39,8 +39,9 @@ def rollouts(spec: str) -> None:
             games.step(live, games.legal(live).argmax(1))
 
 
-def tournament(spec: str, deals: int, *agents: str) -> None:
-    arena.round_robin(spec, list(agents), deals=deals, workers=1, in_process=True)
+def tournament(spec: str, deals: int, agent: str) -> None:
+    agents = {"one": agent, "other": "random"}
+    arena.round_robin(spec, agents, deals=deals, workers=1, in_process=True)
 
 
 def main() -> None:
@@ -51,11 +52,9 @@ def main() -> None:
         "Rollouts, 50,000 games": rollouts,
         "Building the tree, 5 times": lambda spec: [arena.load_game(spec).tree() for _ in range(5)],
         "A tournament of policies, no tree": lambda spec: tournament(
-            spec + large, 20_000, "random", "random"
+            spec + large, 20_000, "random"
         ),
-        "A tournament with `ismcts`": lambda spec: tournament(
-            spec + large, 200, "ismcts", "random"
-        ),
+        "A tournament with `ismcts`": lambda spec: tournament(spec + large, 200, "ismcts"),
         "Learning with `mmd`, no tree": lambda spec: arena.train("mmd", spec + large, steps=30_000),
     }
     print("| Work | The tutorial's | Built in | Ratio |\n|---|--:|--:|--:|")

@@ -158,8 +158,9 @@ def test_the_tutorials_commands_work_and_a_new_binary_is_a_new_game(tmp_path):
     assert csv_bytes("one") == csv_bytes("two")
     assert "liar" in run_arena("replay", "two", "0", "--game", run[2]).stdout
     build_the_tutorial(tmp_path, "? -1 : 1", "? 1 : -1")
-    done = run_arena(*run, "--out", "two")
-    assert (done.returncode, "dice_rules.so" in done.stderr) == (2, True), done.stderr
+    assert "dice_rules.so" in run_arena(*run, "--out", "two").stderr
+    old, new = (arena.load_results(out).games()["return"] for out in ("one", "two"))
+    assert new.tolist() == (-old).tolist()
     build_the_tutorial(tmp_path, "((State*)state)->dice[1 - seat] = 0;")
     assert run_arena("check", "dice.py").stdout == blocks("text")[0]
 

@@ -188,7 +188,7 @@ cdef class CheckedState:
                 self.listed = both[len(both) // 3 * 2:]
             else:
                 is_turn = self.player >= 0 and self.seat in (-1, self.player)
-                self.listed = self.call(LEGAL) if is_turn else b""
+                self.listed = self.call(LEGAL) if is_turn and self.data else b""
         return memoryview(self.listed).cast("i")
 
     @property
