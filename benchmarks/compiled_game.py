@@ -9,7 +9,6 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-import torch
 
 import arena
 from arena_kernels.sampling.rollouts import Rollouts
@@ -46,7 +45,6 @@ def tournament(spec: str, deals: int, agent: str) -> None:
 
 def main() -> None:
     wanted = name_filter(__doc__)
-    torch.set_num_threads(1)
     large = "(sides=20)"  # it has no tree
     rows: dict[str, Callable[[str], object]] = {
         "Rollouts, 50,000 games": rollouts,
@@ -55,7 +53,9 @@ def main() -> None:
             spec + large, 20_000, "random"
         ),
         "A tournament with `ismcts`": lambda spec: tournament(spec + large, 200, "ismcts"),
-        "Learning with `mmd`, no tree": lambda spec: arena.train("mmd", spec + large, steps=30_000),
+        "Learning with `mmd`, no tree": lambda spec: arena.train(
+            "mmd", spec + large, steps=30_000, threads=1
+        ),
     }
     print("| Work | The tutorial's | Built in | Ratio |\n|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from functools import partial
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -26,6 +27,7 @@ from arena_kernels.games.states import States
 PROBE_MOVES = 100
 
 _sound: set[tuple[type, str]] = set()  # the classes and parameters that have passed the probe
+_loaded: dict[Path, int] = {}  # when each binary had last been written, as it was first used
 
 
 class CompiledState(State):
@@ -133,13 +135,16 @@ class CompiledGame(TreeGame):
             source_from_bytes=partial(source_from_bytes, struct),
             moves_are_public=not struct.hides,
         )
+        for path in self._binaries:  # a process keeps the code that it loaded first
+            if _loaded.setdefault(path, written := path.stat().st_mtime_ns) != written:
+                raise ArenaError(f"{path} was built again after it was loaded. Restart Python.")
 
     @property
     def _binaries(self) -> list[Path]:
         if isinstance(self.rules, SharedLibrary):
             return [self.rules.path]
-        file = getattr(sys.modules.get(type(self.rules).__module__), "__file__", None)
-        return [Path(file)] if file else []
+        file = getattr(sys.modules.get(type(self.rules).__module__), "__file__", None) or ""
+        return [Path(file)] if file.endswith(tuple(EXTENSION_SUFFIXES)) else []
 
     def _probe(self) -> None:
         """The start of what `arena check` does, so that a plainly broken game gives no figure."""

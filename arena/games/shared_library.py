@@ -12,8 +12,6 @@ from arena_kernels.errors import ArenaError
 
 SUFFIXES = "", *EXTENSION_SUFFIXES, ".dylib", ".dll"
 
-_opened: dict[Path, int] = {}  # when each library had last been written, as it was first opened
-
 
 class SharedLibrary:
     """One library's rules, for one set of parameters. `path` may lack its suffix."""
@@ -29,13 +27,10 @@ class SharedLibrary:
         self.identity = self.path, self._numbers
 
     def fill(self, memory: bytearray) -> None:
-        written = self.path.stat().st_mtime_ns
         try:
             fill = ctypes.CDLL(str(self.path)).arena_fill_game
         except (OSError, AttributeError) as error:
             raise ArenaError(f"its library cannot be used: {error}") from error
-        if _opened.setdefault(self.path, written) != written:  # the system gave us the old one
-            raise ArenaError(f"{self.path} was built again after it was loaded. Restart Python.")
         fill.restype = ctypes.c_char_p
         game = (ctypes.c_char * len(memory)).from_buffer(memory)
         count = len(self._numbers)
