@@ -10,7 +10,8 @@
 enum {
     NONE, KEEPS_SECRET, SIGNALS_DEAL, SIGNALS_LATER, ERASES_OWN_CARD, ERASES_TURN, FORGETS_ACTION,
     FEATURES_READ_GLOBAL, CARD_IN_GLOBAL, CARD_IN_RULES, CARD_BEHIND_POINTER, MALLOCS,
-    POINTS_TO_TABLE, CHANCES_SHORT, CHANCE_NEGATIVE, CHANCE_NAN, CHANCE_UNWRITTEN, UNSORTED,
+    POINTS_TO_TABLE, POINTS_TO_RULES, POINTS_TO_HEAP,
+    CHANCES_SHORT, CHANCE_NEGATIVE, CHANCE_NAN, CHANCE_UNWRITTEN, UNSORTED,
     REPEATED, OUT_OF_RANGE, NO_ACTIONS, TOO_MANY_ACTIONS, LEGAL_OVERRUN, FEATURES_OVERRUN,
     FEATURES_UNDERRUN, RETURNS_OVERRUN, SIGNALS_OVERRUN, STATE_OVERRUN, WRITES_CONST, UNINITIALISED,
     DRAWS_ITSELF, NO_SUCH_SEAT, PAYS_TOO_MUCH, NOT_ZERO_SUM, RETURNS_NAN, FEATURES_NAN, ENDLESS,
@@ -24,7 +25,7 @@ typedef struct {
     int cards[2], actions[4], moves, spare;
 } State;
 
-static int global_card;
+static int global_card, *far;
 static const int table[1] = {0};
 
 #define R ((Rules*)rules)
@@ -32,9 +33,11 @@ static const int table[1] = {0};
 #define IS(name) (R->fault == name && (!R->rare || (S->cards[1] == R->cards && S->actions[0] == 2)))
 
 static void start(const void* rules, void* state) {
-    if (IS(MALLOCS)) S->pointer = malloc(4);
+    if (IS(MALLOCS)) S->pointer = (int*)malloc(1 << 26) + (1 << 23);
     if (IS(POINTS_TO_TABLE)) S->pointer = table;
-    if (IS(CARD_BEHIND_POINTER)) S->pointer = &global_card;
+    if (IS(POINTS_TO_RULES)) S->pointer = rules;
+    if (IS(POINTS_TO_HEAP)) S->pointer = far;
+    if (IS(CARD_BEHIND_POINTER)) S->pointer = far;
 }
 
 static int player(const void* rules, const void* state) {
@@ -68,7 +71,7 @@ static void apply(const void* rules, void* state, int move) {
     volatile int unset[64];
     if (S->moves < 2) S->cards[S->moves] = move + 1;
     else S->actions[S->moves - 2] = move;
-    if (S->moves == 1) global_card = move + 1;
+    if (S->moves == 1) global_card = *far = move + 1;
     if (S->moves == 1 && IS(CARD_IN_RULES)) R->card = move + 1;
     if (IS(STATE_OVERRUN)) ((char*)state)[sizeof(State)] = 0;
     if (IS(UNINITIALISED)) S->spare = unset[7];
@@ -121,6 +124,7 @@ static void features(const void* rules, const void* state, int seat, float* out)
 const char* arena_fill_game(arena_game* game, const double* parameters, int count) {
     Rules* r = game->rules;
     r->fault = parameters[0], r->cards = parameters[1], r->rare = parameters[2];
+    if (!far) far = (int*)calloc(1 << 26, 1) + (1 << 23); /* from the library, and the rules */
     if (count != 3 || r->cards < 2) return "a deck needs two cards";
     game->version = ARENA_GAME_VERSION + (r->fault == OTHER_VERSION);
     game->num_players = r->fault == NO_SEATS ? 0 : 2;

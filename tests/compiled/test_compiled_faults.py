@@ -31,6 +31,8 @@ PLAIN = {
     "CARD_IN_RULES": r"returns\(\) gave another answer",
     "CARD_BEHIND_POINTER": r"returns\(\) gave another answer",
     "MALLOCS": r"start\(\) gave two answers",
+    "POINTS_TO_TABLE": r"start\(\) put a pointer in the state, at byte 0",
+    "POINTS_TO_RULES": r"start\(\) put a pointer in the state, at byte 0",
     "CHANCES_SHORT": "must sum to 1",
     "CHANCE_NEGATIVE": "must be above 0",
     "CHANCE_NAN": r"chance\(\) gave the chances \[nan",
@@ -190,7 +192,7 @@ def test_only_search_needs_determinize(faulty):
     [
         ("CRASHES", "crash", r"crashed in apply\(\).*signal 11"),
         ("HANGS", "hang", r"apply\(\) ran for 0.5 seconds"),
-        ("POINTS_TO_TABLE", "contract", "other states in another process"),
+        ("POINTS_TO_HEAP", "contract", "other states in another process"),
     ],
 )
 def test_the_check_outlives_the_game(faulty, fault, check, message, monkeypatch):

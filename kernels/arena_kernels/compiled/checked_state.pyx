@@ -33,6 +33,7 @@ NAMES = "player legal chance returns signals features start apply censor determi
 cdef enum:
     MARGIN = 512  # bytes of guard, on each side of a buffer
     TRACE_BYTES = 24
+    NEAR = 1 << 18  # bytes; a word that is no address is this near to one too rarely to matter
 
 
 @cython.final
@@ -147,12 +148,24 @@ cdef class Caller:
         if not (self.out.is_intact(filler) and self.chances.is_intact(filler)):
             refuse(name, "wrote outside its buffer: the struct's sizes say how long that is")
         if function >= START:
+            refuse_pointers(c, <const uint64_t*>state.data, name)
             return state.data[:c.state_size]
         if memcmp(state.data, <const char*>given, c.state_size):
             refuse(name, "changed the state, which it may only read")
         if function == CHANCE:
             return self.chances.data[:2 * size] + self.out.data[:size]
         return self.out.data[:size]
+
+
+cdef int refuse_pointers(const arena_game* game, const uint64_t* state, str function) except -1:
+    """An address in the game's own library or rules works here, but crashes an entrant."""
+    cdef uint64_t code = <size_t><void*>game.apply, rules = <size_t>game.rules
+    cdef Py_ssize_t k
+    for k in range(game.state_size // 8):
+        if state[k] >> 40 == 0:  # the heap may lie this low, but so do ordinary numbers
+            continue
+        if state[k] - code + NEAR < 2 * NEAR or state[k] - rules < NEAR:
+            refuse(function, f"put a pointer in the state, at byte {8 * k}: keep an index instead")
 
 
 cdef CheckedState new_state(Caller caller, bytes data, int hidden_from=-1):
