@@ -80,7 +80,6 @@ class Steps:
     actions: Indices  # [N]
     probabilities: NDArray[np.float32]  # [N] of those actions, as the actor gave them
     episodes: Indices  # [N]
-    seats: Indices  # [N]
     next: Indices  # [N] the seat's next step in that episode, or −1 after its last
     rewards: NDArray[np.float32]  # [N] earned up to that step
     returns: NDArray[np.float32]  # [N] earned from here to the end
@@ -153,17 +152,19 @@ class Episodes:
 
         The deals and the draws follow from the seed and `number`, such as the trainer's iteration.
         """
-        if not isinstance(actors, Mapping):
-            actors = dict.fromkeys(range(self._game.num_players), actors)
+        actors = self._by_seat(actors)
         records = {seat: self._records[seat] for seat in actors}
         returns = self._play(actors, records, number)
         return {seat: self._steps(record, returns) for seat, record in records.items()}
 
-    def play_together(self, actor: Actor, number: int) -> Steps:
-        """As `play`, with all seats' steps in one batch, for a network that plays them all."""
-        seats, record = range(self._game.num_players), self._records[None]
-        returns = self._play(dict.fromkeys(seats, actor), dict.fromkeys(seats, record), number)
-        return self._steps(record, returns)
+    def play_together(self, actors: Actor | Mapping[int, Actor], number: int) -> Steps:
+        """As `play`, with those seats' steps in one batch, for a network that plays them all."""
+        actors, record = self._by_seat(actors), self._records[None]
+        return self._steps(record, self._play(actors, dict.fromkeys(actors, record), number))
+
+    def _by_seat(self, actors: Actor | Mapping[int, Actor]) -> Mapping[int, Actor]:
+        seats = range(self._game.num_players)
+        return actors if isinstance(actors, Mapping) else dict.fromkeys(seats, actors)
 
     def _play(
         self, actors: Mapping[int, Actor], records: Mapping[int, _Record], number: int
@@ -235,7 +236,6 @@ class Episodes:
             actions=rows.get("actions", players),
             probabilities=rows.get("probabilities", earned).astype(np.float32, copy=False),
             episodes=players // self._game.num_players,
-            seats=players % self._game.num_players,
             next=following,
             rewards=np.where(following < 0, returns, earned[following] - earned).astype(np.float32),
             returns=returns.astype(np.float32),

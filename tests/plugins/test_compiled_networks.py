@@ -197,11 +197,11 @@ def test_what_does_not_fit_is_refused_and_changes_nothing():
 
 def ppo_loss(outputs, logs, s):
     taken = s["action"][:, None]
-    ratio = (logs.gather(1, taken) - s["logs"].gather(1, taken))[:, 0].exp()
+    ratio = (logs.gather(1, taken) - s["outputs"].gather(1, taken))[:, 0].exp()
     gain = torch.minimum(ratio * s["advantage"], ratio.clamp(0.8, 1.2) * s["advantage"])
     chances = logs.exp() * s["legal"]
-    magnet, proximal = ((chances * (logs - s[k][:, :-1])).sum(1) for k in ("magnet", "logs"))
-    value = (outputs[:, -1] - s["target"]).square()
+    magnet, proximal = ((chances * (logs - s[k][:, :-1])).sum(1) for k in ("magnet", "outputs"))
+    value = (outputs[:, -1] - s["value"]).square()
     return (
         0.5 * value - gain + 0.3 * magnet + 0.7 * proximal - 0.1 * logs.sum(1) / s["legal"].sum(1)
     )
@@ -230,7 +230,17 @@ LOSSES = {
     ),
     "distribution": (losses.CrossEntropy, False, lambda out, logs, s: -(s["target"] * logs).sum(1)),
     "likelihood": (losses.CrossEntropy, True, lambda out, logs, s: -taken(logs, s)),
-    "ppo": (make_ppo, True, ppo_loss),
+    "squared, with a value": (
+        losses.SquaredError,
+        False,
+        lambda out, logs, s: LOSSES["squared"][2](out, logs, s) + (out[:, -1] - s["value"]) ** 2,
+    ),
+    "action, with a value": (
+        losses.ActionError,
+        True,
+        lambda out, logs, s: (taken(out, s) - s["target"]) ** 2 + (out[:, -1] - s["value"]) ** 2,
+    ),
+    "ppo, with a value": (make_ppo, True, ppo_loss),
 }
 
 
@@ -245,10 +255,11 @@ def test_a_loss_and_its_gradient_agree_with_torch(name, actions, placed):
     legal, action = rng.random((90, actions)) < 0.4, rng.integers(actions, size=90)
     legal[np.arange(90), action] = True
     samples = {"legal": legal, "weight": rng.random(90), "advantage": normal(90)}
-    samples |= {"logs": normal(90, actions + 1), "magnet": normal(90, actions + 1)}
-    heads.probabilities(samples["logs"], legal)
+    samples |= {"outputs": normal(90, actions + 1), "magnet": normal(90, actions + 1)}
+    heads.probabilities(samples["outputs"], legal)
     samples["target"] = normal(90) if by_action else heads.probabilities(normal(90, actions), legal)
     samples |= {"action": action} if by_action else {}
+    samples |= {"value": normal(90)} if "with a value" in name else {}
     chosen, places = rng.integers(90, size=200), rng.integers(20, size=200) if placed else None
     outputs = normal(20 if placed else 200, actions + 1)
     with using_threads(2):
@@ -301,7 +312,13 @@ def test_sampling_inverts_the_cdf_and_marks_rows_that_are_no_distribution(kind):
 def test_sums_along_episodes():
     following, values = link(np.array([0, 1, 0, 0, 1]), 2), np.float32([1, 2, 4, 8, 16])
     assert following.tolist() == [2, 4, 3, -1, -1]
-    assert traces(values, following, np.float32([9, 9, 0.5, 0.5, 0.5])).tolist() == [1 + 2 + 2, 2 + 8, 4 + 4, 8, 16]
+    assert traces(values, following, np.float32([9, 9, 0.5, 0.5, 0.5])).tolist() == [
+        1 + 2 + 2,
+        2 + 8,
+        4 + 4,
+        8,
+        16,
+    ]
     assert sums_before(values, following).tolist() == [0, 0, 1, 5, 2]
 
 

@@ -81,7 +81,7 @@ def test_the_average_of_the_play_converges_with_no_magnet_at_all(use_tree):
         trainer, plays = arena.load_trainer("mmd", Matrix(), config=config, seed=seed), []
         networks = [learner.network for learner in trainer.learners]
         for _ in range(150):
-            plays.append(NetworkPolicy(Matrix(), networks, trainer.head).probabilities(batch))
+            plays.append(NetworkPolicy(Matrix(), networks, None).probabilities(batch))
             trainer.advance(1)
         found = trainer.policy().probabilities(batch)
         np.testing.assert_allclose(found, np.mean(plays, axis=0), atol=0.05)

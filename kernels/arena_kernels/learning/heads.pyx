@@ -1,4 +1,7 @@
-"""Turn a network's outputs [B, A + 1] and the legal mask [B, A] into a policy, and draw from it."""
+"""Turn a network's outputs [B, A + 1] and the legal mask [B, A] into a policy, and draw from it.
+
+With `epsilon`, that share of the policy is uniform.
+"""
 import numpy as np
 
 from cython cimport floating
@@ -17,7 +20,9 @@ cdef enum:
 cdef double ROUNDING = 1e-9, SUM_TOLERANCE = 1e-3  # as in `sampling/distributions.pyx`
 
 
-cdef object by_rows(Head head, float[:, ::1] outputs, const unsigned char[:, ::1] legal):
+cdef object by_rows(
+    Head head, float[:, ::1] outputs, const unsigned char[:, ::1] legal, float epsilon
+):
     cdef Py_ssize_t row, count = legal.shape[0], width = legal.shape[1]
     cdef int part, parts = parts_for(count, LEAST_ROWS)
     cdef vector[int] lists = vector[int](parts * (width + 16))
@@ -29,9 +34,19 @@ cdef object by_rows(Head head, float[:, ::1] outputs, const unsigned char[:, ::1
     for part in prange(parts, nogil=True, num_threads=parts, schedule="static"):
         own = &lists[part * (width + 16)]
         for row in range(start_of(part, parts, count), start_of(part + 1, parts, count)):
-            memset(&out[row, 0], 0, width * sizeof(float))
-            head(&outputs[row, 0], own, list_legal(&legal[row, 0], width, own), &out[row, 0])
+            one_row(head, &outputs[row, 0], &legal[row, 0], width, own, epsilon, &out[row, 0])
     return result
+
+
+cdef inline void one_row(
+    Head head, float* outputs, const unsigned char* mask, Py_ssize_t width, int* legal,
+    float epsilon, float* out,
+) noexcept nogil:
+    cdef int k, count = list_legal(mask, width, legal)
+    memset(out, 0, width * sizeof(float))
+    head(outputs, legal, count, out)
+    for k in range(count if epsilon else 0):
+        out[legal[k]] = (1 - epsilon) * out[legal[k]] + epsilon / count
 
 
 cdef void to_chances(float* outputs, const int* legal, int count, float* out) noexcept nogil:
@@ -63,23 +78,23 @@ cdef void to_matched(float* outputs, const int* legal, int count, float* out) no
         out[legal[k]] /= total
 
 
-def probabilities(outputs, legal):
+def probabilities(outputs, legal, epsilon=0):
     """The softmax over the legal actions. Their outputs become log probabilities, in place."""
-    return by_rows(to_chances, outputs, legal)
+    return by_rows(to_chances, outputs, legal, epsilon)
 
 
-def best_actions(outputs, legal):
+def best_actions(outputs, legal, epsilon=0):
     """Equal shares for the legal actions with the highest output."""
-    return by_rows(to_best, outputs, legal)
+    return by_rows(to_best, outputs, legal, epsilon)
 
 
-def match_regrets(outputs, legal):
+def match_regrets(outputs, legal, epsilon=0):
     """Play in proportion to positive regret.
 
     With no positive regret, play the least bad action: a network's small negative estimates still
     rank the actions. Ties share equally, so a new network plays uniformly.
     """
-    return by_rows(to_matched, outputs, legal)
+    return by_rows(to_matched, outputs, legal, epsilon)
 
 
 cdef Py_ssize_t drawn(

@@ -1,6 +1,7 @@
 """The trainers' losses, with their gradients in a network's outputs.
 
 A loss holds N samples, as arrays by name. Each has a `legal` mask [N, A] and may have a `weight`.
+With a `value`, the last output's squared error against it is added, times `value_weight`.
 """
 import numpy as np
 
@@ -31,18 +32,22 @@ cdef class Loss:
     cdef const unsigned char* legal
     cdef const double* weights
     cdef const Py_ssize_t* actions
+    cdef const float* values
+    cdef float value_weight
     cdef dict samples
     cdef list arrays
     cdef vector[size_t] starts, steps  # of the arrays, in bytes
 
-    def __cinit__(self, dict samples not None, *others, **named):
-        self.samples, self.arrays = samples, []
+    def __cinit__(self, dict samples not None, *, value_weight=1, **others):
+        self.samples, self.arrays, self.value_weight = samples, [], value_weight
         self.size, self.width = samples["legal"].shape
         self.legal = <unsigned char*>self.hold("legal", np.bool_, (self.width,))
         if "weight" in samples:
             self.weights = <double*>self.hold("weight", np.float64, ())
         if "action" in samples:
             self.actions = <Py_ssize_t*>self.hold("action", np.intp, ())
+        if "value" in samples:
+            self.values = self.floats("value")
 
     cdef void* hold(self, str name, dtype, tuple shape) except? NULL:
         array = np.asarray(self.samples[name], dtype, copy=False)
@@ -57,7 +62,7 @@ cdef class Loss:
         return <float*>self.hold(name, np.float32, shape)
 
     cdef float of(self, Sample sample, float* gradient) noexcept nogil:
-        """Return the loss, and write its gradient at the legal actions and the last output."""
+        """Return the loss, and write its gradient at the legal actions."""
         return 0
 
     def __call__(
@@ -99,7 +104,7 @@ cdef class Loss:
     ) noexcept nogil:
         cdef Py_ssize_t k, j, number, place, width = self.width
         cdef double total = 0
-        cdef float weight
+        cdef float weight, error
         cdef int count
         for k in range(first, end):
             for j in range(<Py_ssize_t>self.starts.size() if k + AHEAD < end else 0):
@@ -107,6 +112,9 @@ cdef class Loss:
             number, place = chosen[k], (places[k] if places else k) * (width + 1)
             count = list_legal(self.legal + number * width, width, legal)
             weight = share * self.weights[number] if self.weights else share
+            error = outputs[place + width] - self.values[number] if self.values else 0
+            own[width] = 2 * self.value_weight * error
+            total += weight * self.value_weight * error * error
             total += weight * self.of(Sample(number, outputs + place, legal, count), own)
             if not places:
                 memset(gradients + place, 0, (width + 1) * sizeof(float))
@@ -121,7 +129,7 @@ cdef class SquaredError(Loss):
 
     cdef const float* targets
 
-    def __cinit__(self, samples):
+    def __cinit__(self, samples, **others):
         self.targets = self.floats("target", (self.width,))
 
     cdef float of(self, Sample sample, float* gradient) noexcept nogil:
@@ -138,22 +146,25 @@ cdef class SquaredError(Loss):
 cdef class ActionError(Loss):
     """The squared error of the value of each sample's `action`, against its `target` [N].
 
-    An action's value is its own output plus the last one, which is the state's.
+    An action's value is its own output plus the last one, which is the state's. If the samples
+    have a `value` for that, the target is for the action's output alone.
     """
 
     cdef const float* targets
 
-    def __cinit__(self, samples):
+    def __cinit__(self, samples, **others):
         self.actions = <Py_ssize_t*>self.hold("action", np.intp, ())
         self.targets = self.floats("target")
 
     cdef float of(self, Sample sample, float* gradient) noexcept nogil:
         cdef Py_ssize_t k, action = self.actions[sample.number]
-        cdef float error = sample.outputs[action] + sample.outputs[self.width]
-        error -= self.targets[sample.number]
+        cdef float state = 0 if self.values else sample.outputs[self.width]
+        cdef float error = sample.outputs[action] + state - self.targets[sample.number]
         for k in range(sample.count):
             gradient[sample.legal[k]] = 0
-        gradient[action] = gradient[self.width] = 2 * error
+        gradient[action] = 2 * error
+        if not self.values:
+            gradient[self.width] = 2 * error
         return error * error
 
 
@@ -162,7 +173,7 @@ cdef class CrossEntropy(Loss):
 
     cdef const float* targets
 
-    def __cinit__(self, samples):
+    def __cinit__(self, samples, **others):
         if not self.actions:
             self.targets = self.floats("target", (self.width,))
 
@@ -181,28 +192,26 @@ cdef class CrossEntropy(Loss):
 
 
 cdef class PpoLoss(Loss):
-    """PPO's clipped objective, the value's error, and the divergences that regularise the policy.
+    """PPO's clipped objective, and the divergences that regularise the policy.
 
-    A sample has an `action`, its `advantage`, the value's `target`, and the log probabilities
-    [N, A + 1] of the policy that acted, as `logs`. The `entropy` is relative to those of `magnet`,
-    if there is one. `proximal` weighs the divergence from `logs`, and `barrier` the bonus for the
-    legal actions' mean log probability.
+    A sample has an `action`, its `advantage`, and the log probabilities [N, A + 1] of the policy
+    that acted, as `outputs`. The `entropy` is relative to those of `magnet`, if there is one.
+    `proximal` weighs the divergence from `outputs`, and `barrier` the bonus for the legal actions'
+    mean log probability.
     """
 
     cdef const float* logs
     cdef const float* magnet
     cdef const float* advantages
-    cdef const float* targets
-    cdef float clip, value_weight, entropy, barrier, proximal
+    cdef float clip, entropy, barrier, proximal
 
     def __cinit__(self, samples, *, clip, value_weight, entropy, barrier, proximal):
         self.actions = <Py_ssize_t*>self.hold("action", np.intp, ())
-        self.logs = self.floats("logs", (self.width + 1,))
+        self.logs = self.floats("outputs", (self.width + 1,))
         if "magnet" in samples:
             self.magnet = self.floats("magnet", (self.width + 1,))
-        self.advantages, self.targets = self.floats("advantage"), self.floats("target")
-        self.clip, self.value_weight, self.entropy = clip, value_weight, entropy
-        self.barrier, self.proximal = barrier, proximal
+        self.advantages = self.floats("advantage")
+        self.clip, self.entropy, self.barrier, self.proximal = clip, entropy, barrier, proximal
 
     cdef inline float cost(self, Py_ssize_t place, float log) noexcept nogil:
         """The two divergences are the policy's mean of this."""
@@ -218,7 +227,7 @@ cdef class PpoLoss(Loss):
         cdef float advantage = self.advantages[sample.number], gain = ratio * advantage
         cdef float limit = advantage + self.clip * abs(advantage)
         cdef float slope = gain if gain <= limit else 0, each = self.barrier / sample.count
-        cdef float error = outputs[self.width] - self.targets[sample.number], mean = 0, logs = 0
+        cdef float mean = 0, logs = 0
         for k in range(sample.count):
             action = sample.legal[k]
             mean += gradient[action] * self.cost(start + action, outputs[action] - offset)
@@ -229,5 +238,4 @@ cdef class PpoLoss(Loss):
                 self.cost(start + action, outputs[action] - offset) - mean + self.barrier + slope
             ) - each
         gradient[taken] -= slope
-        gradient[self.width] = 2 * self.value_weight * error
-        return self.value_weight * error * error - min(gain, limit) + mean - each * logs
+        return mean - min(gain, limit) - each * logs

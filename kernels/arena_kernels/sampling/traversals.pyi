@@ -14,7 +14,7 @@ class Traversals(Frontier):
         traverser: int,
         count: int,
         seed: int,
-        mode: Literal["external", "outcome", "averaging"],
+        mode: str,
         epsilon: float = 0,
     ) -> None: ...
     @property

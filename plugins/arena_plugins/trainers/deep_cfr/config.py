@@ -8,8 +8,9 @@ from arena_plugins.trainers.neural.config import Count, Fraction, NeuralConfig, 
 
 
 class DeepCfrConfig(NeuralConfig):
-    # "external" tries all of the traverser's actions, and "outcome" follows one.
-    sampling_mode: Literal["outcome", "external"] = "outcome"
+    # "external" tries all of the traverser's actions, and "outcome" follows one. In "on_policy",
+    # every seat follows one in the same games, and all their decisions are samples.
+    sampling_mode: Literal["outcome", "external", "on_policy"] = "outcome"
     traversals: Count = 1_000  # for each seat, each iteration
     # Where the average policy's samples are recorded.
     store_strategy_on_traverser_nodes: bool = True
@@ -37,6 +38,16 @@ class DeepCfrConfig(NeuralConfig):
     trace_decay: Fraction = 1.0  # the share of each later error that is passed back
     correct_regrets: bool = True  # without this, regrets come from the baseline alone
 
+    # These are for "on_policy", which also reads `epsilon`, `trace_decay` and `correct_regrets`.
+    value_trace_decay: Fraction = 1.0  # as `trace_decay`, for the targets of its own baseline
+    # The weight of a pull towards uniform play, in units of the return scale.
+    regularisation: float = Field(0, ge=0)
+    # Iteration t has `epsilon` and `regularisation` times (1 + t / this)^-1/2.
+    exploration_decay_iterations: Count = 300
+    # Above 0, the agent matches the regrets of a moving average of the advantage network's
+    # weights, over about this share of the run, and there is no policy network.
+    averaged_share: Fraction = 0.0
+
     @model_validator(mode="after")
     def _guard(self) -> Self:
         on_traverser = self.store_strategy_on_traverser_nodes
@@ -55,9 +66,18 @@ class DeepCfrConfig(NeuralConfig):
             )
         if self.bootstrap and not self.warm_start:
             raise ValueError("bootstrap = true needs warm_start = true")
-        if self.baseline and self.sampling_mode == "external":
+        if self.sampling_mode != "on_policy" and (
+            self.shared_network or self.regularisation or self.averaged_share
+        ):
+            raise ValueError(
+                'shared_network, regularisation and averaged_share need sampling_mode = "on_policy"'
+            )
+        if self.sampling_mode == "on_policy" and not self.warm_start:
+            raise ValueError('sampling_mode = "on_policy" needs warm_start = true')
+        if self.baseline and self.sampling_mode != "outcome":
             raise ValueError('baseline = true needs sampling_mode = "outcome"')
-        if not self.baseline and (self.trace_decay < 1 or not self.correct_regrets):
+        has_baseline = self.baseline or self.sampling_mode == "on_policy"
+        if not has_baseline and (self.trace_decay < 1 or not self.correct_regrets):
             raise ValueError(
                 "trace_decay and correct_regrets lean on a baseline: set baseline = true"
             )

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Literal
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 import arena
-from arena_kernels.learning.heads import match_regrets
+from arena_kernels.learning.heads import match_regrets, probabilities
 from arena_kernels.learning.losses import SquaredError
 from arena_kernels.learning.rows import RowLog
 from arena_kernels.sampling.traversals import Traversals
@@ -18,6 +18,7 @@ from arena_plugins.trainers.deep_cfr import tuning
 from arena_plugins.trainers.deep_cfr.baseline import Baselines
 from arena_plugins.trainers.deep_cfr.config import DeepCfrConfig
 from arena_plugins.trainers.deep_cfr.least_squares import fit_output_layer
+from arena_plugins.trainers.deep_cfr.on_policy import OnPolicyRegrets
 from arena_plugins.trainers.deep_cfr.sampling import (
     MAX_EXTERNAL_ROWS,
     positive_regrets,
@@ -25,9 +26,10 @@ from arena_plugins.trainers.deep_cfr.sampling import (
     traverse,
 )
 from arena_plugins.trainers.neural.averaging import AveragingTrainer
-from arena_plugins.trainers.neural.inputs import Answers, Rows, TreeInputs, take
+from arena_plugins.trainers.neural.inputs import Answers, Head, Rows, TreeInputs, take
 from arena_plugins.trainers.neural.learner import Learner
 from arena_plugins.trainers.neural.merged_memory import Memory
+from arena_plugins.trainers.neural.policy import NetworkPolicy
 from arena_plugins.trainers.neural.trainer import Part, decay_after
 
 NUMBERS_AT_ONCE = 20_000_000  # about how many features and values a batch of traversals holds
@@ -67,14 +69,23 @@ class DeepCfr(AveragingTrainer):
 
     def wants_tree(self) -> bool:
         """A baseline reads all seats' observations, and the tree has only the acting seat's."""
-        return self.config.use_tree and not self.config.baseline
+        return super().wants_tree() and not self.config.baseline
+
+    def wants_averages(self) -> bool:
+        return not self.config.averaged_share
+
+    @classmethod
+    def head(cls, config: Any) -> Head:
+        return match_regrets if config.averaged_share else probabilities
 
     def setup(self) -> None:
         super().setup()
         game, config = self.game, self.config
-        self.advantages = [self._learner(seat) for seat in self.seats]
-        self.regret_memories = [self._memory(seat) for seat in self.seats]
-        self.strategy_memories = [self._memory(seat) for seat in self.seats]
+        self.advantages = [self._learner(seat) for seat in self.owners]
+        self.regret_memories = [self._memory(seat) for seat in self.owners]
+        self.strategy_memories = [self._memory(seat) for seat in self.owners]
+        if config.sampling_mode == "on_policy":
+            self._episodes = self.episodes(config.traversals * game.num_players)
         self.baselines = (
             Baselines(self.inputs, self.scale, self.network, config.optimizer)
             if config.baseline
@@ -86,6 +97,8 @@ class DeepCfr(AveragingTrainer):
         self._at_once = int(np.clip(NUMBERS_AT_ONCE / numbers, 1, 5_000))
 
     def _learner(self, seat: int) -> Learner:
+        if self.config.sampling_mode == "on_policy":
+            return OnPolicyRegrets(self.network(), self.inputs, seat, self.config, self.scale)
         return Learner(self.network(), self.inputs, seat, self.config.optimizer)
 
     def _memory(self, seat: int) -> Memory:
@@ -93,6 +106,33 @@ class DeepCfr(AveragingTrainer):
         return self.memory(seat, merged=merged)
 
     def iterate(self, iteration: int) -> Mapping[str, float]:
+        on_policy = self.config.sampling_mode == "on_policy"
+        metrics = self._play_and_fit(iteration) if on_policy else self._traverse_and_fit(iteration)
+        for seat, _ in enumerate(self.averages):
+            metrics[f"policy_loss_seat_{seat}"] = self.imitate(seat, self.strategy_memories[seat])
+            metrics[f"strategy_samples_seat_{seat}"] = len(self.strategy_memories[seat])
+        return metrics
+
+    def _play_and_fit(self, iteration: int) -> dict[str, float]:
+        config, learners, metrics = self.config, cast(list[OnPolicyRegrets], self.advantages), {}
+        exploration = decay_after(self.iterations, config.exploration_decay_iterations)
+        actors = [each.actor(exploration) for each in learners]
+        for seat, steps in enumerate(self.self_play(self._episodes, actors)):
+            if not (count := len(steps["action"])):
+                continue
+            learner, rate = learners[seat], config.advantage_learning_rate * self.decay
+            steps["strategy"] = match_regrets(steps["outputs"], self.inputs.legal(seat, steps))
+            if self.averages:
+                weights = np.full(count, float(iteration) ** 2)
+                self._store(self.strategy_memories[seat], steps, steps["strategy"], weights)
+            metrics[f"advantage_loss_seat_{seat}"] = learner.update(
+                steps, rate, self.rng, exploration
+            )
+            share = 1 / (1 + config.averaged_share * self.iterations)
+            learner.averaged.move_towards(learner.network, share)
+        return metrics
+
+    def _traverse_and_fit(self, iteration: int) -> dict[str, float]:
         metrics = {}
         for seat in self.seats:
             self.collect(seat, iteration)
@@ -105,9 +145,6 @@ class DeepCfr(AveragingTrainer):
                 each.catch_up(config.baseline_steps, config.advantage_batch_size, rate, self.rng)
                 for each in self.baselines.learners.values()
             )
-        for seat in self.seats:
-            metrics[f"policy_loss_seat_{seat}"] = self.imitate(seat, self.strategy_memories[seat])
-            metrics[f"strategy_samples_seat_{seat}"] = len(self.strategy_memories[seat])
         return metrics
 
     def collect(self, traverser: int, iteration: int) -> None:
@@ -158,7 +195,7 @@ class DeepCfr(AveragingTrainer):
     def _sample(
         self,
         traverser: int,
-        mode: Literal["external", "outcome", "averaging"],
+        mode: str,
         strategies: list[Answers],
     ) -> Iterator[tuple[int, Rows, Rows]]:
         """Yield a seat, a batch of its observations, and the traversals' results for those."""
@@ -196,11 +233,17 @@ class DeepCfr(AveragingTrainer):
                 fit_output_layer(learner.network, rows | self.inputs.observations(seat, rows))
         return loss
 
+    def policy(self) -> NetworkPolicy:
+        if self.averages:
+            return super().policy()
+        return self.policy_of(
+            [each.averaged for each in cast(list[OnPolicyRegrets], self.advantages)]
+        )
+
     def parts(self) -> Mapping[str, Part]:
-        parts: dict[str, Part] = {}
-        for seat in self.seats:
+        parts: dict[str, Part] = {f"average_{k}": each for k, each in enumerate(self.averages)}
+        for seat in self.owners:
             parts[f"advantage_{seat}"] = self.advantages[seat]
-            parts[f"average_{seat}"] = self.averages[seat]
             parts[f"regrets_{seat}"] = self.regret_memories[seat]
             parts[f"strategies_{seat}"] = self.strategy_memories[seat]
         for (actor, earner), learner in self.baselines.learners.items() if self.baselines else ():

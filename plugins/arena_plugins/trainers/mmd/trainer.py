@@ -7,11 +7,11 @@ Imperfect-Information Games".
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, model_validator
 
 import arena
 from arena_kernels.learning.heads import probabilities
@@ -19,9 +19,10 @@ from arena_plugins.trainers.mmd import tuning
 from arena_plugins.trainers.neural.averaging import AveragingTrainer
 from arena_plugins.trainers.neural.config import Count, Fraction, NeuralConfig, Positive
 from arena_plugins.trainers.neural.devices import Floats, Network
-from arena_plugins.trainers.neural.inputs import Rows, TreeInputs, take
+from arena_plugins.trainers.neural.inputs import Inputs, Rows
 from arena_plugins.trainers.neural.policy import NetworkPolicy
 from arena_plugins.trainers.neural.ppo import Ppo, PpoConfig
+from arena_plugins.trainers.neural.sarsa import Sarsa
 from arena_plugins.trainers.neural.trainer import Part, decay_after
 
 
@@ -44,8 +45,17 @@ class MmdConfig(NeuralConfig, PpoConfig):
     # weighs t to the power of `average_power`.
     average_play: bool = False
     average_power: float = Field(1, ge=0, le=4)
-    # One network plays every seat. Where seats should play differently, the features must differ.
-    shared_network: bool = False
+    # "sarsa" fits the advantages, and takes the step in closed form. Its magnet cannot move.
+    update: Literal["ppo", "sarsa"] = "ppo"
+    epsilon: Fraction = 0.0  # how often "sarsa" plays uniformly; it fades as the temperature does
+
+    @model_validator(mode="after")
+    def _guard(self) -> Self:
+        if self.update == "ppo" and self.epsilon:
+            raise ValueError('epsilon needs update = "sarsa"')
+        if self.update == "sarsa" and (self.magnet_rate or not self.entropy):
+            raise ValueError('update = "sarsa" needs magnet_rate = 0, and an entropy above 0')
+        return self
 
 
 def _log_probabilities(outputs: Floats, legal: NDArray[np.bool_]) -> Floats:
@@ -61,14 +71,24 @@ class MagneticPpo(Ppo):
     magnet: Network
     averaged: Network
 
+    def __init__(
+        self, network: Network, inputs: Inputs, seat: int, config: MmdConfig, scale: float
+    ) -> None:
+        super().__init__(network, inputs, seat, config, scale)
+        self.proximal_weight = config.proximal_weight
+
     def learn(self, steps: Rows, rate: float, rng: np.random.Generator, cooling: float) -> float:
         config = self.config
         if config.magnet_rate:
             logs = self.inputs.frozen(self.magnet, _log_probabilities, self.seat)(steps)
             steps = steps | {"magnet": logs}
-        loss = self.update(steps, rate, rng, cooling, config.proximal_weight)
+        loss = self.update(steps, rate, rng, cooling)
         self.magnet.move_towards(self.network, config.magnet_rate)
         return loss
+
+
+class MagneticSarsa(MagneticPpo, Sarsa):
+    pass
 
 
 class Mmd(AveragingTrainer):
@@ -88,60 +108,50 @@ class Mmd(AveragingTrainer):
 
     def setup(self) -> None:
         super().setup()
-        game, config = self.game, self.config
+        config = self.config
+        kind = MagneticSarsa if config.update == "sarsa" else MagneticPpo
         self.learners = [
-            MagneticPpo(self.network(), self.inputs, seat, config, self.scale)
-            for seat in self.seats[: 1 if config.shared_network else None]
+            kind(self.network(), self.inputs, seat, config, self.scale) for seat in self.owners
         ]
-        self._by_seat = [self.learners[seat % len(self.learners)] for seat in self.seats]
         self.memories = [
             self.memory(seat, merged=config.merge_samples) for seat, _ in enumerate(self.averages)
         ]
-        use_tree = isinstance(self.inputs, TreeInputs)
-        self._episodes = arena.Episodes(game, config.episodes, seed=self.rng, use_tree=use_tree)
-
-    def wants_tree(self) -> bool:
-        """The tree's rows are numbered for each seat, so one learner cannot mix them."""
-        return self.config.use_tree and not self.config.shared_network
+        self._episodes = self.episodes(config.episodes)
 
     def wants_averages(self) -> bool:
         return self.config.average_play
 
+    @property
+    def cooling(self) -> float:
+        return decay_after(self.iterations, self.config.exploration_decay_iterations)
+
     def iterate(self, iteration: int) -> Mapping[str, float]:
-        config, metrics = self.config, {}
-        cooling = decay_after(self.iterations, config.exploration_decay_iterations)
-        batches = self._play(iteration - 1)
-        for seat, memory in enumerate(self.memories):
-            self._remember(seat, batches)
-            metrics[f"policy_loss_seat_{seat}"] = self.imitate(seat, memory)
-        for seat, (learner, steps) in enumerate(zip(self.learners, batches, strict=True)):
-            rate = config.learning_rate * self.decay
-            rows = self.inputs.transitions(steps)
-            metrics[f"loss_seat_{seat}"] = learner.learn(rows, rate, self.rng, cooling)
+        config, cooling, metrics = self.config, self.cooling, {}
+        actors = [each.actor(cooling, config.epsilon * cooling) for each in self.learners]
+        for seat, steps in enumerate(self.self_play(self._episodes, actors)):
+            if config.average_play:
+                self._remember(seat, steps)
+                metrics[f"policy_loss_seat_{seat}"] = self.imitate(seat, self.memories[seat])
+            learner, rate = self.learners[seat], config.learning_rate * self.decay
+            metrics[f"loss_seat_{seat}"] = learner.learn(steps, rate, self.rng, cooling)
             share = 1 / (1 + config.averaged_share * self.iterations)
             learner.averaged.move_towards(learner.network, share)
         return metrics | {"temperature": config.entropy * cooling}
 
-    def _play(self, number: int) -> list[arena.Steps]:
-        """Each learner's steps."""
-        if self.config.shared_network:
-            return [self._episodes.play_together(self.learners[0].actor(), number)]
-        actors = {seat: learner.actor() for seat, learner in enumerate(self.learners)}
-        return list(self._episodes.play(actors, number).values())
-
-    def _remember(self, seat: int, batches: list[arena.Steps]) -> None:
+    def _remember(self, seat: int, steps: Rows) -> None:
         """A seat meets its decisions in proportion to its reach, as the average policy needs."""
-        steps = batches[seat % len(batches)]
-        if len(own := np.flatnonzero(steps.seats == seat)):
-            rows = take(self.inputs.of(steps) | steps.extras, own)
-            rows["target"] = probabilities(rows.pop("logs"), self.inputs.legal(seat, rows))
-            rows["weight"] = np.full(len(own), (self.iterations + 1.0) ** self.config.average_power)
+        if count := len(steps["action"]):
+            rows = {name: steps[name] for name in self.inputs.names}
+            rows["target"] = probabilities(steps["outputs"], self.inputs.legal(seat, rows))
+            rows["weight"] = np.full(count, (self.iterations + 1.0) ** self.config.average_power)
             self.memories[seat].add(rows, self.rng)
 
     def policy(self) -> NetworkPolicy:
         if self.config.average_play:
             return super().policy()
-        return self.policy_of([each.averaged for each in self._by_seat])
+        return self.policy_of(
+            [each.with_logits(each.averaged, self.cooling) for each in self.learners]
+        )
 
     def parts(self) -> Mapping[str, Part]:
         parts: dict[str, Part] = {f"seat_{k}": each for k, each in enumerate(self.learners)}

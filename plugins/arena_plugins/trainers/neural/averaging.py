@@ -1,7 +1,10 @@
 """The base of trainers whose agent is an average policy, fitted to stored play."""
 
+from collections.abc import Sequence
+
+import arena
 from arena_plugins.trainers.neural.config import NeuralConfig
-from arena_plugins.trainers.neural.inputs import TreeInputs
+from arena_plugins.trainers.neural.inputs import Actor, Rows, TreeInputs
 from arena_plugins.trainers.neural.learner import AveragePolicy
 from arena_plugins.trainers.neural.merged_memory import GrowingMemory, Memory, MergedMemory
 from arena_plugins.trainers.neural.policy import NetworkPolicy
@@ -14,9 +17,11 @@ class AveragingTrainer(NeuralTrainer):
 
     def setup(self) -> None:
         super().setup()
+        # The seats that have networks and memories of their own.
+        self.owners = self.seats[: 1 if self.config.shared_network else None]
         self.averages = [
             AveragePolicy(self.network(), self.inputs, seat, self.config.optimizer)
-            for seat in self.seats
+            for seat in self.owners
             if self.wants_averages()
         ]
 
@@ -24,15 +29,27 @@ class AveragingTrainer(NeuralTrainer):
         return True
 
     def wants_tree(self) -> bool:
-        return self.config.use_tree
+        """The tree's rows are numbered for each seat, so one network cannot mix them."""
+        return self.config.use_tree and not self.config.shared_network
+
+    def episodes(self, count: int) -> arena.Episodes:
+        use_tree = isinstance(self.inputs, TreeInputs)
+        return arena.Episodes(self.game, count, seed=self.rng, use_tree=use_tree)
+
+    def self_play(self, episodes: arena.Episodes, actors: Sequence[Actor]) -> list[Rows]:
+        """This iteration's steps for each owner, from an actor for each owner or for each seat."""
+        by_seat = {seat: actors[seat % len(actors)] for seat in self.seats}
+        if self.config.shared_network:
+            return [self.inputs.transitions(episodes.play_together(by_seat, self.iterations))]
+        return list(map(self.inputs.transitions, episodes.play(by_seat, self.iterations).values()))
 
     def memory(self, seat: int, *, merged: bool) -> Memory:
         capacity, actions = self.config.memory_capacity, self.game.num_actions
         if not merged:
-            return Reservoir(capacity)
+            return Reservoir(capacity, self.config.memory_floor)
         if isinstance(self.inputs, TreeInputs):
             return MergedMemory(len(self.inputs.tables[seat]["legal"]), actions)
-        return GrowingMemory(capacity, actions)
+        return GrowingMemory(capacity, actions, self.config.memory_floor)
 
     def imitate(self, seat: int, memory: Memory) -> float:
         """Train a seat's average policy on its memory of play, and return the loss."""

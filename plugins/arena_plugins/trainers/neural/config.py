@@ -42,3 +42,7 @@ class NeuralConfig(NetworkConfig):
     policy_steps: Count = 16
     policy_batch_size: Count = 512
     policy_learning_rate: Positive = 0.003
+    # A new sample enters a full reservoir with at least this probability. Above 0, old ones fade.
+    memory_floor: Fraction = 0.0
+    # One network plays every seat. Where seats should play differently, the features must differ.
+    shared_network: bool = False

@@ -20,6 +20,7 @@ Indices = NDArray[np.intp]
 Batch = tuple[Rows, Indices]  # samples, and those of them that one step trains on
 Head = Callable[[Floats, NDArray[np.bool_]], Floats]  # of a network's outputs and the legal mask
 Answers = Callable[[Rows], Floats]
+Actor = Callable[[arena.Turn], Floats]
 MakeLoss = Callable[[Rows], Loss]
 WHOLE_TABLE = 4_096  # rows
 
@@ -57,9 +58,9 @@ class Inputs:
         return {"features": seen.features, "legal": seen.legal}
 
     def transitions(self, steps: arena.Steps) -> Rows:
-        """The observations, what was recorded, and each step's `action`, `reward` and `next`."""
+        """The observations, what was recorded, and the arrays of `Steps` that learners read."""
         own: Rows = {"action": steps.actions, "reward": steps.rewards, "next": steps.next}
-        return self.of(steps) | steps.extras | own
+        return self.of(steps) | steps.extras | own | {"probability": steps.probabilities}
 
     def observations(self, seat: int, rows: Rows) -> Rows:
         return {name: rows[name] for name in Inputs.names}

@@ -83,8 +83,8 @@ class GrowingMemory:
     Once there are more of those than its capacity, it becomes a reservoir.
     """
 
-    def __init__(self, capacity: int, actions: int) -> None:
-        self._capacity, self._actions = capacity, actions
+    def __init__(self, capacity: int, actions: int, floor: float = 0) -> None:
+        self._capacity, self._actions, self._floor = capacity, actions, floor
         self.clear()
 
     def clear(self) -> None:
@@ -145,7 +145,7 @@ class GrowingMemory:
     def restore(self, state: dict[str, Any]) -> None:
         self.clear()
         if "reservoir" in state:
-            self._reservoir = Reservoir(self._capacity)
+            self._reservoir = Reservoir(self._capacity, self._floor)
             self._reservoir.restore(state["reservoir"])
         elif "features" in state:
             count, merged = len(self._numbers(state)), self._merged

@@ -1,20 +1,19 @@
 """PPO, proximal policy optimisation (Schulman et al. 2017), for one seat against fixed others."""
 
-from collections.abc import Callable, Iterator
+import math
 from functools import partial
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 import arena
 from arena_kernels.learning.heads import probabilities
 from arena_kernels.learning.losses import PpoLoss
-from arena_kernels.learning.traces import sums_before, traces
+from arena_kernels.learning.traces import sums_before
+from arena_plugins.trainers.neural.advantages import advantages, epochs, of_actions
 from arena_plugins.trainers.neural.config import Count, Fraction, NetworkConfig
 from arena_plugins.trainers.neural.devices import Floats, Network
-from arena_plugins.trainers.neural.inputs import Batch, Inputs, Rows, raw
+from arena_plugins.trainers.neural.inputs import Actor, Answers, Inputs, MakeLoss, Rows, raw
 from arena_plugins.trainers.neural.learner import Learner
 
 MAX_LOG_WEIGHT = 5
@@ -44,31 +43,47 @@ class PpoConfig(NetworkConfig):
 class Ppo(Learner):
     """One network gives the policy, and the state's value as its last output."""
 
+    proximal_weight = 0.0  # of the divergence from the policy before the update
+
     def __init__(
         self, network: Network, inputs: Inputs, seat: int, config: PpoConfig, scale: float
     ) -> None:
         super().__init__(network, inputs, seat, config.optimizer, config.momentum)
         self.config, self.scale = config, scale
 
-    def actor(self) -> Callable[[arena.Turn], Floats]:
-        """It plays the policy until the next update, and records the `logs` that this needs."""
-        outputs_of = self.inputs.frozen(self.network, raw, self.seat)
+    def logits(self, exploration: float) -> Answers:
+        """The policy's logits and the value, until the next update."""
+        return self.inputs.frozen(self.network, raw, self.seat)
+
+    def with_logits(self, network: Network, exploration: float) -> Network:
+        """A network that plays by the softmax of its outputs, as `logits` does with this one."""
+        return network
+
+    def actor(self, exploration: float, epsilon: float = 0) -> Actor:
+        """It records the `outputs` that `update` needs: log probabilities, and then the value."""
+        logits = self.logits(exploration)
 
         def act(turn: arena.Turn) -> Floats:
-            turn.record(logs=(outputs := outputs_of(self.inputs.of(turn))))
-            return probabilities(outputs, turn.legal)
+            turn.record(outputs=(outputs := logits(self.inputs.of(turn))))
+            return probabilities(outputs, turn.legal, epsilon)
 
         return act
 
     def update(
-        self,
-        steps: Rows,
-        rate: float,
-        rng: np.random.Generator,
-        exploration: float,
-        proximal_weight: float = 0,
+        self, steps: Rows, rate: float, rng: np.random.Generator, exploration: float
     ) -> float:
-        """The steps are the present policy's. `logs` has its log probabilities, and its value."""
+        """Every step must have been drawn from `logits` since the last update."""
+        if not len(steps["action"]):
+            return math.nan
+        config = self.config
+        samples, loss = self.objective(steps, exploration)
+        if config.reach_power:
+            log_reach = sums_before(of_actions(steps["outputs"], steps), steps["next"])
+            log_weights = np.minimum(-config.reach_power * log_reach, MAX_LOG_WEIGHT)
+            samples["weight"] = np.exp(log_weights, dtype=float)
+        return self.fit(epochs(samples, config.ppo_epochs, config.ppo_batch_size, rng), loss, rate)
+
+    def objective(self, steps: Rows, exploration: float) -> tuple[Rows, MakeLoss]:
         config = self.config
         loss = partial(
             PpoLoss,
@@ -76,33 +91,6 @@ class Ppo(Learner):
             value_weight=config.value_weight,
             entropy=config.entropy * exploration,
             barrier=config.log_barrier * exploration,
-            proximal=proximal_weight,
+            proximal=self.proximal_weight,
         )
-        return self.fit(self._batches(steps, rng), loss, rate)
-
-    def _batches(self, steps: Rows, rng: np.random.Generator) -> Iterator[Batch]:
-        if count := len(steps["action"]):
-            samples = steps | self._advantages(steps)
-            for _ in range(self.config.ppo_epochs):
-                parts = np.array_split(
-                    rng.permutation(count), -(-count // self.config.ppo_batch_size)
-                )
-                yield from ((samples, chosen) for chosen in parts)
-
-    def _advantages(self, steps: Rows) -> Rows:
-        """Generalised advantage estimation, or GAE (Schulman et al. 2016), without discounting."""
-        config, following = self.config, steps["next"]
-        # A final 0 is the value after a game's last step, where `next` is −1.
-        values = np.append(steps["logs"][:, -1], np.float32(0))
-        errors: NDArray[Any] = steps["reward"] / self.scale + values[following] - values[:-1]
-        advantages = corrections = traces(errors, following, np.full_like(errors, config.gae_lambda))
-        if config.value_lambda is not None:
-            corrections = traces(errors, following, np.full_like(errors, config.value_lambda))
-        found: Rows = {"advantage": advantages, "target": corrections + values[:-1]}
-        if config.reach_power:
-            log_reach = sums_before(
-                steps["logs"][np.arange(len(errors)), steps["action"]], following
-            )
-            log_weights = np.minimum(-config.reach_power * log_reach, MAX_LOG_WEIGHT)
-            found["weight"] = np.exp(log_weights, dtype=float)
-        return found
+        return steps | advantages(steps, self.scale, config.gae_lambda, config.value_lambda), loss

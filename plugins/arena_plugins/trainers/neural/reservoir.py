@@ -13,10 +13,14 @@ TYPES = {"weight": np.float64, "target": np.float32}  # as the losses read them
 
 
 class Reservoir:
-    """A uniform sample of all rows ever added: observations with targets, and perhaps weights."""
+    """A uniform sample of all rows ever added: observations with targets, and perhaps weights.
 
-    def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
+    With a `floor`, a new row is kept with at least that probability, so the old ones fade
+    exponentially, as in the NFSP paper's hold'em.
+    """
+
+    def __init__(self, capacity: int, floor: float = 0) -> None:
+        self.capacity, self._most_seen = capacity, int(min(capacity / max(floor, 1e-18), 1e18))
         self.seen = 0
         self._arrays: Rows = {}
 
@@ -33,7 +37,8 @@ class Reservoir:
             self._write(numbers, rows, None)
             self.seen += len(numbers)
             return
-        places = np.where(numbers < self.capacity, numbers, rng.integers(numbers + 1))
+        draws = rng.random(len(numbers)) * np.minimum(numbers + 1, self._most_seen)
+        places = np.where(numbers < self.capacity, numbers, draws.astype(np.intp))
         kept = np.flatnonzero(places < self.capacity)[::-1]
         kept = kept[np.unique(places[kept], return_index=True)[1]]  # the latest for each place
         self._write(places[kept], rows, kept)

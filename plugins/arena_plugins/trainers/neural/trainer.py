@@ -12,7 +12,7 @@ from arena_kernels.learning.heads import probabilities
 from arena_plugins.trainers.neural.config import NetworkConfig
 from arena_plugins.trainers.neural.devices import Network, on_device
 from arena_plugins.trainers.neural.game_profile import profile_of
-from arena_plugins.trainers.neural.inputs import Inputs, TreeInputs
+from arena_plugins.trainers.neural.inputs import Head, Inputs, TreeInputs
 from arena_plugins.trainers.neural.policy import NetworkPolicy
 from arena_plugins.trainers.neural.states import flattened, nested
 
@@ -27,7 +27,11 @@ class Part(Protocol):
 class NeuralTrainer(arena.Trainer):
     config: NetworkConfig
     reports_steps = True
-    head = staticmethod(probabilities)  # from the saved networks' outputs to a distribution
+
+    @classmethod
+    def head(cls, config: Any) -> Head:
+        """From the saved networks' outputs to a distribution."""
+        return probabilities
 
     @classmethod
     def check(cls, game: arena.Game, config: NetworkConfig, device: str) -> None:
@@ -66,8 +70,9 @@ class NeuralTrainer(arena.Trainer):
         return _network(self.game, self.config, self.new_seed(), views, scales)
 
     def policy_of(self, networks: Sequence[Network]) -> NetworkPolicy:
-        """The agent that plays each seat with one of these networks, on the CPU."""
-        return self.load_policy(self.game, self.config, _weights_of(networks))
+        """The agent that plays with these networks on the CPU: one for each seat, or for all."""
+        by_seat = [networks[seat % len(networks)] for seat in self.seats]
+        return self.load_policy(self.game, self.config, _weights_of(by_seat))
 
     def new_seed(self) -> int:
         return int(self.rng.integers(2**63))
@@ -108,7 +113,7 @@ class NeuralTrainer(arena.Trainer):
         seats = range(game.num_players)
         scales = np.ones(game.num_features) if config.scale_features else None
         networks = [_network(game, config, 0, 1, scales) for _ in seats]
-        return NetworkPolicy(game, arena.load_weights(networks, tensors), cls.head)
+        return NetworkPolicy(game, arena.load_weights(networks, tensors), cls.head(config))
 
 
 def _weights_of(networks: Sequence[Network]) -> dict[str, Any]:

@@ -18,13 +18,15 @@ class NfspConfig(NeuralConfig, PpoConfig):
     initial_probabilities: list[Positive] = Field(default_factory=list)
     # In the average policy, iteration t weighs t to this power. The paper's is 0.
     average_power: float = Field(0, ge=0, le=4)
+    # Keep the best response's probabilities, and not the one action that was drawn. Not for DQN.
+    push_probabilities: bool = False
 
-    best_response: Literal["ppo", "dqn"] = "ppo"
+    best_response: Literal["ppo", "sarsa", "dqn"] = "ppo"
     response_learning_rate: Positive = 0.003
-    # Iteration t has PPO's entropy bonus, or DQN's epsilon, times (1 + t / this)^-1/2.
+    # Iteration t has `entropy` and `epsilon` times (1 + t / this)^-1/2.
     exploration_decay_iterations: Count = 1_000
 
-    epsilon: Fraction = 0.06  # how often DQN plays uniformly
+    epsilon: Fraction = 0.06  # how often DQN or SARSA plays uniformly
     # The paper adds those exploratory moves to the reservoir too. If they and the rest of their
     # games are left out, DQN can explore much more, at no cost to the average policy.
     push_exploration: bool = True

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from arena_kernels.learning.losses import ActionError
 from arena_plugins.trainers.neural.devices import Floats, Network
-from arena_plugins.trainers.neural.inputs import Batch, Inputs, Rows, take, whole
+from arena_plugins.trainers.neural.inputs import Answers, Batch, Inputs, Rows, raw, take, whole
 from arena_plugins.trainers.neural.learner import Learner
 from arena_plugins.trainers.neural.reservoir import Reservoir
 from arena_plugins.trainers.nfsp.config import NfspConfig
@@ -41,11 +41,18 @@ class Dqn(Learner):
         self.config, self.scale = config, scale
         self.replay = ReplayBuffer(config.replay_capacity)
 
-    def update(self, steps: Rows, rate: float, rng: np.random.Generator) -> float:
+    def logits(self, exploration: float) -> Answers:
+        """The mixer plays the highest of them, and adds the exploration."""
+        return self.inputs.frozen(self.network, raw, self.seat)
+
+    def update(
+        self, steps: Rows, rate: float, rng: np.random.Generator, exploration: float
+    ) -> float:
         names = self.inputs.names
         if count := len(steps["action"]):
             seen = {NEXT + name: steps[name] for name in names}
-            self.replay.add(steps | take(seen, steps["next"] % count), rng)
+            kept = {name: steps[name] for name in (*names, "pushed", "action", "reward", "next")}
+            self.replay.add(kept | take(seen, steps["next"] % count), rng)
         # The target network is the network as it was before this update.
         best_later = self.inputs.frozen(copy.deepcopy(self.network), _best_value, self.seat)
 

@@ -56,7 +56,7 @@ class Mixer:
             self._entropy -= float(np.log(best.max(axis=1)).sum())
         else:
             self._entropy -= float(np.vecdot(chances, outputs[:, :-1])[responses].sum())
-            turn.record(logs=outputs)
+            turn.record(outputs=outputs)
             turn.keep(responses)
         add_rows(self._totals, responding.astype(np.intp), chances, np.ones(len(games)))
         if self._epsilon:

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 import arena
+from arena_kernels.learning.heads import probabilities
 from arena_plugins.trainers.neural.averaging import AveragingTrainer
-from arena_plugins.trainers.neural.inputs import Rows, TreeInputs, raw, take
+from arena_plugins.trainers.neural.inputs import Rows, raw, take
 from arena_plugins.trainers.neural.ppo import Ppo
+from arena_plugins.trainers.neural.sarsa import Sarsa
 from arena_plugins.trainers.neural.trainer import Part, decay_after
 from arena_plugins.trainers.nfsp import tuning
 from arena_plugins.trainers.nfsp.config import NfspConfig
@@ -26,6 +28,8 @@ class Nfsp(AveragingTrainer):
     @classmethod
     def check(cls, game: arena.Game, config: Any, device: str) -> None:
         super().check(game, config, device)
+        if config.best_response == "sarsa" and not config.entropy:
+            raise arena.ArenaError('best_response = "sarsa" needs an entropy above 0')
         if len(config.initial_probabilities) not in (0, game.num_actions):
             raise arena.ArenaError(
                 f"initial_probabilities needs a number for each of {game.spec}'s "
@@ -49,13 +53,13 @@ class Nfsp(AveragingTrainer):
                 game.spec,
             )
         super().setup()
-        kind: type[Ppo | Dqn] = Dqn if config.best_response == "dqn" else Ppo
+        kinds: dict[str, type[Ppo | Dqn]] = {"ppo": Ppo, "sarsa": Sarsa, "dqn": Dqn}
         self.responses = [
-            kind(self.network(), self.inputs, seat, config, self.scale) for seat in self.seats
+            kinds[config.best_response](self.network(), self.inputs, seat, config, self.scale)
+            for seat in self.owners
         ]
-        self.reservoirs = [self.memory(seat, merged=config.merge_samples) for seat in self.seats]
-        use_tree = isinstance(self.inputs, TreeInputs)
-        self._episodes = arena.Episodes(game, config.episodes, seed=self.rng, use_tree=use_tree)
+        self.reservoirs = [self.memory(seat, merged=config.merge_samples) for seat in self.owners]
+        self._episodes = self.episodes(config.episodes)
 
     def new_network(self, views: int) -> arena.Network:
         network = super().new_network(views)
@@ -71,50 +75,50 @@ class Nfsp(AveragingTrainer):
 
     def iterate(self, iteration: int) -> Mapping[str, float]:
         """All seats play with frozen policies, and then each learns from its own steps."""
-        mixers = {seat: self.mixer(seat) for seat in self.seats}
-        metrics: dict[str, float] = {}
-        for seat, played in self._episodes.play(mixers, iteration - 1).items():
-            steps = self.inputs.transitions(played)
+        mixers, metrics = list(map(self.mixer, self.seats)), dict[str, float]()
+        rate = self.config.response_learning_rate * self.decay
+        for seat, steps in enumerate(self.self_play(self._episodes, mixers)):
             self.remember(seat, steps)
             figures = {
                 "reservoir_size": len(self.reservoirs[seat]),
-                "response_loss": self.respond(seat, steps),
+                "response_loss": self.responses[seat].update(
+                    steps, rate, self.rng, self.exploration
+                ),
                 "policy_loss": self.imitate(seat, self.reservoirs[seat]),
-                **mixers[seat].statistics(),
             }
             metrics |= {f"{name}_seat_{seat}": value for name, value in figures.items()}
+        for seat, mixer in enumerate(mixers):
+            metrics |= {f"{name}_seat_{seat}": each for name, each in mixer.statistics().items()}
         return metrics
 
-    def respond(self, seat: int, steps: Rows) -> float:
-        """PPO explores through its loss, and DQN through the mixer."""
-        response, rate = self.responses[seat], self.config.response_learning_rate * self.decay
-        if isinstance(response, Dqn):
-            return response.update(steps, rate, self.rng)
-        return response.update(steps, rate, self.rng, self.exploration)
-
     def mixer(self, seat: int) -> Mixer:
-        response, average = (
-            self.inputs.frozen(learners[seat].network, raw, seat)
-            for learners in (self.responses, self.averages)
-        )
-        config = self.config
-        epsilon = config.epsilon * self.exploration if config.best_response == "dqn" else 0
+        """PPO explores through its loss, and the others through the mixer."""
+        config, owner = self.config, seat % len(self.owners)
+        response = self.responses[owner].logits(self.exploration)
+        average = self.inputs.frozen(self.averages[owner].network, raw, owner)
+        epsilon = 0 if config.best_response == "ppo" else config.epsilon * self.exploration
         return Mixer(response, average, self.inputs, epsilon, config, self.rng)
 
     def remember(self, seat: int, steps: Rows) -> None:
         """Add the best response's steps to the reservoir, and none of the average policy's."""
-        if len(steps["action"]):
-            pushed = {name: steps[name] for name in (*self.inputs.names, "action")}
-            if not steps["pushed"].all():
-                pushed = take(pushed, np.flatnonzero(steps["pushed"]))
-            if self.config.merge_samples or self.config.average_power:
-                weight = (self.iterations + 1.0) ** self.config.average_power
-                pushed["weight"] = np.full(len(pushed["action"]), weight)
-            self.reservoirs[seat].add(pushed, self.rng)
+        if not len(steps["action"]):
+            return
+        config, rows = self.config, {name: steps[name] for name in self.inputs.names}
+        if config.push_probabilities and config.best_response != "dqn":
+            rows["target"] = probabilities(steps["outputs"], self.inputs.legal(seat, rows))
+        else:
+            rows["action"] = steps["action"]
+        if config.merge_samples or config.average_power:
+            weight = (self.iterations + 1.0) ** config.average_power
+            rows["weight"] = np.full(len(steps["action"]), weight)
+        pushed = steps["pushed"]
+        self.reservoirs[seat].add(
+            rows if pushed.all() else take(rows, pushed.nonzero()[0]), self.rng
+        )
 
     def parts(self) -> Mapping[str, Part]:
         parts: dict[str, Part] = {}
-        for seat in self.seats:
+        for seat in self.owners:
             parts[f"response_{seat}"] = self.responses[seat]
             parts[f"average_{seat}"] = self.averages[seat]
             parts[f"reservoir_{seat}"] = self.reservoirs[seat]

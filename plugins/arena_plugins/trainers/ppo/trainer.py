@@ -8,6 +8,7 @@ import arena
 from arena_kernels.learning.heads import best_actions
 from arena_plugins.trainers.neural.config import Count, Positive
 from arena_plugins.trainers.neural.game_profile import profile_of
+from arena_plugins.trainers.neural.inputs import Head
 from arena_plugins.trainers.neural.policy import NetworkPolicy
 from arena_plugins.trainers.neural.ppo import Ppo, PpoConfig
 from arena_plugins.trainers.neural.trainer import NeuralTrainer, Part, decay_after
@@ -30,8 +31,11 @@ class PpoResponse(NeuralTrainer):
     Config = ResponseConfig
     config: ResponseConfig
     presets = Path(__file__).with_name("presets")
-    head = staticmethod(best_actions)
     learns_a_response = True
+
+    @classmethod
+    def head(cls, config: Any) -> Head:
+        return best_actions
 
     @classmethod
     def tuned_settings(cls, game: arena.Game, asked: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -72,7 +76,7 @@ class PpoResponse(NeuralTrainer):
             episodes = arena.Episodes(
                 self.game, config.episodes, seed=self.rng, opponent=self.opponent
             )
-            played = episodes.play({seat: learner.actor()}, 0)[seat]
+            played = episodes.play({seat: learner.actor(exploration)}, 0)[seat]
             steps = self.inputs.transitions(played)
             rate = config.learning_rate * self.decay
             metrics[f"loss_seat_{seat}"] = learner.update(steps, rate, self.rng, exploration)
