@@ -21,14 +21,12 @@ SUM_SCALE, ADVANTAGE_SCALE = 0.3, 3
 
 
 class OnPolicyRegrets(Learner):
-    copies = ("averaged",)
-    averaged: Network
-
     def __init__(
         self, network: Network, inputs: Inputs, seat: int, config: DeepCfrConfig, scale: float
     ) -> None:
         super().__init__(network, inputs, seat, config.optimizer)
         self.config, self.scale = config, scale
+        self.averaged = self.copy_as("averaged")
 
     def actor(self, exploration: float) -> Actor:
         outputs_of = self.inputs.frozen(self.network, raw, self.seat)

@@ -7,19 +7,17 @@ Imperfect-Information Games".
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
-from pydantic import Field, model_validator
+from pydantic import Field
 
 import arena
 from arena_kernels.learning.heads import probabilities
 from arena_plugins.trainers.mmd import tuning
 from arena_plugins.trainers.neural.averaging import AveragingTrainer
 from arena_plugins.trainers.neural.config import Count, Fraction, NeuralConfig, Positive
-from arena_plugins.trainers.neural.devices import Floats, Network
-from arena_plugins.trainers.neural.inputs import Inputs, Rows
+from arena_plugins.trainers.neural.inputs import Rows
 from arena_plugins.trainers.neural.policy import NetworkPolicy
 from arena_plugins.trainers.neural.ppo import Ppo, PpoConfig
 from arena_plugins.trainers.neural.sarsa import Sarsa
@@ -34,10 +32,7 @@ class MmdConfig(NeuralConfig, PpoConfig):
     # times (1 + t / this)^-1/2.
     exploration_decay_iterations: Count = 1_000
     log_barrier: float = Field(0, ge=0)
-    # The weight of the divergence from the last policy, which is one over the step size.
     proximal_weight: float = Field(0.05, ge=0)
-    # The magnet starts uniform, and its weights move this far towards the policy's each iteration.
-    magnet_rate: Fraction = 0.0
     # The agent is a moving average of the weights, over about this share of the run. 0 takes the
     # last ones, as the papers do.
     averaged_share: Fraction = 0.0
@@ -49,47 +44,6 @@ class MmdConfig(NeuralConfig, PpoConfig):
     update: Literal["ppo", "sarsa"] = "ppo"
     epsilon: Fraction = 0.0  # how often "sarsa" plays uniformly; it fades as the temperature does
 
-    @model_validator(mode="after")
-    def _guard(self) -> Self:
-        if self.update == "ppo" and self.epsilon:
-            raise ValueError('epsilon needs update = "sarsa"')
-        if self.update == "sarsa" and (self.magnet_rate or not self.entropy):
-            raise ValueError('update = "sarsa" needs magnet_rate = 0, and an entropy above 0')
-        return self
-
-
-def _log_probabilities(outputs: Floats, legal: NDArray[np.bool_]) -> Floats:
-    probabilities(outputs, legal)
-    return outputs
-
-
-class MagneticPpo(Ppo):
-    """PPO's entropy bonus is the divergence from a uniform magnet. This one's magnet may move."""
-
-    config: MmdConfig
-    copies = ("magnet", "averaged")
-    magnet: Network
-    averaged: Network
-
-    def __init__(
-        self, network: Network, inputs: Inputs, seat: int, config: MmdConfig, scale: float
-    ) -> None:
-        super().__init__(network, inputs, seat, config, scale)
-        self.proximal_weight = config.proximal_weight
-
-    def learn(self, steps: Rows, rate: float, rng: np.random.Generator, cooling: float) -> float:
-        config = self.config
-        if config.magnet_rate:
-            logs = self.inputs.frozen(self.magnet, _log_probabilities, self.seat)(steps)
-            steps = steps | {"magnet": logs}
-        loss = self.update(steps, rate, rng, cooling)
-        self.magnet.move_towards(self.network, config.magnet_rate)
-        return loss
-
-
-class MagneticSarsa(MagneticPpo, Sarsa):
-    pass
-
 
 class Mmd(AveragingTrainer):
     """Magnetic mirror descent: PPO self-play, drawn towards a magnet policy."""
@@ -97,6 +51,12 @@ class Mmd(AveragingTrainer):
     Config = MmdConfig
     config: MmdConfig
     presets = Path(__file__).with_name("presets")
+
+    @classmethod
+    def check(cls, game: arena.Game, config: Any, device: str) -> None:
+        super().check(game, config, device)
+        if config.update == "sarsa":
+            Sarsa.check(config)
 
     @classmethod
     def tuned_settings(cls, game: arena.Game, asked: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -109,10 +69,13 @@ class Mmd(AveragingTrainer):
     def setup(self) -> None:
         super().setup()
         config = self.config
-        kind = MagneticSarsa if config.update == "sarsa" else MagneticPpo
+        kind = Sarsa if config.update == "sarsa" else Ppo
         self.learners = [
             kind(self.network(), self.inputs, seat, config, self.scale) for seat in self.owners
         ]
+        self._averaged = [each.copy_as("averaged") for each in self.learners]
+        for each in self.learners:
+            each.copy_as("magnet")  # a checkpoint has one, even if it does not move
         self.memories = [
             self.memory(seat, merged=config.merge_samples) for seat, _ in enumerate(self.averages)
         ]
@@ -127,15 +90,16 @@ class Mmd(AveragingTrainer):
 
     def iterate(self, iteration: int) -> Mapping[str, float]:
         config, cooling, metrics = self.config, self.cooling, {}
-        actors = [each.actor(cooling, config.epsilon * cooling) for each in self.learners]
+        epsilon = config.epsilon * cooling if config.update == "sarsa" else 0
+        actors = [each.actor(cooling, epsilon) for each in self.learners]
         for seat, steps in enumerate(self.self_play(self._episodes, actors)):
             if config.average_play:
                 self._remember(seat, steps)
                 metrics[f"policy_loss_seat_{seat}"] = self.imitate(seat, self.memories[seat])
             learner, rate = self.learners[seat], config.learning_rate * self.decay
-            metrics[f"loss_seat_{seat}"] = learner.learn(steps, rate, self.rng, cooling)
+            metrics[f"loss_seat_{seat}"] = learner.update(steps, rate, self.rng, cooling)
             share = 1 / (1 + config.averaged_share * self.iterations)
-            learner.averaged.move_towards(learner.network, share)
+            self._averaged[seat].move_towards(learner.network, share)
         return metrics | {"temperature": config.entropy * cooling}
 
     def _remember(self, seat: int, steps: Rows) -> None:
@@ -149,9 +113,8 @@ class Mmd(AveragingTrainer):
     def policy(self) -> NetworkPolicy:
         if self.config.average_play:
             return super().policy()
-        return self.policy_of(
-            [each.with_logits(each.averaged, self.cooling) for each in self.learners]
-        )
+        pairs = zip(self.learners, self._averaged, strict=True)
+        return self.policy_of([each.with_logits(network, self.cooling) for each, network in pairs])
 
     def parts(self) -> Mapping[str, Part]:
         parts: dict[str, Part] = {f"seat_{k}": each for k, each in enumerate(self.learners)}

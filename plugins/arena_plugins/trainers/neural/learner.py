@@ -15,8 +15,6 @@ from arena_plugins.trainers.neural.states import flattened
 
 
 class Learner:
-    copies: tuple[str, ...] = ()  # the names of further networks, which start as copies of it
-
     def __init__(
         self,
         network: Network,
@@ -27,8 +25,11 @@ class Learner:
     ) -> None:
         self.network, self.inputs, self.seat = network, inputs, seat
         self._descent = optimizer_for(network, optimizer, momentum)
-        for name in self.copies:
-            setattr(self, name, copy.deepcopy(network))
+        self._networks = {"network": network}
+
+    def copy_as(self, name: str) -> Network:
+        """A copy of the network, which is saved with it under that name."""
+        return self._networks.setdefault(name, copy.deepcopy(self.network))
 
     def fit(self, batches: Iterable[Batch], loss: MakeLoss, rate: float) -> float:
         """One step for each batch. Returns the mean loss."""
@@ -44,14 +45,13 @@ class Learner:
         return fmean(losses) if losses else math.nan
 
     def state(self) -> dict[str, Any]:
-        networks = {name: getattr(self, name).state() for name in ("network", *self.copies)}
+        networks = {name: each.state() for name, each in self._networks.items()}
         return networks | self._descent.state()
 
     def restore(self, state: dict[str, Any]) -> None:
-        names = ("network", *self.copies)
-        for name in names:
-            getattr(self, name).restore(state[name])
-        self._descent.restore(flattened({k: v for k, v in state.items() if k not in names}))
+        for name, network in self._networks.items():
+            network.restore(state.pop(name))
+        self._descent.restore(flattened(state))
 
 
 class AveragePolicy(Learner):
@@ -61,8 +61,9 @@ class AveragePolicy(Learner):
     the last few batches.
     """
 
-    copies = ("smoothed",)
-    smoothed: Network
+    def __init__(self, network: Network, inputs: Inputs, seat: int, optimizer: Optimizer) -> None:
+        super().__init__(network, inputs, seat, optimizer)
+        self.smoothed = self.copy_as("smoothed")
 
     def imitate(self, batches: Iterable[Batch], rate: float, iteration: int) -> float:
         """A sample has a distribution as its `target`, or else one `action`."""

@@ -4,6 +4,7 @@ import math
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 import arena
@@ -38,18 +39,27 @@ class PpoConfig(NetworkConfig):
     # A step's weight is the policy's own reach probability to the power of minus this. Above 0, it
     # keeps learning in states that it seldom reaches, as CFR does. For short games only.
     reach_power: Fraction = 0.0
+    # The weight of the divergence from the last policy, which is one over the step size.
+    proximal_weight: float = Field(0, ge=0)
+    # The entropy is the divergence from a *magnet*. That starts uniform, and its weights move this
+    # far towards the policy's each iteration.
+    magnet_rate: Fraction = 0.0
+
+
+def _log_probabilities(outputs: Floats, legal: NDArray[np.bool_]) -> Floats:
+    probabilities(outputs, legal)
+    return outputs
 
 
 class Ppo(Learner):
     """One network gives the policy, and the state's value as its last output."""
-
-    proximal_weight = 0.0  # of the divergence from the policy before the update
 
     def __init__(
         self, network: Network, inputs: Inputs, seat: int, config: PpoConfig, scale: float
     ) -> None:
         super().__init__(network, inputs, seat, config.optimizer, config.momentum)
         self.config, self.scale = config, scale
+        self._magnet = self.copy_as("magnet") if config.magnet_rate else None
 
     def logits(self, exploration: float) -> Answers:
         """The policy's logits and the value, until the next update."""
@@ -81,7 +91,10 @@ class Ppo(Learner):
             log_reach = sums_before(of_actions(steps["outputs"], steps), steps["next"])
             log_weights = np.minimum(-config.reach_power * log_reach, MAX_LOG_WEIGHT)
             samples["weight"] = np.exp(log_weights, dtype=float)
-        return self.fit(epochs(samples, config.ppo_epochs, config.ppo_batch_size, rng), loss, rate)
+        mean = self.fit(epochs(samples, config.ppo_epochs, config.ppo_batch_size, rng), loss, rate)
+        if self._magnet:
+            self._magnet.move_towards(self.network, config.magnet_rate)
+        return mean
 
     def objective(self, steps: Rows, exploration: float) -> tuple[Rows, MakeLoss]:
         config = self.config
@@ -91,6 +104,11 @@ class Ppo(Learner):
             value_weight=config.value_weight,
             entropy=config.entropy * exploration,
             barrier=config.log_barrier * exploration,
-            proximal=self.proximal_weight,
+            proximal=config.proximal_weight,
         )
-        return steps | advantages(steps, self.scale, config.gae_lambda, config.value_lambda), loss
+        samples = steps | advantages(steps, self.scale, config.gae_lambda, config.value_lambda)
+        if self._magnet:
+            samples["magnet"] = self.inputs.frozen(self._magnet, _log_probabilities, self.seat)(
+                steps
+            )
+        return samples, loss

@@ -8,11 +8,12 @@ import copy
 
 import numpy as np
 
+import arena
 from arena_kernels.learning.losses import ActionError
 from arena_plugins.trainers.neural.advantages import advantages, of_actions
 from arena_plugins.trainers.neural.devices import Network
 from arena_plugins.trainers.neural.inputs import Answers, MakeLoss, Rows
-from arena_plugins.trainers.neural.ppo import Ppo
+from arena_plugins.trainers.neural.ppo import Ppo, PpoConfig
 
 ADVANTAGE_SCALE = 3  # of the outputs; advantages are far smaller than the values beside them
 
@@ -23,8 +24,15 @@ class Sarsa(Ppo):
     There, y is an action's advantage, plus the proximal weight times its last log probability.
     """
 
+    @staticmethod
+    def check(config: PpoConfig) -> None:
+        if config.magnet_rate or not config.entropy:
+            raise arena.ArenaError('"sarsa" needs magnet_rate = 0, and an entropy above 0')
+
     def _factor(self, exploration: float) -> float:
-        return 1 / (ADVANTAGE_SCALE * (self.config.entropy * exploration + self.proximal_weight))
+        return 1 / (
+            ADVANTAGE_SCALE * (self.config.entropy * exploration + self.config.proximal_weight)
+        )
 
     def logits(self, exploration: float) -> Answers:
         factors = np.ones(self.inputs.game.num_actions + 1, np.float32)
@@ -40,5 +48,7 @@ class Sarsa(Ppo):
         config, logs = self.config, of_actions(steps["outputs"], steps)
         ratios = np.minimum(np.exp(logs) / steps["probability"], 1)
         found = advantages(steps, self.scale, config.gae_lambda, config.value_lambda, ratios)
-        found["target"] = ADVANTAGE_SCALE * (found["advantage"] + self.proximal_weight * logs)
+        found["target"] = ADVANTAGE_SCALE * (
+            found["advantage"] + self.config.proximal_weight * logs
+        )
         return steps | found, ActionError

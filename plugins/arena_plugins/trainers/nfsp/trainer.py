@@ -28,8 +28,8 @@ class Nfsp(AveragingTrainer):
     @classmethod
     def check(cls, game: arena.Game, config: Any, device: str) -> None:
         super().check(game, config, device)
-        if config.best_response == "sarsa" and not config.entropy:
-            raise arena.ArenaError('best_response = "sarsa" needs an entropy above 0')
+        if config.best_response == "sarsa":
+            Sarsa.check(config)
         if len(config.initial_probabilities) not in (0, game.num_actions):
             raise arena.ArenaError(
                 f"initial_probabilities needs a number for each of {game.spec}'s "
