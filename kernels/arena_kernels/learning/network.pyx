@@ -7,6 +7,7 @@ layer before. A plain perceptron has one group, and no context.
 import numpy as np
 
 from cython.parallel cimport prange
+from libc.string cimport memcpy
 
 from arena_kernels.arrays cimport address_of
 from arena_kernels.learning.products cimport Finish, onto, padded, prefetch, product, sum_groups
@@ -203,8 +204,13 @@ cdef class Perceptron:
         cdef Matrix own = self.layers.back().weights, shared = self.shared_head.weights
         cdef float* others = heads + count * self.groups * own.width
         cdef const int* places
-        cdef Py_ssize_t k
+        cdef Py_ssize_t k, size = self.num_outputs * sizeof(float)
         for k in range(count):
+            if not self.symmetric:
+                others = heads + k * own.width
+                memcpy(outputs if outwards else others, others if outwards else outputs, size)
+                outputs += self.num_outputs
+                continue
             places = self.places.data()
             for _ in range(self.groups):
                 copy_row(heads, outputs, places, own.columns, outwards)

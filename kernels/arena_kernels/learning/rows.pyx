@@ -13,6 +13,7 @@ from arena_kernels.learning.threads cimport parts_for, start_of
 cdef enum:
     LEAST_BYTES = 16384  # for a thread
     AHEAD = 4  # rows that are fetched in advance
+    LONG_ROW = 256  # bytes; the processor overlaps the fetches of shorter ones by itself
 
 
 cdef int check(const Py_ssize_t[::1] rows, Py_ssize_t count, Py_ssize_t limit) except -1:
@@ -27,7 +28,7 @@ cdef int check(const Py_ssize_t[::1] rows, Py_ssize_t count, Py_ssize_t limit) e
 def copy_rows(out, const Py_ssize_t[::1] places, source, const Py_ssize_t[::1] chosen):
     """`out[places] = source[chosen]`, where None counts from 0. The places must differ."""
     source = np.ascontiguousarray(source, out.dtype)
-    cdef Py_ssize_t k, first, end, count = len(source) if chosen is None else chosen.shape[0]
+    cdef Py_ssize_t first, end, count = len(source) if chosen is None else chosen.shape[0]
     if source.shape[1:] != out.shape[1:]:
         raise ValueError(f"rows of the shape {source.shape[1:]} do not fit {out.shape[1:]}")
     check(places, count, len(out))
@@ -45,11 +46,25 @@ def copy_rows(out, const Py_ssize_t[::1] places, source, const Py_ssize_t[::1] c
         if not (to or of):
             memcpy(target + first * size, origin + first * size, (end - first) * size)
             continue
-        for k in range(first, end):
-            if k + AHEAD < end:
-                prefetch(target + (to[k + AHEAD] if to else k + AHEAD) * size, size)
-                prefetch(origin + (of[k + AHEAD] if of else k + AHEAD) * size, size)
-            memcpy(target + (to[k] if to else k) * size, origin + (of[k] if of else k) * size, size)
+        # With a constant size, a copy is one instruction.
+        if size == 4:
+            copy_each(target, to, origin, of, first, end, 4)
+        elif size == 8:
+            copy_each(target, to, origin, of, first, end, 8)
+        else:
+            copy_each(target, to, origin, of, first, end, size)
+
+
+cdef inline void copy_each(
+    char* target, const Py_ssize_t* to, const char* origin, const Py_ssize_t* of, Py_ssize_t first,
+    Py_ssize_t end, Py_ssize_t size,
+) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(first, end):
+        if size >= LONG_ROW and k + AHEAD < end:
+            prefetch(target + (to[k + AHEAD] if to else k + AHEAD) * size, size)
+            prefetch(origin + (of[k + AHEAD] if of else k + AHEAD) * size, size)
+        memcpy(target + (to[k] if to else k) * size, origin + (of[k] if of else k) * size, size)
 
 
 def add_rows(

@@ -1,7 +1,9 @@
 """One round of Lost Cities. Chance deals each card as it is needed, so no deck order is stored."""
 from collections import namedtuple
 
-from arena_kernels.bits cimport lowest_bit
+from libc.string cimport memcpy
+
+from arena_kernels.bits cimport highest_bit, lowest_bit
 from arena_kernels.draws cimport next_below
 from arena_kernels.games.rules cimport CHANCE, TERMINAL, Rules
 
@@ -17,6 +19,8 @@ LostCitiesView = namedtuple(
     "phase hand expeditions discards deck_size known_opponent_cards scores turn",
     module=__name__,
 )
+cdef float BITS[512][9]  # each number's, the lowest first
+BITS = [[number >> k & 1 for k in range(9)] for number in range(512)]
 
 
 cdef class LostCitiesRules(Rules):
@@ -207,27 +211,25 @@ cdef class LostCitiesRules(Rules):
             at.hands[1 - seat][card // 10] += single(card % 10)
 
     cdef float* write_cards(self, Cards cards, float* out) noexcept nogil:
-        cdef Py_ssize_t k
-        for k in range(self.wagers):
-            out[k] = copies(cards, 0) > k
-        for k in range(self.ranks - 1):
-            out[self.wagers + k] = cards >> (k + 1) & 1
+        """Copies of a constant size are quick. What a small deck leaves over is zeros."""
+        memcpy(out, BITS[(1 << copies(cards, 0)) - 1], 4 * sizeof(float))
+        memcpy(out + self.wagers, BITS[(cards & NUMBERS) >> 1], sizeof(BITS[0]))
         return out + self.wagers + self.ranks - 1
 
     cdef void encode(self, const Position* at, int seat, int colour, float* out) noexcept nogil:
         """Six sets of cards, the pile's top card, then summaries in units of the opening cost."""
         cdef Cards mine = at.played[seat][colour], theirs = at.played[1 - seat][colour]
-        cdef Cards piled = 0, usable = 0, to_come = 0
+        cdef Cards piled = 0, usable, to_come
+        cdef Cards higher = 0xFFFF  # the cards that may still be played
         cdef uint64_t pile = at.piles[colour]
-        cdef int rank, top = top_rank(pile)
+        cdef int top = top_rank(pile)
         cdef float unit = 1.0 / self.cost
         while pile:
             piled += single(top_rank(pile))
             pile >>= 4
-        for rank in range(self.ranks):
-            if playable(mine, rank):
-                usable += copies(at.hands[seat][colour], rank) * single(rank)
-                to_come += copies(at.deck[colour], rank) * single(rank)
+        if mine & NUMBERS:
+            higher = NUMBERS & -2 << highest_bit(mine & NUMBERS)
+        usable, to_come = at.hands[seat][colour] & higher, at.deck[colour] & higher
         out = self.write_cards(at.hands[seat][colour], out)
         out = self.write_cards(mine, out)
         out = self.write_cards(theirs, out)

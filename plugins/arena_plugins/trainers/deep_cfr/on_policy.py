@@ -54,7 +54,7 @@ class OnPolicyRegrets(Learner):
             else np.zeros(strategies.shape, "f")
         )
         if config.regularisation:
-            pull = np.vecdot(strategies, strategies)[:, None] - strategies
+            pull = np.einsum("ba,ba->b", strategies, strategies)[:, None] - strategies
             targets += factor * config.regularisation * exploration * pull
         sampled = factor * found["advantage"]
         if config.correct_regrets:

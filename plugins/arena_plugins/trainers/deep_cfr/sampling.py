@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import arena
-from arena_kernels.learning.rows import RowLog
+from arena_kernels.learning.rows import RowLog, copy_rows
 from arena_kernels.sampling.rollouts import Rollouts
 from arena_kernels.sampling.traversals import Traversals
 from arena_plugins.trainers.neural.devices import Floats
@@ -41,7 +41,7 @@ def traverse(
             if not len(waiting):
                 continue
             rows = inputs.read(traversals, waiting) | {"number": done + waiting}
-            chances[waiting] = strategy(rows)
+            copy_rows(chances, waiting, strategy(rows), None)
             if baselines and estimates is not None:
                 others = (traversals.features(waiting, k) for k in range(1, len(strategies)))
                 rows["history"] = np.hstack([rows["features"], *others])

@@ -13,8 +13,8 @@ import numpy as np
 from pydantic import Field
 
 import arena
-from arena_kernels.learning.heads import probabilities
 from arena_plugins.trainers.mmd import tuning
+from arena_plugins.trainers.neural.advantages import strategies_of
 from arena_plugins.trainers.neural.averaging import AveragingTrainer
 from arena_plugins.trainers.neural.config import Count, Fraction, NeuralConfig, Positive
 from arena_plugins.trainers.neural.inputs import Rows
@@ -106,7 +106,7 @@ class Mmd(AveragingTrainer):
         """A seat meets its decisions in proportion to its reach, as the average policy needs."""
         if count := len(steps["action"]):
             rows = {name: steps[name] for name in self.inputs.names}
-            rows["target"] = probabilities(steps["outputs"], self.inputs.legal(seat, rows))
+            rows["target"] = strategies_of(steps, self.inputs.legal(seat, rows))
             rows["weight"] = np.full(count, (self.iterations + 1.0) ** self.config.average_power)
             self.memories[seat].add(rows, self.rng)
 

@@ -35,6 +35,12 @@ def of_actions(array: NDArray[Any], steps: Rows) -> NDArray[Any]:
     return np.asarray(array[np.arange(len(array)), steps["action"]])
 
 
+def strategies_of(steps: Rows, legal: NDArray[np.bool_]) -> NDArray[Any]:
+    """The probabilities, from steps whose `outputs` have their logarithms at the legal actions."""
+    chances = np.exp(np.minimum(steps["outputs"][:, :-1], 0))
+    return np.asarray(np.multiply(chances, legal, out=chances))
+
+
 def epochs(samples: Rows, count: int, size: int, rng: np.random.Generator) -> Iterator[Batch]:
     """`count` passes over the samples, each in new batches of at most `size`."""
     total = len(samples["next"])

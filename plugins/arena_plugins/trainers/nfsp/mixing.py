@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 import arena
 from arena_kernels.learning.heads import best_actions, probabilities
-from arena_kernels.learning.rows import add_rows
+from arena_kernels.learning.rows import add_rows, copy_rows
 from arena_plugins.trainers.neural.inputs import Answers, Inputs, take
 from arena_plugins.trainers.nfsp.config import NfspConfig
 
@@ -48,14 +48,14 @@ class Mixer:
         outputs = np.empty((len(legal), legal.shape[1] + 1), np.float32)
         for policy, own in enumerate(places):
             if len(own):
-                outputs[own] = self._policies[policy](take(rows, own))
+                copy_rows(outputs, own, self._policies[policy](take(rows, own)), None)
                 self._steps[policy] += len(own)
         chances = probabilities(outputs, legal)
         if self._config.best_response == "dqn":
             chances[responses] = best = best_actions(outputs[responses], legal[responses])
             self._entropy -= float(np.log(best.max(axis=1)).sum())
         else:
-            self._entropy -= float(np.vecdot(chances, outputs[:, :-1])[responses].sum())
+            self._entropy -= float(np.einsum("ba,ba->b", chances, outputs[:, :-1]) @ responding)
             turn.record(outputs=outputs)
             turn.keep(responses)
         add_rows(self._totals, responding.astype(np.intp), chances, np.ones(len(games)))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import arena
-from arena_kernels.learning.heads import probabilities
+from arena_plugins.trainers.neural.advantages import strategies_of
 from arena_plugins.trainers.neural.averaging import AveragingTrainer
 from arena_plugins.trainers.neural.inputs import Rows, raw, take
 from arena_plugins.trainers.neural.ppo import Ppo
@@ -105,7 +105,7 @@ class Nfsp(AveragingTrainer):
             return
         config, rows = self.config, {name: steps[name] for name in self.inputs.names}
         if config.push_probabilities and config.best_response != "dqn":
-            rows["target"] = probabilities(steps["outputs"], self.inputs.legal(seat, rows))
+            rows["target"] = strategies_of(steps, self.inputs.legal(seat, rows))
         else:
             rows["action"] = steps["action"]
         if config.merge_samples or config.average_power:
