@@ -7,14 +7,31 @@ from pydantic import TypeAdapter, ValidationError
 
 import arena
 from arena_plugins.trainers.deep_cfr.sampling import rows_in_a_traversal
-from arena_plugins.trainers.neural.game_profile import GameProfile, profile_of, rounded
+from arena_plugins.trainers.neural.game_profile import (
+    LONG_GAME_DECISIONS,
+    GameProfile,
+    asked_word,
+    profile_of,
+    rounded,
+)
 
 MOST_EXTERNAL_ROWS = 3_000  # in one traversal
+# Whoever sets one of these wants traversals, since "on_policy" does not read it.
+FOR_TRAVERSALS = {
+    "advantage_steps",
+    "baseline",
+    "baseline_steps",
+    "least_squares_samples",
+    "reach_weights",
+    "store_strategy_on_opponent_nodes",
+    "store_strategy_on_traverser_nodes",
+    "warm_start",
+}
 
 
 def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
     profile = profile_of(game)
-    mode = str(asked.get("sampling_mode", "")).strip().casefold()
+    mode = asked_word(asked, "sampling_mode")
     rows = rows_in_a_traversal(game, external=True)
     needs_outcome = (
         asked_flag(asked, "baseline")
@@ -22,9 +39,11 @@ def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
         or asked_flag(asked, "store_strategy_on_opponent_nodes") is False
     )
     is_external = mode == "external" if mode else rows <= MOST_EXTERNAL_ROWS and not needs_outcome
+    if mode == "on_policy" or not (mode or is_external or FOR_TRAVERSALS & asked.keys()):
+        return _on_policy(profile, game.num_players)
     if profile.is_long and not is_external and asked_flag(asked, "baseline") is not False:
         return _for_a_long_game(profile)
-    decisions = profile.decisions_up_to(10_000 if profile.is_tiny else 20_000)
+    decisions = profile.decisions_up_to(10_000 if profile.is_tiny else 40_000)
     if walks_a_tree(game, asked):
         decisions = 60_000
     cost = rows if is_external else 2 * profile.length
@@ -43,6 +62,38 @@ def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
         chosen |= {"advantage_batch_size": 1_024, "advantage_learning_rate": 0.003}
         chosen |= {"policy_batch_size": 1_024, "policy_learning_rate": 0.003}
     return chosen
+
+
+def _on_policy(profile: GameProfile, seats: int) -> dict[str, Any]:
+    chosen = profile.settings() | {"sampling_mode": "on_policy"}
+    chosen |= {"shared_network": profile.shares_a_network}
+    if profile.is_long:
+        # Sums of regrets, and division by a rare action's probability, add more noise than help.
+        return chosen | {
+            "traversals": profile.episodes_for(LONG_GAME_DECISIONS / seats),
+            "correct_regrets": False,
+            "epsilon": 0.05,
+            "exploration_decay_iterations": 100,
+            "trace_decay": 0.1,
+            "value_trace_decay": 0.85,
+            "averaged_share": 0.1,
+            "iterations": 400,
+        }
+    return chosen | {
+        "traversals": profile.episodes_for(8_000 / seats),
+        "hidden": [128, 128],
+        "bootstrap": True,
+        "epsilon": 0.2,
+        "regularisation": 0.25,
+        "trace_decay": 0.1,
+        "value_trace_decay": 0.7,
+        "advantage_batch_size": 1_024,
+        "decay_iterations": 300,
+        "memory_capacity": 500_000,
+        "policy_steps": 2,
+        "policy_batch_size": 1_024,
+        "iterations": 1_000,
+    }
 
 
 def _for_a_long_game(profile: GameProfile) -> dict[str, Any]:

@@ -60,7 +60,7 @@ class Mmd(AveragingTrainer):
 
     @classmethod
     def tuned_settings(cls, game: arena.Game, asked: Mapping[str, Any]) -> Mapping[str, Any]:
-        return tuning.choose(game)
+        return tuning.choose(game, asked)
 
     @classmethod
     def default_iterations(cls, config: MmdConfig) -> int:

@@ -1,29 +1,49 @@
 """How the `tuned` preset chooses MMD's settings for a game."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import arena
-from arena_plugins.trainers.neural.game_profile import profile_of
+from arena_plugins.trainers.neural.game_profile import GameProfile, asked_word, profile_of
+from arena_plugins.trainers.neural.long_games import for_a_long_game
 
 
-def choose(game: arena.Game) -> dict[str, Any]:
-    profile = profile_of(game)
-    chosen = profile.settings() | {"episodes": profile.episodes_for(profile.decisions_up_to(4_000))}
-    if not (profile.is_large or profile.is_long):
-        # Where every observation's mean play can be kept, it converges though the last play cycles.
-        chosen |= {"average_play": True, "average_power": 2, "memory_capacity": 1_000_000}
-        chosen |= {"policy_steps": 2, "policy_batch_size": 1_024, "policy_learning_rate": 0.01}
-        # An opponent exploits the states that self-play seldom reaches, so learning goes on there.
-        chosen |= {"reach_power": 0.7, "log_barrier": 0.05, "magnet_rate": 0.03}
-    if profile.is_large:
-        chosen |= {"episodes": profile.episodes_for(8_000), "hidden": [128, 128]}
-        chosen |= {"shared_network": profile.seats_differ}
-        chosen |= {"learning_rate": 0.003, "ppo_epochs": 2, "ppo_batch_size": 1_024}
-        chosen |= {"momentum": 0.9}
+def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
+    chosen = _choose(profile_of(game), asked)
+    return chosen | {"magnet_rate": 0} if asked_word(asked, "update") == "sarsa" else chosen
+
+
+def _choose(profile: GameProfile, asked: Mapping[str, Any]) -> dict[str, Any]:
+    chosen = profile.settings() | {"shared_network": profile.shares_a_network}
     if profile.is_long:
-        # One decision changes the return little, so the bonuses must be small beside the spread.
-        chosen |= {"entropy": 0.005, "log_barrier": 0.0005, "proximal_weight": 0.01}
-        chosen |= {"episodes": profile.episodes_for(38_000), "hidden": [64, 64], "magnet_rate": 0}
-        chosen |= {"gae_lambda": 0.1, "value_lambda": 0.85, "ppo_epochs": 1, "ppo_batch_size": 512}
-        chosen |= {"decay_iterations": 100, "averaged_share": 0.05, "iterations": 200}
+        return (
+            chosen
+            | for_a_long_game(profile, "update", asked)
+            | {"learning_rate": 0.003, "averaged_share": 0.1}
+        )
+    if profile.is_large:
+        return chosen | {
+            "episodes": profile.episodes_for(8_000),
+            "hidden": [128, 128],
+            "learning_rate": 0.003,
+            "decay_iterations": 100,
+            "momentum": 0.9,
+            "ppo_batch_size": 512,
+            "gae_lambda": 0.1,
+            "value_lambda": 0.7,
+            "entropy": 0.25,
+            "reach_power": 0.3,
+            "iterations": 1_000,
+        }
+    # Where every observation's mean play can be kept, it converges though the last play cycles.
+    chosen |= {"average_play": True, "average_power": 2, "memory_capacity": 1_000_000}
+    chosen |= {"policy_steps": 2, "policy_batch_size": 1_024, "policy_learning_rate": 0.01}
+    # An opponent exploits the states that self-play seldom reaches, so learning goes on there.
+    chosen |= {"reach_power": 0.7, "log_barrier": 0.05, "magnet_rate": 0.03}
+    chosen["episodes"] = profile.episodes_for(profile.decisions_up_to(4_000))
+    if not profile.is_tiny:
+        chosen |= {"episodes": profile.episodes_for(profile.decisions_up_to(18_000))}
+        chosen |= {"ppo_batch_size": 2_048, "policy_batch_size": 768, "reach_power": 0.4}
+        chosen |= {"entropy": 0.3, "log_barrier": 0.025, "magnet_rate": 0.1}
+        chosen |= {"exploration_decay_iterations": 20}
     return chosen

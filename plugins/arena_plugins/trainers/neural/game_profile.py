@@ -2,6 +2,7 @@
 
 import logging
 import weakref
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from arena_kernels.sampling.distinct_rows import DistinctRows
 
 FIRST_GAMES, MOST_GAMES, DECISIONS = 16, 4_096, 16_000
 LONG = 32  # decisions; past this, importance weights and one-step targets are too noisy
+LONG_GAME_DECISIONS = 64_000  # of uniform play, in an iteration
 FEW, LARGE = 0.02, 0.3  # novelty
 ENOUGH_EACH = 100  # samples of an observation, in one iteration
 PLAIN_SIZE = 4  # features up to this size are left as they are
@@ -42,6 +44,11 @@ class GameProfile:
         """Whether all the observations that matter fit in one batch."""
         return self.novelty < FEW
 
+    @property
+    def shares_a_network(self) -> bool:
+        """In a small game each seat has its own, so that the tree's rows can be used."""
+        return self.seats_differ and (self.is_large or self.is_long)
+
     def decisions_up_to(self, most: int) -> int:
         """How many decisions to sample in one iteration, at most `most`.
 
@@ -61,6 +68,11 @@ class GameProfile:
             "scale_features": bool(self.sizes.max(initial=1) > PLAIN_SIZE),
             "merge_samples": not self.is_large,
         }
+
+
+def asked_word(asked: Mapping[str, Any], name: str) -> str:
+    """The user's choice for a setting, as it will be read, or an empty string."""
+    return str(asked.get(name, "")).strip().casefold()
 
 
 def rounded(value: float) -> float:

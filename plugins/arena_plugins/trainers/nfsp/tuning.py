@@ -4,37 +4,29 @@ from collections.abc import Mapping
 from typing import Any
 
 import arena
-from arena_plugins.trainers.neural.game_profile import profile_of
+from arena_plugins.trainers.neural.game_profile import asked_word, profile_of
+from arena_plugins.trainers.neural.long_games import for_a_long_game
 
 
 def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
     profile = profile_of(game)
-    chosen = profile.settings()
+    chosen = profile.settings() | {"shared_network": profile.shares_a_network}
     if asked.get("initial_probabilities"):
         chosen["symmetric"] = False
     if profile.is_long:
-        return chosen | {
-            "episodes": profile.episodes_for(28_000),
-            "eta": 0.5,
-            "policy_steps": 8,
-            "response_learning_rate": 0.002,
-            "ppo_batch_size": 512,
-            "ppo_epochs": 2,
-            "gae_lambda": 0.7,
-            "entropy": 0.01,
-            "log_barrier": 0.003,
-            "exploration_decay_iterations": 1_000,
-            "iterations": 200,
-        }
-    decisions = profile.decisions_up_to(5_000 if profile.is_tiny else 8_000)
+        chosen |= {"eta": 0.9, "push_exploration": True, "policy_steps": 16, "average_power": 0}
+        return chosen | {"memory_floor": 0.5} | for_a_long_game(profile, "best_response", asked)
+    decisions = profile.decisions_up_to(
+        5_000 if profile.is_tiny else 8_000 if profile.is_large else 16_000
+    )
     chosen |= {
         "eta": 0.7,
         "episodes": profile.episodes_for(decisions),
         "memory_capacity": 1_000_000,
-        "policy_steps": 2 if profile.is_tiny else 4,
+        "policy_steps": 2,
         "policy_batch_size": 1_024,
         "policy_learning_rate": 0.003 if profile.is_large else 0.01,
-        "response_learning_rate": 0.003 if profile.is_large else 0.01,
+        "response_learning_rate": 0.006 if profile.is_large else 0.01,
         "exploration_decay_iterations": 200,
         "momentum": 0.5,
         "entropy": 0.05,
@@ -47,8 +39,14 @@ def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
         "replay_capacity": 4 * decisions,
         "dqn_steps": 4,
     }
-    if not (profile.is_tiny or profile.is_large):
+    if profile.is_large:
+        chosen |= {"eta": 0.8, "momentum": 0.9, "gae_lambda": 0.2, "value_lambda": 0.7}
+        chosen |= {"entropy": 0.1, "log_barrier": 0.02, "reach_power": 0.3, "average_power": 3}
+        chosen |= {"memory_capacity": 500_000, "memory_floor": 0.1, "iterations": 1_000}
+        chosen["magnet_rate"] = 0 if asked_word(asked, "best_response") == "sarsa" else 0.01
+    elif not profile.is_tiny:
         # With few samples of each observation, noise decides among actions that are nearly equal.
         # An opponent exploits those choices, and entropy evens them out.
-        chosen |= {"entropy": 0.15, "log_barrier": 0.015}
+        chosen |= {"entropy": 0.15, "log_barrier": 0.015, "exploration_decay_iterations": 20}
+        chosen |= {"ppo_batch_size": 2_048, "average_power": 2}
     return chosen
