@@ -34,6 +34,18 @@ RUNS = [
     ),
     ("mmd(episodes=50)", "leduc_poker"),
     ("mmd(episodes=50, shared_network=true, value_lambda=0.9)", "kuhn_poker(players=3)"),
+    ("mmd(episodes=50, update=sarsa, epsilon=0.1, layer_norm=true)", "leduc_poker"),
+    (f"nfsp({SMALL}, episodes=90, best_response=sarsa, shared_network=true)", "leduc_poker"),
+    (
+        f"nfsp({SMALL}, episodes=90, magnet_rate=0.1, memory_floor=0.5, use_tree=false)",
+        "leduc_poker",
+    ),
+    (f"deep_cfr({SMALL}, traversals=20, sampling_mode=on_policy)", "leduc_poker"),
+    (
+        "deep_cfr(traversals=9, sampling_mode=on_policy, averaged_share=0.5, symmetric=true)",
+        "lost_cities_mini",
+    ),
+    (f"deep_cfr({SMALL}, preset=base, traversals=20, least_squares_samples=50)", "kuhn_poker"),
 ]
 
 

@@ -56,7 +56,7 @@ class GameProfile:
         """
         return min(max(ENOUGH_EACH * self.distinct, most // 10), most)
 
-    def episodes_for(self, decisions: int, most: int = 8_192) -> int:
+    def episodes_for(self, decisions: float, most: int = 8_192) -> int:
         """How many games give about that many decisions."""
         return int(np.clip(rounded(decisions / max(self.length, 1)), 8, most))
 
