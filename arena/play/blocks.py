@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import count, groupby, pairwise
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from arena.play.table import Seating
 from arena.support.arrays import FloatArray, IntArray
 from arena.support.seeds import BLOCK
+from arena_kernels.sampling.packing import pack_blocks
 
 MAX_FAULTS = 10
 
@@ -40,44 +41,8 @@ class Block(NamedTuple):
 
 def into_blocks(deals: range, batches: Sequence[GameBatch]) -> list[Block]:
     """One batch for each seating. A stop may have left a batch short of `deals`."""
-    firsts = range(0, len(deals), BLOCK)
-    # Each array is narrowed before it is copied, since fresh memory costs more than the games do.
-    all_paid = [_narrow_returns(paid) for paid, _, _ in batches]
-    all_counts = [_narrow_counts(counts) for _, _, counts in batches]
-    shape = len(batches), all_paid[0].shape[1], len(firsts) * BLOCK
-    returns = np.zeros(shape, np.result_type(*all_paid))
-    lengths = np.zeros((len(batches), len(deals)), np.result_type(*all_counts))
-    for seating, (paid, counts) in enumerate(zip(all_paid, all_counts, strict=True)):
-        returns[seating, :, : len(paid)] = paid.T
-        lengths[seating, : len(counts)] = counts
-    moves = np.concatenate([_narrow_counts(made) for _, made, _ in batches])
-    data = moves.tobytes()
-    ends = np.add.reduceat(lengths, firsts, axis=1, dtype=np.int64).cumsum() * moves.itemsize
-    pieces = [data[start:end] for start, end in pairwise([0, *ends.tolist()])]
-    by_block = (b"".join(pieces[number :: len(firsts)]) for number in range(len(firsts)))
-    sizes = [min(BLOCK, len(deals) - first) for first in firsts]
-    arrays = _cut(returns), _cut(lengths), by_block
-    return list(map(Block, count(deals.start // BLOCK), sizes, *arrays))
-
-
-def _cut(array: np.ndarray) -> list[bytes]:
-    """[..., deals] -> each block's bytes. Slicing bytes is far quicker than slicing the array."""
-    whole = array.shape[-1] // BLOCK * BLOCK
-    shape = *array.shape[:-1], whole // BLOCK, BLOCK
-    data = np.moveaxis(array[..., :whole].reshape(shape), -2, 0).tobytes()
-    size = array[..., 0].nbytes * BLOCK
-    rest = [array[..., whole:].tobytes()] if whole < array.shape[-1] else []
-    return [data[start : start + size] for start in range(0, len(data), size)] + rest
-
-
-def _narrow_counts(numbers: np.ndarray) -> np.ndarray:
-    return numbers.astype("<u1" if numbers.max(initial=0) < 256 else "<u4")
-
-
-def _narrow_returns(returns: FloatArray) -> np.ndarray:
-    with np.errstate(invalid="ignore"):  # whatever does not fit comes out unequal
-        small = returns.astype("<i1")
-    return small if np.array_equal(small, returns) else returns.astype("<f8")
+    packed = pack_blocks(batches, len(deals), BLOCK)
+    return [Block(number, *parts) for number, parts in enumerate(packed, deals.start // BLOCK)]
 
 
 def joined(batches: Iterable[GameBatch]) -> GameBatch:
@@ -97,18 +62,19 @@ def with_control_variates(blocks: Sequence[Block], variates: Sequence[FloatArray
     padded = np.zeros((len(variates), variates[0].shape[1], len(blocks) * BLOCK), "<f8")
     for seating, part in enumerate(variates):
         padded[seating, :, : len(part)] = part.T
-    return [block._replace(variates=part) for block, part in zip(blocks, _cut(padded), strict=True)]
+    by_block = np.moveaxis(padded.reshape(*padded.shape[:2], -1, BLOCK), 2, 0)
+    return [each._replace(variates=by_block[k].tobytes()) for k, each in enumerate(blocks)]
 
 
 def read_returns(blocks: Sequence[bytes], seatings: Sequence[Seating]) -> FloatArray:
     """The `returns` or the `variates` of some consecutive blocks: [seating, seat, deal]."""
     shape = len(seatings), len(seatings[0]), BLOCK
-    runs = [
-        np.frombuffer(b"".join(run), "<i1" if length == math.prod(shape) else "<f8")
-        for length, run in groupby(blocks, len)
-    ]
-    parts = [np.moveaxis(run.reshape(-1, *shape), 0, 2) for run in runs]
-    return np.concatenate(parts, axis=2, dtype=np.float64).reshape(*shape[:2], -1)
+    returns, start = np.empty((*shape[:2], len(blocks), BLOCK)), 0
+    for length, run in groupby(blocks, len):
+        data = np.frombuffer(b"".join(run), "<i1" if length == math.prod(shape) else "<f8")
+        part = np.moveaxis(data.reshape(-1, *shape), 0, 2)
+        returns[:, :, start : (start := start + part.shape[2])] = part
+    return returns.reshape(*shape[:2], -1)
 
 
 def read_moves(block: Block, seatings: int) -> tuple[IntArray, IntArray]:

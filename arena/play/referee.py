@@ -37,7 +37,8 @@ from arena.play.table import Seating, Table
 from arena.support.arrays import FloatArray
 from arena.support.seeds import BLOCK, stream
 from arena_kernels.exact.flat_tree import FlatTree
-from arena_kernels.sampling.rollouts import SingleRollout, play_tree
+from arena_kernels.sampling.rollouts import SingleRollout
+from arena_kernels.sampling.tree_games import play_tree
 
 MAX_CONNECTIONS = 8  # kept from one block to the next; each may be a process
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from arena.stats.analysis import Analysis
+from arena.stats.parts import Pair
 from arena.stats.ranks import ROUNDING
+from arena.stats.record import DEALS_A_READ
 from arena.store.sqlite import secret_order
-from arena.support.seeds import BLOCK
 
 MAX_OPPONENTS, MAX_GAMES = 10, 20  # to look at for one entrant, and against one opponent
-DEALS_A_PART = 1_000 * BLOCK
 
 
 class _Game(NamedTuple):
@@ -72,21 +72,29 @@ class WorstGames:
 
     def _against(self, label: str, other: str, even: float) -> list[_Game]:
         """The worst of its forfeits and of the games that paid it less than `even`, worst first."""
-        found = []
+        found: list[_Game] = []
         for number in self._tables[label, other]:
-            table = self._record.tables[number]
-            for first in range(0, table.distinct_deals, DEALS_A_PART):
-                games = table.games(range(first, first + DEALS_A_PART))
-                seats = table.parts[label, other].weights[:, :, None] > 0
-                own = games.returns.min(axis=1, where=seats, initial=np.inf)
-                lost = games.played & ((own < even) | (games.faulted & seats).any(axis=1))
-                for seating, labels in enumerate(table.seatings):
-                    lots, deals = tuple(self._lots[k] for k in labels), lost[seating].nonzero()[0]
-                    worst = deals[own[seating, deals].argsort(kind="stable")[:MAX_GAMES]].tolist()
-                    found += [
-                        _Game(own[seating, k], first + k, lots, number, seating) for k in worst
-                    ]
+            found += self._at_table(number, (label, other), even)
         return sorted(found)[:MAX_GAMES]
+
+    def _at_table(self, number: int, pair: Pair, even: float) -> list[_Game]:
+        """Of equal returns the earlier deal is the worse, so a later game must pay less."""
+        table, info, found = self._record.tables[number], self._record.info, list[_Game]()
+        seats = table.parts[pair].weights[:, :, None] > 0
+        lowest = -np.inf if table.faults or info.bounds_are_estimates else info.min_return
+        for first in range(0, table.distinct_deals, DEALS_A_READ):
+            bar = found[-1].paid if len(found) == MAX_GAMES else np.inf
+            if bar == lowest:
+                break
+            games = table.games(range(first, first + DEALS_A_READ))
+            own = games.returns.min(axis=1, where=seats, initial=np.inf)
+            lost = games.played & (own < bar) & ((own < even) | (games.faulted & seats).any(axis=1))
+            for seating, labels in enumerate(table.seatings):
+                lots, deals = tuple(self._lots[k] for k in labels), lost[seating].nonzero()[0]
+                worst = deals[own[seating, deals].argsort(kind="stable")[:MAX_GAMES]].tolist()
+                found += [_Game(own[seating, k], first + k, lots, number, seating) for k in worst]
+            found = sorted(found)[:MAX_GAMES]
+        return found
 
     def _likeness(self, label: str, game: _Game) -> Hashable:
         table = self._record.tables[game.table]

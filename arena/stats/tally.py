@@ -182,12 +182,13 @@ class Tally:
         totals, counts = self._totals[table]
         clean = games.played & ~games.faulted.any(axis=1)
         if self.constant_sum:
-            excess = np.abs(games.returns.sum(axis=1) - self.record.info.constant_sum)
-            self.constant_sum = excess.max(where=clean, initial=0) < 1e-6
+            sums, total = games.returns.sum(axis=1), self.record.info.constant_sum
+            sums = sums[clean] if table.faults else sums
+            self.constant_sum = all(abs(k(initial=total) - total) < 1e-6 for k in (sums.min, sums.max))
         paid = games.returns.sum(axis=2)
         totals[PAID] += paid
         totals[CLEAN] += (games.returns * clean[:, None]).sum(axis=2) if table.faults else paid
-        counts[[PAID, CLEAN]] += [np.count_nonzero(each, axis=1) for each in (games.played, clean)]
+        counts[[PAID, CLEAN]] += [list(map(np.count_nonzero, each)) for each in (games.played, clean)]
         if table.sampled and (deals := table.distinct_deals - first) > 0:
             self.ranges.setdefault(table, ReturnRange(self.record.info)).add(games.returns)
             totals[SAMPLE] += games.adjusted[:, :, :deals].sum(axis=2)
@@ -205,28 +206,35 @@ class Tally:
         counts = distinct > 0 and self.counts_for(None, table.members)
         whose = {table.parts[k]: k for pair in pairs for k in (pair, pair[::-1])}
         scores = {part: table.scores(games, pair) for part, pair in whose.items()}
-        for pair in pairs:
-            with np.errstate(invalid="ignore"):
-                lead = scores[table.parts[pair]] - scores[table.parts[pair[::-1]]]
-            wins, draws = lead > 1e-9, np.abs(lead) <= 1e-9
-            meeting = self.meetings[pair]
-            won, drawn = int(np.count_nonzero(wins)), int(np.count_nonzero(draws))
-            meeting.wins += won
-            meeting.draws += drawn
-            self._table_points[table, pair] += won + drawn / 2
-            if counts and pair[0] < pair[1]:
+        with np.errstate(invalid="ignore"):
+            leads = {
+                pair: scores[table.parts[pair]] - scores[table.parts[pair[::-1]]]
+                for pair in {min(pair, pair[::-1]) for pair in pairs}
+            }
+        for pair, lead in leads.items():
+            wins, losses = lead > 1e-9, lead < -1e-9
+            won, lost = int(np.count_nonzero(wins)), int(np.count_nonzero(losses))
+            drawn = int(np.count_nonzero(lead == lead)) - won - lost
+            for each, own in ((pair, won), (pair[::-1], lost)):
+                if each in pairs:
+                    self.meetings[each].wins += own
+                    self.meetings[each].draws += drawn
+                    self._table_points[table, each] += own + drawn / 2
+            if counts and pair in pairs:
                 met = games.played & table.parts[pair].seated[:, None]
-                level = draws | (np.isnan(lead) & met)  # if both forfeit, neither wins
-                points, played = wins.sum(axis=0) + level.sum(axis=0) / 2, met.sum(axis=0)
+                halves = met.view(np.int8) + wins - losses  # if both forfeit, neither wins
                 self._batches[table, pair] += [
-                    self._by_batch(k[:distinct], first) for k in (points, played)
+                    self._by_batch(halves[:, :distinct], first) / 2,
+                    self._by_batch(met[:, :distinct], first),
                 ]
 
     def batch_of(self, deals: IntArray) -> IntArray:
         return deals // self._unit % BATCHES
 
-    def _by_batch(self, per_deal: np.ndarray, first: int) -> FloatArray:
-        units = np.add.reduceat(per_deal, np.arange(0, len(per_deal), self._unit))
+    def _by_batch(self, counts: np.ndarray, first: int) -> FloatArray:
+        """[seating, deal] -> [BATCHES]."""
+        per_deal = counts.sum(axis=0, dtype=np.int32)
+        units = np.add.reduceat(per_deal, np.arange(0, len(per_deal), self._unit), dtype=np.int32)
         batches = self.batch_of(first + self._unit * np.arange(len(units)))
         return np.asarray(np.bincount(batches, units, BATCHES), float)
 

@@ -57,9 +57,8 @@ class GeneratorSearch:
         roots += ((name, space.get(name)) for (_, name), space in self._variables.items())
         for holder in self._holders:
             roots += islice(self._parts(holder), FEW_ITEMS)
-        return self._walk(
-            [root for root in roots if id(root[1]) not in self._seen], {}, MAX_OBJECTS
-        )
+        new = [k for k in roots if type(k[1]) not in ATOMS and id(k[1]) not in self._seen]
+        return self._walk(new, {}, MAX_OBJECTS)
 
     def follow(self, roots: Mapping[Any, object], route: Route) -> Any:
         """What is at that place among other objects of the same shape, or None."""

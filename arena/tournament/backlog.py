@@ -12,10 +12,10 @@ from arena.store.sqlite import RunInfo, Store, StoredTable, secret_order
 from arena.support.seeds import BLOCK, stream
 from arena.tournament.tasks import Play, PlayTimeoutsAgain
 
-TREE_GAMES_A_TASK = 100_000
+GAMES_A_TASK = 100_000  # at most, which bounds its memory
 SECONDS_A_TASK = 3  # about the most that an interruption loses, unless one block takes longer
 SHORTEST_TASK = 0.25  # seconds; each has its forks, its transaction and its walk of the tree
-TASKS_WANTED = 32  # enough to share out evenly, and few enough to cost little
+TASKS_A_WORKER = 8  # enough to share out evenly, and few enough to cost little
 
 
 def timeouts(store: Store) -> list[PlayTimeoutsAgain]:
@@ -96,9 +96,9 @@ class Backlog:
         """Whether it plays on. An entrant that timeouts have disqualified closes all its tables."""
         return table.id not in self._stopped and self._too_slow.isdisjoint(table.members)
 
-    def tasks(self) -> Iterator[Play]:
+    def tasks(self, workers: int = 1) -> Iterator[Play]:
         """The missing blocks. Tables take turns, so an interrupted run has played them evenly."""
-        share = sum(map(len, self._missing.values())) // BLOCK // TASKS_WANTED
+        share = sum(map(len, self._missing.values())) // BLOCK // (TASKS_A_WORKER * workers)
         numbers = count()
         while self._missing:
             for table, deals in list(self._missing.items()):
@@ -114,10 +114,11 @@ class Backlog:
                 yield task
 
     def _blocks_a_task(self, table: StoredTable, share: int) -> int:
+        most = GAMES_A_TASK // BLOCK // len(table.seatings)
         if table.exact:
-            return TREE_GAMES_A_TASK // BLOCK // len(table.seatings)
+            return most
         pace = max(1e-6, *(self._pace.get(label, SECONDS_A_TASK) for label in table.members))
-        return int(min(max(share, SHORTEST_TASK / pace), SECONDS_A_TASK / pace))
+        return int(min(max(share, SHORTEST_TASK / pace), SECONDS_A_TASK / pace, most))
 
     def keep(self, task: Play, blocks: Sequence[Block]) -> None:
         """Store a task's blocks, and then any that waited for them.

@@ -88,7 +88,7 @@ class Playing:
                 due = now + PROGRESS_SECONDS
                 show(self._done + unstored, f"{self._done + unstored:,} games")
 
-        for task, blocks in self._workers.play(backlog.tasks(), on_game):
+        for task, blocks in self._workers.play(backlog.tasks(self._workers.size), on_game):
             backlog.keep(task, blocks)
             games = len(task.deals) * len(task.table.seatings)
             self._done, unstored = self._done + games, max(0, unstored - games)

@@ -47,6 +47,11 @@ class Workers:
         }
         self._started = False
 
+    @property
+    def size(self) -> int:
+        """How many tasks may be under way at once."""
+        return max(self._pool.size if self._pool else 1, self.job.lineup.concurrency)
+
     def __enter__(self) -> Self:
         return self
 

@@ -1,12 +1,15 @@
-"""The processes that an entrant starts. Only Linux lets us adopt and list them cheaply."""
+"""The processes that an entrant starts. Only Linux lets us adopt and list them cheaply.
+
+They are listed several times in each life of an entrant, so `pathlib`, which is slow, is not used.
+"""
 
 import contextlib
 import ctypes
+import io
 import os
 import signal
 import sys
 from collections.abc import Container
-from pathlib import Path
 
 PR_SET_CHILD_SUBREAPER = 36
 
@@ -19,15 +22,16 @@ def adopt_orphans() -> None:
 
 def threads_of(pid: int) -> list[int]:
     with contextlib.suppress(OSError):
-        return [int(each.name) for each in Path(f"/proc/{pid}/task").iterdir()]
+        return list(map(int, os.listdir(f"/proc/{pid}/task")))  # noqa: PTH208
     return []
 
 
 def children_of(pid: int) -> list[int]:
     children: list[int] = []
     for thread in threads_of(pid):
-        with contextlib.suppress(OSError):
-            children += map(int, Path(f"/proc/{pid}/task/{thread}/children").read_bytes().split())
+        place = f"/proc/{pid}/task/{thread}/children"
+        with contextlib.suppress(OSError), io.FileIO(place) as file:
+            children += map(int, file.readall().split())
     return children
 
 

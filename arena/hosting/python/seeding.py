@@ -7,7 +7,7 @@ import contextlib
 import pickle
 import sys
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -55,6 +55,12 @@ def borrowing_generators() -> Iterator[None]:
             restore()
 
 
+@cache
+def _is_library(file: str) -> bool:
+    """The search asks this again for each life, and comparing paths is slow."""
+    return is_library_file(Path(file))
+
+
 def _seed_globals(seed: int) -> None:
     seed_twisters(seed)
     seed_torch_and_c(stream("play", seed))
@@ -73,7 +79,7 @@ class _Import:
             if top in (package, "__main__"):
                 return True
             if isinstance(file, str):
-                return not is_library_file(Path(file))
+                return not _is_library(file)
             return top not in OWN_PACKAGES and top not in sys.stdlib_module_names
 
         with borrowing_generators():
@@ -189,14 +195,15 @@ class Seeder:
     def begin_play(self, agent: Agent | None, generators: GameGenerators, seed: int) -> None:
         """Reseed the global generators, and all that an `agent` can reach."""
         seed_twisters(seed)
+        in_play = stream("play", seed)
         if _borrowed:
-            seed_torch_and_c(stream("play", seed))
+            seed_torch_and_c(in_play)
         if agent is None:
             return
         if _borrowed:
             self._import.borrow()
             for number, generator in enumerate(self._import.shared):
-                seed_in_place(generator, stream("shared generator", stream("play", seed), number))
+                seed_in_place(generator, stream("shared generator", in_play, number))
         for number, generator in enumerate(self._own(agent, generators).values()):
             seed_in_place(generator, stream("own generator", seed, number))
 

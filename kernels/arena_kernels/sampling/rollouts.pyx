@@ -1,6 +1,6 @@
-"""Play numbered deals: many at once, one at a time, or straight through a compiled tree.
+"""Play numbered deals, many at once or one at a time.
 
-All three make the same draws, so a deal is the same game in each. `streams[0]` is chance's, and
+Both make the same draws, so a deal is the same game in each. `streams[0]` is chance's, and
 `streams[1 + seat]` that seat's; a deal's own streams are derived from these and its number.
 """
 from bisect import bisect_left
@@ -10,7 +10,6 @@ import numpy as np
 cimport cython
 from cpython.number cimport PyNumber_Index
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy
 from libcpp.algorithm cimport binary_search
 from libcpp.vector cimport vector
 
@@ -25,7 +24,6 @@ from arena_kernels.errors import ArenaError
 
 cdef enum:
     UNDEALT = -3
-    LANES = 128  # games that go down a tree together
     MAX_GAMES = 100_000_000
     MANY_ACTIONS = 64  # more legal ones are searched, and not listed again
 
@@ -313,72 +311,3 @@ cdef class SingleRollout(Rollouts):
 def deal_seed(uint64_t chance_stream, uint64_t deal):
     """The seed that a black box is reset with."""
     return derive(chance_stream, deal)
-
-
-def play_tree(
-    FlatTree tree not None, const double[::1] strategy not None, vector[uint64_t] roots,
-    uint64_t first_deal, Py_ssize_t count,
-):
-    """Play deals with every seat tabulated. Returns [deals, seats], all moves, and game lengths."""
-    cdef Py_ssize_t group, first, size, game, k, length = 0
-    cdef Py_ssize_t players = tree.num_players, depth = tree.depth
-    tree.check(strategy)
-    if <Py_ssize_t>roots.size() != players + 1:
-        raise ValueError("expected a stream for chance and for each seat")
-    cdef double[:, ::1] returns = np.empty((count, players))
-    cdef int[::1] moves = np.empty(count * depth + 1, np.int32)
-    cdef int* all_moves = &moves[0]
-    cdef int[::1] lengths = np.empty(count, np.int32)
-    cdef vector[uint64_t] streams = vector[uint64_t](LANES * (players + 1))
-    cdef vector[int] paths = vector[int](LANES * tree.depth + 1)
-    cdef int[LANES] at, made
-    cdef const Node* node
-    with nogil:
-        for group in range((count + LANES - 1) // LANES):
-            first = group * LANES
-            size = min(count - first, <Py_ssize_t>LANES)
-            for game in range(size):
-                for k in range(players + 1):
-                    streams[game * (players + 1) + k] = derive(roots[k], first_deal + first + game)
-            descend(tree, &strategy[0], streams.data(), size, paths.data(), at, made)
-            for game in range(size):
-                # The whole row is copied, and the next game's moves overwrite what is too much.
-                memcpy(all_moves + length, paths.data() + game * depth, depth * sizeof(int))
-                lengths[first + game] = made[game]
-                length += made[game]
-                node = tree.nodes + at[game]
-                for k in range(players):
-                    returns[first + game, k] = tree.payoffs[node.index * players + k]
-    return np.asarray(returns), np.asarray(moves)[:length], np.asarray(lengths)
-
-
-cdef void descend(
-    FlatTree tree, const double* strategy, uint64_t* streams, Py_ssize_t size, int* paths, int* at,
-    int* made,
-) noexcept nogil:
-    """Step all the games in lockstep, so that memory reads overlap and no branch is needed."""
-    cdef const double* chances[2]
-    cdef const int* options[2]
-    cdef int[LANES] going
-    cdef Py_ssize_t place, game, k, left, step = 0, width = tree.num_players + 1
-    cdef bint dealing
-    cdef Node node
-    chances[0], chances[1] = strategy, tree.chances
-    options[0], options[1] = tree.actions, tree.outcomes
-    for game in range(size):
-        going[game], at[game], made[game] = game, 0, 0
-    left = size if tree.nodes[0].player != TERMINAL else 0
-    while left:
-        size, left = left, 0
-        for place in range(size):
-            game = going[place]
-            node = tree.nodes[at[game]]
-            dealing = node.player == CHANCE
-            k = pick(
-                chances[dealing] + node.index, node.count,
-                next_uniform(streams + game * width + 1 + node.player),
-            )
-            paths[game * tree.depth + step] = options[dealing][node.index + k]
-            at[game], made[game], going[left] = node.first + k, step + 1, game
-            left += tree.nodes[node.first + k].player != TERMINAL
-        step += 1
