@@ -7,6 +7,7 @@ class Asker:
         self,
         reader: int,
         writer: int,
+        compact: int,
         asking: int,
         done: int,
         pack: Callable[[Any], Any],
@@ -35,7 +36,7 @@ class LineAsker:
 def answer_moves(
     reader: int,
     writer: int,
-    asking: int,
+    compact: int,
     done: int,
     agent: Any,
     observation_type: type,

@@ -4,9 +4,11 @@ After a switch of process the caches are cold, and each line of Python costs sev
 usually does. Whatever is out of the ordinary is handed back to `arena.hosting`, which describes
 the messages. This module needs POSIX.
 """
-from marshal import dumps, loads
+from marshal import dumps
 
 cimport cython
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.string cimport memcpy
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 from posix.unistd cimport read, write
@@ -25,6 +27,12 @@ cdef extern from "<limits.h>":
 cdef enum:
     HEADER = 5
     MOVE = 4
+    # A compact request has three numbers, then the legal actions, and then the source's bytes.
+    NEW_GAME = HEADER
+    SEAT = HEADER + 4
+    NUM_LEGAL = HEADER + 8
+    LEGAL = HEADER + 12
+    NONE = 0x7FFFFFFF  # for no new game, or for legal actions that the source must list
     MAX_CACHED = 20000  # observations
     MAX_CACHED_BYTES = 256  # of one
 
@@ -39,6 +47,17 @@ cdef inline size_t get(const unsigned char* place) noexcept nogil:
     return place[0] | place[1] << 8 | place[2] << 16 | <size_t>place[3] << 24
 
 
+cdef tuple numbers_at(const unsigned char* place, Py_ssize_t count):
+    cdef tuple numbers = PyTuple_New(count)
+    cdef Py_ssize_t k
+    cdef object number
+    for k in range(count):
+        number = get(place + MOVE * k)
+        Py_INCREF(number)
+        PyTuple_SET_ITEM(numbers, k, number)
+    return numbers
+
+
 cdef inline bint is_whole(const unsigned char* message, Py_ssize_t size, int kind) noexcept nogil:
     return size >= HEADER and message[0] == kind and get(message + 1) == <size_t>(size - HEADER)
 
@@ -47,49 +66,60 @@ cdef inline bint is_whole(const unsigned char* message, Py_ssize_t size, int kin
 cdef class Asker:
     """The referee's end, on pipes that do not block. Called with an observation, it gives a move.
 
+    A source that travels as bytes goes in a request of the kind `compact`, unless that is 0. Any
+    other goes in one of the kind `asking`, as `pack(observation)` gives it.
     `slowly(request, start)` does the rest of an exchange that was not quick, and returns the reply.
     `request` is None if it has been sent, and `start` is what has been read so far.
     """
 
     cdef public object new_game  # the number of a new game, to send with the next request
-    cdef int reader, writer, asking, done
+    cdef int reader, writer, compact, asking, done
     cdef object pack, slowly
 
-    def __cinit__(self, int reader, int writer, int asking, int done, pack, slowly):
-        self.reader, self.writer, self.asking, self.done = reader, writer, asking, done
+    def __cinit__(self, int reader, int writer, int compact, int asking, int done, pack, slowly):
+        self.reader, self.writer = reader, writer
+        self.compact, self.asking, self.done = compact, asking, done
         self.pack, self.slowly = pack, slowly
+
+    cdef Py_ssize_t compose(self, unsigned char* message, new_game, observation) except -1:
+        """Returns the message's size, or 0 if it is too long to be written at once."""
+        cdef bytes data
+        cdef tuple legal = ()
+        cdef Py_ssize_t k, start = HEADER
+        portable = getattr(observation._source, "portable", None) if self.compact else None
+        if portable is None:
+            # Later versions of `marshal` spend time on shared references.
+            message[0], data = self.asking, dumps((new_game, self.pack(observation), None), 2)
+        else:
+            message[0], data, given = self.compact, portable(), observation._legal
+            legal = () if callable(given) else tuple(given)
+            start = LEGAL + MOVE * len(legal)
+            put(message + NEW_GAME, NONE if new_game is None else new_game)
+            put(message + SEAT, observation.seat)
+            put(message + NUM_LEGAL, NONE if callable(given) else len(legal))
+        if start + len(data) > PIPE_BUF:
+            return 0
+        for k in range(len(legal)):
+            put(message + LEGAL + MOVE * k, legal[k])
+        memcpy(message + start, <const char*>data, len(data))
+        put(message + 1, start + len(data) - HEADER)
+        return start + len(data)
 
     def __call__(self, observation):
         cdef unsigned char message[PIPE_BUF]
         cdef pollfd reply = pollfd(self.reader, POLLIN, 0)
-        portable = getattr(observation._source, "portable", None)
-        if portable is None:
-            packed = self.pack(observation)
-        else:
-            legal = observation._legal
-            packed = observation.seat, ... if callable(legal) else legal, portable()
-        request = self.new_game, packed, None
-        self.new_game = None
-        cdef bytes payload = dumps(request, 2)  # later versions spend time on shared references
-        cdef Py_ssize_t size = HEADER + len(payload)
-        if size > PIPE_BUF:
-            return int.from_bytes(self.slowly(request, b""), "little")
-        message[0] = self.asking
-        put(message + 1, len(payload))
-        memcpy(message + HEADER, <const char*>payload, len(payload))
+        new_game, self.new_game = self.new_game, None
+        cdef Py_ssize_t size = self.compose(message, new_game, observation)
+        cdef bint is_sent
         with nogil:
-            size = write(self.writer, message, size)
-            if size > 0:
-                request_sent = True
+            is_sent = size and write(self.writer, message, size) > 0
+            size = read(self.reader, message, PIPE_BUF) if is_sent else 0
+            if size < 0 and poll(&reply, 1, 1) > 0:
                 size = read(self.reader, message, PIPE_BUF)
-                if size < 0 and poll(&reply, 1, 1) > 0:
-                    size = read(self.reader, message, PIPE_BUF)
-            else:
-                request_sent = False
         if size == HEADER + MOVE and is_whole(message, size, self.done):
             return get(message + HEADER)
-        start = (<char*>message)[:max(size, 0)]
-        return int.from_bytes(self.slowly(None if request_sent else request, start), "little")
+        request = None if is_sent else (new_game, self.pack(observation), None)
+        return int.from_bytes(self.slowly(request, (<char*>message)[:max(size, 0)]), "little")
 
 
 @cython.final
@@ -168,30 +198,30 @@ cdef bytes ending_for(seconds):
 
 
 def answer_moves(
-    int reader, int writer, int asking, int done, agent, observation_type, int num_actions,
+    int reader, int writer, int compact, int done, agent, observation_type, int num_actions,
     source_from_bytes, checked_action, check, double seconds,
 ):
-    """The entrant's end, for sources that travel as bytes. Returns the start of any other request.
+    """The entrant's end, for compact requests. Returns the start of any other request.
 
     `check()` is called before a reply, at most once in `seconds`.
     """
     cdef unsigned char message[PIPE_BUF]
-    cdef Py_ssize_t size
+    cdef Py_ssize_t size, count
+    cdef bint is_listed
     cdef timespec now
     cdef double check_at = 0
     act, reset = agent.act, agent.reset
     while True:
         with nogil:
             size = read(reader, message, PIPE_BUF)
-        if not is_whole(message, size, asking):
+        if size < LEGAL or not is_whole(message, size, compact):
             return (<char*>message)[:max(size, 0)]
-        new_game, (seat, legal, data), _ = loads((<char*>message)[HEADER:size])
-        if type(data) is not bytes:
-            return (<char*>message)[:size]
-        if new_game is not None:
-            reset(new_game)
-        source = source_from_bytes(seat, data)
-        is_listed = legal is not ...
+        is_listed = get(message + NUM_LEGAL) != NONE
+        count = min(<Py_ssize_t>get(message + NUM_LEGAL), (size - LEGAL) // MOVE) * is_listed
+        seat, legal = get(message + SEAT), numbers_at(message + LEGAL, count)
+        if get(message + NEW_GAME) != NONE:
+            reset(get(message + NEW_GAME))
+        source = source_from_bytes(seat, (<char*>message)[LEGAL + MOVE * count:size])
         observation = observation_type(
             seat, legal if is_listed else source.legal_actions, num_actions, source
         )

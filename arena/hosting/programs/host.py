@@ -4,7 +4,6 @@ import contextlib
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 from arena.core.exact_backend import ExactBackend
 from arena.core.observation import ObservationBatch
@@ -14,7 +13,7 @@ from arena.hosting.connections.lineup import Finding, HostContext
 from arena.hosting.processes.logs import Log
 from arena.hosting.programs.builds import built
 from arena.hosting.programs.gtp import GtpSpeaker
-from arena.hosting.programs.line_protocol import LineSpeaker
+from arena.hosting.programs.line_protocol import LineSpeaker, Texts
 from arena.hosting.programs.pipes import Pipes, start_program
 from arena.hosting.programs.scratch import ScratchFolders
 from arena.hosting.programs.speaker import Speaker, Terms
@@ -41,7 +40,7 @@ class ProgramHost(Host):
         self.failure = lineup.findings.get(label, Finding()).failure
         self._log = Log()
         self._scratch: ScratchFolders | None = None
-        self._texts: dict[object, dict[Any, bytes]] = {}
+        self._texts: Texts = hosts.shared.setdefault(Texts, Texts())
 
     @cached_property
     def _built(self) -> Path:
@@ -108,7 +107,6 @@ class ProgramHost(Host):
         self._log.close()
         if self._scratch:
             self._scratch.close()
-        self._texts.clear()
 
 
 class ProgramConnection(Connection):

@@ -7,7 +7,6 @@ import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
-from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -19,34 +18,39 @@ from arena.hosting.programs.pipes import Pipes, quoted
 from arena.hosting.programs.speaker import Speaker, Terms
 from arena_kernels.errors import ArenaError
 from arena_kernels.exchange import LineAsker
+from arena_kernels.json_text import json_text
 
 PROTOCOL = 1
 MAX_REPLIES = 1_000  # that are remembered, so as not to be parsed again
 ADVICE = "Print anything else on standard error"
 
 
-def plain(value: Any) -> Any:
-    """A view as JSON's data. Named tuples and dataclasses keep their fields' names."""
+def simplified(value: Any) -> Any:
+    """A part of a view, in a type that `json_text` knows. Dataclasses keep their fields' names."""
     if isinstance(value, enum.Enum):
-        return plain(value.value)
+        return value.value
     if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist())
-    if value is None or isinstance(value, str | int | float):
-        return None if isinstance(value, float) and not isfinite(value) else value
+        return value.tolist()
+    if isinstance(value, str | int | float):  # of a subclass
+        return json.loads(json.dumps(value))
     if hasattr(value, "_asdict"):
-        return plain(value._asdict())
+        return value._asdict()
     if dataclasses.is_dataclass(value):
-        return {each.name: plain(getattr(value, each.name)) for each in dataclasses.fields(value)}
+        return {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
     if isinstance(value, Mapping):
-        return {str(plain(key)): plain(each) for key, each in value.items()}
+        return {str(_plain(key)): each for key, each in value.items()}
     if isinstance(value, set | frozenset):
-        return sorted(map(plain, value), key=lambda k: (0, k) if type(k) is int else (1, repr(k)))
+        return sorted(map(_plain, value), key=lambda k: (0, k) if type(k) is int else (1, repr(k)))
     if isinstance(value, Sequence):
-        return list(map(plain, value))
+        return list(value)
     raise ArenaError(
         f"the game's view holds a {type(value).__name__}, which cannot be sent to a program. "
         "Build views from plain data, arrays, named tuples and dataclasses."
     )
+
+
+def _plain(value: Any) -> Any:
+    return value if type(value) in (int, str) else json.loads(json_text(value, simplified))
 
 
 def read_reply(line: bytes, key: str) -> dict[str, Any] | None:
@@ -63,20 +67,19 @@ def _returns_text(returns: tuple[float, ...]) -> bytes:
     return json.dumps([int(k) if float(k).is_integer() else float(k) for k in returns]).encode()
 
 
+class Texts(dict[object, dict[Any, bytes]]):
+    """The JSON of observations, by the fields that were asked for. All programs share it."""
+
+    close = dict.clear
+
+
 class LineSpeaker(Speaker):
     finishes = True
 
     def __init__(
-        self,
-        start: Callable[[], Pipes],
-        terms: Terms,
-        seat: int,
-        seed: int,
-        texts: dict[object, dict[Any, bytes]],
+        self, start: Callable[[], Pipes], terms: Terms, seat: int, seed: int, texts: Texts
     ) -> None:
-        self._texts = (
-            texts  # of observations, by the fields that were asked for; all lives share them
-        )
+        self._texts = texts
         self._is_product = not isinstance(terms.game.action_space_of(seat), Discrete)
         self._asker = LineAsker(terms.limits.call_time, self._fields, _returns_text, self._go_on)
         super().__init__(start, terms, seat, seed)
@@ -101,6 +104,12 @@ class LineSpeaker(Speaker):
         asker.unsent, asker.actions = b"", {}
         asker.texts = self._texts.setdefault((self._features, self._names, self._reads_ranges), {})
 
+    def reset(self, game: int) -> None:
+        if self.pipes.child.alive:  # then nothing is waited for, so no second try is needed
+            self._asker.reset(self.seat, self.game_seeds[game])
+        else:
+            super().reset(game)
+
     def new_game(self, seed: int) -> None:
         self._asker.reset(self.seat, seed)
 
@@ -115,10 +124,10 @@ class LineSpeaker(Speaker):
         elif legal:
             fields["legal_actions"] = legal
             fields |= {"action_names": game.describe_actions(obs)} if self._names else {}
-        fields |= {"key": obs.key, "view": plain(obs.view)}
+        fields |= {"key": obs.key, "view": obs.view}
         if self._features and obs.legal_actions != ():
-            fields["features"] = plain(obs.features)
-        return json.dumps(fields).encode()[1:-1]
+            fields["features"] = obs.features
+        return json_text(fields, simplified)[1:-1]
 
     def _go_on(self, obs: Observation, request: bytes, sent: int, reply: bytes) -> Any:
         """With an exchange that was slow, or whose reply has not been seen before."""

@@ -1,6 +1,7 @@
 """The folders in which a built program runs outside the sandbox."""
 
 import contextlib
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ class ScratchFolders:
     """
 
     def __init__(self, built: Path) -> None:
-        self._links = {path.name: path for path in built.iterdir()}
+        self._links = {path.name: str(path) for path in built.iterdir()}
         self._unused: list[Path] = []
 
     @contextlib.contextmanager
@@ -37,8 +38,9 @@ class ScratchFolders:
         return folder
 
     def _is_as_made(self, folder: Path) -> bool:
-        with contextlib.suppress(OSError):  # which anything but a link raises
-            return {path.name: path.readlink() for path in folder.iterdir()} == self._links
+        """It is asked after every life, and `pathlib` is slow. Only a link can be read."""
+        with contextlib.suppress(OSError), os.scandir(folder) as found:
+            return {k.name: os.readlink(k) for k in found} == self._links  # noqa: PTH115
         return False
 
     def close(self) -> None:

@@ -1,10 +1,11 @@
 """What every protocol's agent has: a program, which is started again after a fault."""
 
-import struct
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from arena.core.observation import Observation
 from arena.games.game import Game
@@ -30,7 +31,8 @@ class Speaker(HostedAgent):
 
     def __init__(self, start: Callable[[], Pipes], terms: Terms, seat: int, seed: int) -> None:
         self._start_pipes, self.terms, self.seat = start, terms, seat
-        self._game_seeds = struct.unpack(f"<{BLOCK}I", entropy(4 * BLOCK, "program", seed))
+        drawn = np.frombuffer(entropy(4 * BLOCK, "program", seed), "<u4")
+        self.game_seeds: list[int] = (drawn % 2**31).tolist()
         self.act = self.untimed_act
         terms.with_second_try(self._start)
 
@@ -49,7 +51,7 @@ class Speaker(HostedAgent):
         def prepare() -> None:
             if not self.pipes.child.alive:
                 self._start()
-            self.new_game(self._game_seeds[game] % 2**31)
+            self.new_game(self.game_seeds[game])
 
         self.terms.with_second_try(prepare)  # an engine may load its files only for a game
 

@@ -87,7 +87,7 @@ class AgentWorker:
         return answer_moves(
             channel.reader,
             channel.writer,
-            Kind.ACT,
+            Kind.COMPACT_ACT,
             Kind.DONE,
             self._agent,
             Observation,

@@ -1,6 +1,6 @@
 """Messages over a private socket or a pair of pipes: a kind, a length, and that many bytes.
 
-Each request gets one reply. Requests carry plain data in `marshal`'s form. Replies come from a
+Each request gets one reply. Most requests carry plain data in `marshal`'s form. Replies come from a
 process with an entrant's code in it, so they are only ever read as numbers, text or JSON.
 """
 
@@ -19,6 +19,7 @@ class Kind:
     FORK, END, LOAD, START, PROBE, RESET, ACT, TIMED_ACT, FINISH, ASK, STRATEGY, TREE = range(12)
     GENERATORS, STATE = 12, 16
     NAMES = 17  # before its reply, an entrant may ask for the names of some legal actions
+    COMPACT_ACT = 18  # an `ACT` in the form of `arena_kernels.exchange`, which answers it
     DONE, FAULT, MISTAKE = range(13, 16)  # replies
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from arena.core.actions import JsonAction
 from arena.core.exact_backend import ExactBackend
 from arena.core.observation import Observation, ObservationBatch
+from arena.games.game import Game
 from arena.hosting.connections.clock import ClockedAgent
 from arena.hosting.connections.contract import A_DAY, Connection, Fault, Host, HostedAgent
 from arena.hosting.connections.lineup import Finding, HostContext
@@ -71,7 +72,7 @@ class ForkedHost(Host):
     def __init__(self, source: Source, label: str, hosts: HostContext) -> None:
         assert hosts.lineup.limits is not None
         self._source, self.limits = source, hosts.lineup.limits
-        self.has_open_actions = hosts.game.has_open_actions
+        self.game = hosts.game
         control, sandboxed = hosts.lineup.control, self.limits.sandbox
         self.control = control if control and control.has_clock else None
         self._pauses = bool(self.limits.clock)  # between moves; a game's own rules do not ask it
@@ -270,7 +271,7 @@ class ForkedConnection(Connection):
         host, limits, control = self._host, self._host.limits, self._host.control
         life = seat, seed, host.has_strategy() and not host.is_inconsistent, host.unseeded
         flags, worker = self._start(Kind.START, (*life, limits.call_time), 2), self._worker()
-        agent = ForkedAgent(worker, limits.call_time, host.has_open_actions, *map(bool, flags))
+        agent = ForkedAgent(worker, limits.call_time, host.game, *map(bool, flags))
         if control:
             return ClockedAgent(agent, control)
         worker.share_core()
@@ -304,12 +305,12 @@ def _probabilities(reply: bytes, legal: BoolArray) -> FloatArray:
 
 class ForkedAgent(HostedAgent):
     def __init__(
-        self, process: Process, seconds: float, is_open: bool, resets: bool, finishes: bool
+        self, process: Process, seconds: float, game: Game, resets: bool, finishes: bool
     ) -> None:
         self._process, self._call = process, process.call
         self._seconds, self._resets = seconds, resets
-        self._asker = process.asker(seconds)
-        self.act = self._open_act if is_open else self._asker
+        self._asker = process.asker(seconds, game)
+        self.act = self._open_act if game.has_open_actions else self._asker
         self.finishes = finishes
 
     def reset(self, game: int) -> None:

@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any, Protocol
 
 from arena.core.observation import Observation
+from arena.games.game import Game
 from arena.hosting.connections.contract import STATUSES, Fault
 from arena.hosting.processes.child import Child
 from arena.hosting.processes.descendants import children_of
@@ -149,7 +150,7 @@ class Process(Child):
             self.begin(STACK_SECONDS)
             self.wait(self._channel.reader, select.POLLIN, self._log)
 
-    def asker(self, seconds: float) -> Asker:
+    def asker(self, seconds: float, game: Game) -> Asker:
         """A quicker `call` for moves. It must not be used once the process has ended."""
 
         def slowly(request: Any, start: bytes) -> bytes:
@@ -157,7 +158,8 @@ class Process(Child):
             return self.call(None if request is None else Kind.ACT, request, seconds, (), start)
 
         files = self._channel.reader, self._channel.writer
-        return Asker(*files, Kind.ACT, Kind.DONE, lambda seen: self.show(seen)[0], slowly)
+        kinds = Kind.COMPACT_ACT if game.source_from_bytes else 0, Kind.ACT, Kind.DONE
+        return Asker(*files, *kinds, lambda seen: self.show(seen)[0], slowly)
 
     def fork(self, arguments: tuple[Any, ...], files: Sequence[int]) -> int:
         with self._lock:
