@@ -54,7 +54,10 @@ def record_uses(file: Path) -> None:
             return
         if is_library_file(path):
             places = (k + 1 for k, part in enumerate(path.parts[:-1]) if part.endswith("-packages"))
-            use = Use("library", path.parts[next(places, 0)].partition(".")[0])
+            if not (place := next(places, 0)):  # it is the system's or ours, and has no version
+                seen.add((kind, path))
+                return
+            use = Use("library", path.parts[place].partition(".")[0])
         elif _is_anothers_doing(sys._getframe(2)):
             return
         else:

@@ -181,14 +181,16 @@ class Tally:
             self._totals[table] = np.zeros(shape), np.zeros(shape[:2])
         totals, counts = self._totals[table]
         clean = games.played & ~games.faulted.any(axis=1)
-        if self.constant_sum:
-            sums, total = games.returns.sum(axis=1), self.record.info.constant_sum
+        if self.constant_sum and (total := self.record.info.constant_sum) is not None:
+            sums = games.returns.sum(axis=1)
             sums = sums[clean] if table.faults else sums
-            self.constant_sum = all(abs(k(initial=total) - total) < 1e-6 for k in (sums.min, sums.max))
+            low, high = sums.min(initial=total), sums.max(initial=total)
+            self.constant_sum = max(high - total, total - low) < 1e-6
         paid = games.returns.sum(axis=2)
         totals[PAID] += paid
         totals[CLEAN] += (games.returns * clean[:, None]).sum(axis=2) if table.faults else paid
-        counts[[PAID, CLEAN]] += [list(map(np.count_nonzero, each)) for each in (games.played, clean)]
+        for kind, chosen in ((PAID, games.played), (CLEAN, clean)):
+            counts[kind] += [np.count_nonzero(row) for row in chosen]  # quicker than by an axis
         if table.sampled and (deals := table.distinct_deals - first) > 0:
             self.ranges.setdefault(table, ReturnRange(self.record.info)).add(games.returns)
             totals[SAMPLE] += games.adjusted[:, :, :deals].sum(axis=2)
@@ -214,7 +216,7 @@ class Tally:
         for pair, lead in leads.items():
             wins, losses = lead > 1e-9, lead < -1e-9
             won, lost = int(np.count_nonzero(wins)), int(np.count_nonzero(losses))
-            drawn = int(np.count_nonzero(lead == lead)) - won - lost
+            drawn = lead.size - int(np.count_nonzero(np.isnan(lead))) - won - lost
             for each, own in ((pair, won), (pair[::-1], lost)):
                 if each in pairs:
                     self.meetings[each].wins += own

@@ -153,6 +153,7 @@ def _registrations(point: EntryPoint) -> list[Registration]:
     manager.register(plugin, point.name)
     manager.check_pending()
     found: list[Registration] = []
+    doc, owner = plugin.__doc__ or "", _owner(point)
     for kind, hook in HOOKS.items():
 
         def register(name: str, factory: Callable[..., Any] | str, kind: str = kind) -> None:
@@ -160,7 +161,6 @@ def _registrations(point: EntryPoint) -> list[Registration]:
                 raise ArenaError(f"the name {name!r} may hold only letters, digits, _ and -")
             if not (callable(factory) or isinstance(factory, str)):
                 raise ArenaError(f'"{name}" must be registered as a class or a function')
-            doc, owner = plugin.__doc__ or "", _owner(point)
             found.append(Registration(kind, name, factory, owner, point.module, doc))
 
         getattr(manager.hook, hook)(register=register)

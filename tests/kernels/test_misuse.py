@@ -20,8 +20,8 @@ from arena_kernels.games.compiled_states import SingleState, source_from_bytes
 from arena_kernels.lost_cities.values import Evaluator
 from arena_kernels.sampling.node_states import NodeStates
 from arena_kernels.sampling.rollouts import Rollouts, SingleRollout
-from arena_kernels.sampling.tree_games import play_tree
 from arena_kernels.sampling.traversals import Traversals
+from arena_kernels.sampling.tree_games import play_tree
 from helpers import TwoSteps, advance
 
 GAMES = "kuhn_poker", "leduc_poker", "liars_dice(sides=2)", "lost_cities_mini", "lost_cities"

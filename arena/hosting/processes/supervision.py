@@ -13,6 +13,7 @@ from arena.hosting.connections.contract import Fault
 from arena.hosting.processes.descendants import children_of, threads_of
 
 CHECK_SECONDS = 0.05
+CORES = os.cpu_count() or 1
 
 _watched: set["ProcessTree"] = set()
 _lock = threading.Lock()  # held during a check, so that no id is used after its process has gone
@@ -105,7 +106,7 @@ class ProcessTree:
                 process = psutil.Process(pid)
                 total += sum(process.cpu_times()[:4])
                 times |= {each.id: each.user_time + each.system_time for each in process.threads()}
-        return times | {0: total / (os.cpu_count() or 1)}
+        return times | {0: total / CORES}
 
     def release(self) -> None:
         """Stop watching them. Call this before the roots are reaped."""
