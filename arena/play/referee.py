@@ -82,21 +82,29 @@ class Referee:
         if not self._openings and all(label in strategies for label in self._table.members):
             return into_blocks(deals, [self._play_on_tree(row, deals) for row in seatings])
         faults: list[FaultRecord] = []
+        blocks: list[Block] = []
         batches: list[list[GameBatch]] = []  # by block, and then by seating
         try:
             for first in deals[::BLOCK]:
                 own, new = deals[first - deals.start :][:BLOCK], list[FaultRecord]()
                 batches.append((yield from self._play_block(own, new)))
                 faults += new
+                if self._luck.wants_draws:  # which take much memory until they are used
+                    blocks += self._checked(own, [batches.pop()], new)
                 if new and find_stop(seatings, faults):
                     break
         finally:
             self._close_connections()
+        return blocks or self._checked(deals[: len(batches) * BLOCK], batches, faults)
+
+    def _checked(
+        self, deals: range, batches: list[list[GameBatch]], faults: list[FaultRecord]
+    ) -> list[Block]:
         games = [joined(own) for own in zip(*batches, strict=True)]  # only the last may be short
         for number, (returns, _, _) in enumerate(games):
             forfeited = [fault.deal - deals.start for fault in faults if fault.seating == number]
             require_declared_returns(self._game, np.delete(returns, forfeited, 0))
-        return self._recorded(deals[: len(batches) * BLOCK], games, faults)
+        return self._recorded(deals, games, faults)
 
     def _recorded(
         self, deals: range, games: list[GameBatch], faults: list[FaultRecord]

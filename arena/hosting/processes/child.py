@@ -99,10 +99,12 @@ class Child(ABC):
     def wait_for_exit(self, seconds: float) -> None:
         """Wait at most this long for it to exit. It is not reaped, so its id stays its own."""
         deadline, pause = time.monotonic() + seconds, 0.0001
-        with contextlib.suppress(psutil.Error):
-            process = psutil.Process(self.pid)
-            while time.monotonic() < deadline and process.status() != psutil.STATUS_ZOMBIE:
+        with contextlib.suppress(psutil.Error, ChildProcessError):
+            while time.monotonic() < deadline and not self._is_zombie():
                 time.sleep(pause := min(1.5 * pause, 0.01))
+
+    def _is_zombie(self) -> bool:
+        return psutil.Process(self.pid).status() == psutil.STATUS_ZOMBIE
 
     def end(self, seconds: float = 0) -> str:
         """Give it `seconds` to exit, kill what is left, and say how it ended."""
@@ -146,6 +148,11 @@ class Command(Child):
     def _guard(self, pids: Sequence[int]) -> None:
         """Its descendants are named one by one, since they may have left its process group."""
         guardian.guard(self, [-self.process.pid, *(k for k in pids if k != self.process.pid)])
+
+    if sys.platform == "linux":  # a program ends after every life, and this is the quicker
+
+        def _is_zombie(self) -> bool:
+            return bool(os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT))
 
     def kill(self) -> None:
         """Kill it with its descendants. Any thread may call this, and one must still call `end`."""
