@@ -145,7 +145,7 @@ class Referee:
     def _play_block(self, deals: range, faults: list[FaultRecord]) -> Waiting[list[GameBatch]]:
         seatings = self._table.seatings
 
-        def play(number: int) -> Waiting[GameBatch]:
+        def play(number: int) -> "Waiting[GameBatch]":  # or it is worked out for every block
             return self._play_together(seatings[number], deals) or (
                 yield from self._play_in_turn(number, deals, faults, deals)
             )

@@ -395,3 +395,19 @@ def test_a_process_pool_can_run_the_files_own_functions(method):
     write(Path("ideas.py"), "THROW = 1")
     write_bot(Path("b.py"), pool, "import ideas, multiprocessing\ndef think(): return ideas.THROW")
     assert run("b.py", deals=1, in_process=False) == 1
+
+
+def test_a_file_of_the_system_is_not_taken_for_a_library(monkeypatch):
+    """Looking a library up reads every installed distribution's list of files."""
+    monkeypatch.setattr(distributions, "_providers", lambda: pytest.fail("it looked for a library"))
+    bot = write(
+        Path("b.py"),
+        """
+        import arena
+        open("/dev/null").close()
+        class Bot(arena.Agent):
+            def act(self, obs):
+                return 0
+        """,
+    )
+    assert run(str(bot), in_process=False) == 0

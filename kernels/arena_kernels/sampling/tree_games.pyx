@@ -29,14 +29,13 @@ cdef class Descent:
     """All the games that reach a node are split among its children together.
 
     They share its probabilities and the number of draws so far, so each costs one draw and a
-    comparison or two. A game is a number below `count`.
+    comparison or two. Games are numbered from 0.
     """
 
     cdef FlatTree tree
     cdef const double* strategy
-    cdef Py_ssize_t count
-    cdef vector[uint64_t] streams  # [chance and then each seat, game]
-    cdef vector[uint64_t] drawn  # by chance and by each seat, on the way to this node
+    cdef uint64_t first_deal
+    cdef vector[uint64_t] roots, drawn  # chance's and each seat's stream, and its draws so far
     cdef vector[int] path, paths, leaf_of
     cdef vector[Leaf] leaves
 
@@ -49,12 +48,12 @@ cdef class Descent:
         cdef bint dealing = node.player == CHANCE
         cdef const double* chances = (self.tree.chances if dealing else self.strategy) + node.index
         cdef const int* moves = (self.tree.outcomes if dealing else self.tree.actions) + node.index
-        cdef const uint64_t* streams = &self.streams[(1 + node.player) * self.count]
-        cdef uint64_t number = self.drawn[1 + node.player]
+        cdef uint64_t root = self.roots[1 + node.player], number = self.drawn[1 + node.player]
+        cdef uint64_t first_deal = self.first_deal
         cdef Py_ssize_t k, taken, last = node.count - 1
         cdef double total = 0
         for k in range(size):  # as `next_uniform`, before its division by 2**53
-            draws[k] = derive(streams[games[k]], number) >> 11
+            draws[k] = derive(derive(root, first_deal + games[k]), number) >> 11
         while last and chances[last] == 0:  # as `pick`
             last -= 1
         self.drawn[1 + node.player] += 1
@@ -107,17 +106,13 @@ def play_tree(
     if <Py_ssize_t>roots.size() != players + 1 or not 0 < count <= MAX_GAMES:
         raise ValueError("expected some deals, and a stream for chance and for each seat")
     cdef Descent descent = Descent()
-    descent.tree, descent.strategy, descent.count = tree, &strategy[0], count
-    descent.streams.resize((players + 1) * count)
+    descent.tree, descent.strategy = tree, &strategy[0]
+    descent.first_deal, descent.roots = first_deal, roots
     descent.drawn.resize(players + 1)
     descent.leaf_of.resize(count)
-    cdef uint64_t* streams = descent.streams.data()
     cdef int[::1] games = np.arange(count, dtype=np.int32), lengths = np.empty(count, np.int32)
     cdef double[:, ::1] returns = np.empty((count, players))
-    with nogil:
-        for k in range(players + 1):
-            for game in range(count):
-                streams[k * count + game] = derive(roots[k], first_deal + game)
+    with nogil:  # the results are not written yet, so their arrays serve as the spare room
         descent.visit(tree.nodes, count, &games[0], &lengths[0], <int64_t*>&returns[0, 0])
 
     # Whole runs are copied, and the next game's moves overwrite what is too much.
