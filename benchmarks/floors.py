@@ -1,4 +1,4 @@
-"""The parts of a Leduc tournament that no harness could leave out, in processor time for a game."""
+"""Parts that every Leduc tournament has, each timed by itself. It needs an idle core."""
 
 import os
 import re

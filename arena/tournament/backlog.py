@@ -15,7 +15,7 @@ from arena.tournament.tasks import Play, PlayTimeoutsAgain
 GAMES_A_TASK = 100_000  # at most, which bounds its memory
 SECONDS_A_TASK = 3  # about the most that an interruption loses, unless one block takes longer
 SHORTEST_TASK = 0.25  # seconds; each has its forks, its transaction and its walk of the tree
-TASKS_A_WORKER = 8  # enough to share out evenly, and few enough to cost little
+TASKS_A_WORKER = 16  # enough to share out evenly, and few enough to cost little
 
 
 def timeouts(store: Store) -> list[PlayTimeoutsAgain]:
@@ -98,7 +98,8 @@ class Backlog:
 
     def tasks(self, workers: int = 1) -> Iterator[Play]:
         """The missing blocks. Tables take turns, so an interrupted run has played them evenly."""
-        share = sum(map(len, self._missing.values())) // BLOCK // (TASKS_A_WORKER * workers)
+        wanted = TASKS_A_WORKER * workers if workers > 1 else 1
+        share = sum(map(len, self._missing.values())) // BLOCK // wanted
         numbers = count()
         while self._missing:
             for table, deals in list(self._missing.items()):

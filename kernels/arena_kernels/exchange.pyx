@@ -211,9 +211,9 @@ def answer_moves(
     cdef timespec now
     cdef double check_at = 0
     act, reset = agent.act, agent.reset
+    with nogil:
+        size = read(reader, message, PIPE_BUF)
     while True:
-        with nogil:
-            size = read(reader, message, PIPE_BUF)
         if size < LEGAL or not is_whole(message, size, compact):
             return (<char*>message)[:max(size, 0)]
         is_listed = get(message + NUM_LEGAL) != NONE
@@ -242,3 +242,4 @@ def answer_moves(
         put(message + HEADER, answer)
         with nogil:
             write(writer, message, HEADER + MOVE)
+            size = read(reader, message, PIPE_BUF)
