@@ -184,6 +184,7 @@ def source_from_bytes(GameStruct game not None, int seat, bytes data not None):
     if count < 0 or not 0 <= seat < game.c.num_players:
         raise ValueError("these bytes are no observation of this game")
     cdef SignalTrie trie = SignalTrie(game.c.num_players)
+    trie.nodes.reserve(game.c.num_players + count)
     cdef ObservationSource source = new_source(game, trie, <const char*>data, seat, seat)
     cdef const int* signals = <const int*>(<const char*>data + size)
     if signals[count] != checksum(source, signals, count):
