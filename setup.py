@@ -11,14 +11,14 @@ from setuptools import Extension, setup
 LEVEL = "-O0" if os.environ.get("ARENA_QUICK_BUILD") else "-O3"
 # No fused multiply-add, so that every processor gives the same bits.
 FLAGS = [] if sys.platform == "win32" else [LEVEL, "-ffp-contract=off", "-g0"]
-# The networks' kernels give that up for speed. Apple's compiler has no OpenMP, so one thread then
-# does the parts of their work in turn, with the same results.
-OPENMP = [] if sys.platform in ("win32", "darwin") else ["-fopenmp"]
+# The networks' kernels give that up for speed.
 LEARNING_FLAGS = (
-    ["/std:c++17", "/openmp"]
+    ["/std:c++17"]
     if sys.platform == "win32"
-    else ["-std=c++17", "-ffp-contract=fast", "-fno-math-errno", *OPENMP]
+    else ["-std=c++17", "-ffp-contract=fast", "-fno-math-errno"]
 )
+# Apple's compiler has no OpenMP. One thread then does the parts in turn, with the same results.
+OPENMP = {"win32": ["/openmp"], "darwin": []}.get(sys.platform, ["-fopenmp"])
 # For `make sanitize`: bounds checks and the address sanitizer.
 CHECKED = bool(os.environ.get("ARENA_CHECKED_BUILD"))
 CHECKS = ["-fsanitize=address", "-O1", "-g1"] if CHECKED else []
@@ -44,6 +44,7 @@ def extensions() -> list[Extension]:
         for source in sorted(Path("kernels").rglob("*.pyx"))
         if os.name == "posix" or source.stem != "exchange"
     ]
+    threaded = {each.name for each in kernels if b"prange" in Path(each.sources[0]).read_bytes()}
     modules = cythonize(
         [Extension(SHARED, ["kernels/arena_kernels/_cython.c"]), *kernels],
         include_path=["kernels"],
@@ -57,7 +58,9 @@ def extensions() -> list[Extension]:
         module.extra_compile_args, module.extra_link_args = FLAGS + CHECKS, CHECKS
         if module.name.startswith("arena_kernels.learning."):
             module.extra_compile_args += LEARNING_FLAGS
-            module.extra_link_args = CHECKS + OPENMP
+        if module.name in threaded:
+            module.extra_compile_args += OPENMP
+            module.extra_link_args = CHECKS + (OPENMP if os.name == "posix" else [])
     return modules
 
 

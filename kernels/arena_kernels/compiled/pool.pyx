@@ -2,10 +2,12 @@
 import numpy as np
 
 cimport cython
+from cython.parallel cimport prange
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 from libcpp.vector cimport vector
 
+from arena_kernels.arrays cimport address_of
 from arena_kernels.compiled.game_struct cimport (
     GameStruct, Word, checked_chance, checked_legal, checked_player, checked_returns,
     checked_signals, refuse,
@@ -17,6 +19,7 @@ from arena_kernels.draws cimport digest, next_uniform, pick
 from arena_kernels.games.rules cimport CHANCE
 from arena_kernels.games.states cimport SourceBatch, States, one_more_chance_move
 from arena_kernels.headers.arena_game cimport ARENA_MAX_SIGNALS, arena_game
+from arena_kernels.learning.threads cimport parts_for, start_of
 
 from arena_kernels.errors import ArenaError
 
@@ -24,6 +27,7 @@ cdef enum:
     MANY_ACTIONS = 64  # an observation lists more legal ones only if they are read
     MAX_COUNTED = 1024  # in a game with more actions, they are not even counted till then
     CHECK_PERIOD = 31  # a prime, so that it does not keep step with a batch or a game
+    LEAST_FEATURES = 4096  # for a thread
     GUARD = 0x5AFE_C0DE
 
 cdef struct Trailer:  # the word after each state
@@ -65,12 +69,8 @@ cdef class CompiledSourceBatch(SourceBatch):
 
     @cython.nonecheck(True)
     def features(self):
-        rows = np.zeros((len(self), self.pool.num_features), np.float32)
-        cdef const arena_game* c = &self.pool.c
-        cdef float[:, ::1] out = rows
-        cdef Py_ssize_t k, words = self.pool.words
-        for k in range(out.shape[0] if c.num_features else 0):
-            c.features(c.rules, &self.states[k * words], self.seats[k], &out[k, 0])
+        rows = np.empty((len(self), self.pool.num_features), np.float32)
+        self.pool.write_features(self.states.data(), self.seats, <float*>address_of(rows, True))
         return rows
 
 
@@ -92,6 +92,7 @@ cdef class CompiledStates(States):
     cdef int unchecked  # how many more lists of moves may pass before one is checked whole
     cdef Py_ssize_t words
     cdef vector[Word] buffer, scratch  # each state is followed by a `Trailer`
+    cdef vector[Word] batch  # of censored states
     cdef vector[int] nodes  # [cell, seat] into `trie`
     cdef vector[uint32_t] hashes  # of the censored state at each node of `trie`, or 0
     cdef int signals[ARENA_MAX_SIGNALS + SLACK]
@@ -218,6 +219,21 @@ cdef class CompiledStates(States):
 
     cdef int features(self, Py_ssize_t cell, int seat, float* out) except -1:
         self.c.features(self.c.rules, self.censored(cell, seat), seat, out)
+
+    cdef int features_of(self, vector[Py_ssize_t]& cells, vector[int]& seats, float* out) except -1:
+        cdef Py_ssize_t k
+        self.batch.resize(cells.size() * self.words)
+        for k in range(<Py_ssize_t>cells.size()):
+            copy_words(&self.batch[k * self.words], self.censored(cells[k], seats[k]), self.words)
+        self.write_features(self.batch.data(), seats, out)
+
+    cdef void write_features(self, const Word* censored, vector[int]& seats, float* out) noexcept:
+        cdef Py_ssize_t k, count = seats.size(), width = self.num_features
+        cdef int part, parts = parts_for(count * width, LEAST_FEATURES)
+        for part in prange(parts if width else 0, nogil=True, num_threads=parts, schedule="static"):
+            for k in range(start_of(part, parts, count), start_of(part + 1, parts, count)):
+                memset(out + k * width, 0, width * sizeof(float))
+                self.c.features(self.c.rules, censored + k * self.words, seats[k], out + k * width)
 
     cdef Py_ssize_t information(self, Py_ssize_t cell, int seat) except -1:
         if self.seen is not None:

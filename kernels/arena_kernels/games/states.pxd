@@ -30,6 +30,8 @@ cdef class States:
     cdef int returns(self, Py_ssize_t cell, double* out) except -1
     # `out` is zeroed.
     cdef int features(self, Py_ssize_t cell, int seat, float* out) except -1
+    # The same for a batch, whose rows in `out` need not be zeroed.
+    cdef int features_of(self, vector[Py_ssize_t]& cells, vector[int]& seats, float* out) except -1
     # A small number that is the same exactly when the seat and its key are.
     cdef Py_ssize_t information(self, Py_ssize_t cell, int seat) except -1
     cdef object observe(self, Py_ssize_t cell, int seat)

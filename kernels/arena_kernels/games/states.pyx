@@ -8,6 +8,7 @@ import numpy as np
 from cpython.long cimport PyLong_AsLongAndOverflow
 from libc.limits cimport INT_MAX
 from libc.math cimport fabs
+from libc.string cimport memset
 
 from arena_kernels.draws cimport next_uniform, pick
 from arena_kernels.games.rules cimport CHANCE, TERMINAL
@@ -134,6 +135,12 @@ cdef class States:
             )
         for k in range(self.num_features):
             out[k] = row[k]
+
+    cdef int features_of(self, vector[Py_ssize_t]& cells, vector[int]& seats, float* out) except -1:
+        cdef Py_ssize_t k
+        memset(out, 0, cells.size() * self.num_features * sizeof(float))
+        for k in range(<Py_ssize_t>cells.size()):
+            self.features(cells[k], seats[k], out + k * self.num_features)
 
     cdef Py_ssize_t information(self, Py_ssize_t cell, int seat) except -1:
         return self.keys.setdefault((seat, self.states[cell].key(seat)), len(self.keys))

@@ -3,6 +3,7 @@
  * A state is `state_size` plain bytes, aligned to 8, which the harness owns. It copies them,
  * compares them and sends them to other processes. So a state holds no pointer, and a function
  * depends on its arguments alone: it keeps nothing in a global, and draws no chance itself.
+ * Several threads may call it at once.
  *
  * `arena check` tests all that this file asks for. This file is under the MIT licence, and a game
  * may ship a copy of it.

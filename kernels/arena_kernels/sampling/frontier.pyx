@@ -1,6 +1,10 @@
 """Read a batch of states that wait for a decision, as arrays. Methods take the states' numbers."""
 import numpy as np
 
+from libcpp.vector cimport vector
+
+from arena_kernels.arrays cimport address_of
+
 
 cdef class Frontier:
     def __cinit__(self, States states not None, *others, **named):
@@ -28,12 +32,14 @@ cdef class Frontier:
 
     def features(self, const Py_ssize_t[::1] numbers not None, unsigned int after=0):
         """The features of the seat to act, or of the seat `after` places later."""
-        rows = np.zeros((numbers.shape[0], self.states.num_features), np.float32)
-        cdef float[:, ::1] out = rows
-        cdef Py_ssize_t row, seat
+        rows = np.empty((numbers.shape[0], self.states.num_features), np.float32)
+        cdef vector[Py_ssize_t] cells = vector[Py_ssize_t](numbers.shape[0])
+        cdef vector[int] seats = vector[int](numbers.shape[0])
+        cdef Py_ssize_t row
         for row in range(numbers.shape[0]):
-            seat = (<Py_ssize_t>self.seat_in(numbers[row]) + after) % self.states.num_players
-            self.states.features(self.cell_of(numbers[row]), seat, &out[row, 0])
+            seats[row] = (<Py_ssize_t>self.seat_in(numbers[row]) + after) % self.states.num_players
+            cells[row] = self.cell_of(numbers[row])
+        self.states.features_of(cells, seats, <float*>address_of(rows, True))
         return rows
 
     def information(self, const Py_ssize_t[::1] numbers not None):
