@@ -54,7 +54,9 @@ MEMBERS = {
     "Tree": "game num_slots seat_starts starts parents actions terminal_slots payoffs reaches "
     "seats legal features infosets slots batch normalised strategy policy realization_plan "
     "counterfactual_values action_values",
-    "Episodes": "__init__ play",
+    "Episodes": "__init__ play play_together",
+    "Network": "__init__ __call__ probabilities weights move_towards",
+    "Optimizer": "__init__ forward descend",
     "Turn": "features legal slots record keep",
     "Steps": "features slots legal actions probabilities episodes next rewards returns "
     "turns extras",

@@ -8,6 +8,7 @@ import arena
 from arena import weights_of
 from arena_kernels.learning.rows import RowLog
 from arena_kernels.sampling.traversals import Traversals
+from arena_plugins.trainers.deep_cfr.on_policy import ADVANTAGE_SCALE
 from arena_plugins.trainers.deep_cfr.sampling import traverse
 from arena_plugins.trainers.neural.inputs import TreeInputs
 from helpers import Boxed, TwoSteps, TwoStepsState, random_strategy
@@ -113,6 +114,22 @@ def test_the_learned_baseline_cuts_the_variance(games):
         assert (uniform(rows) == 0.5).all()
         variances.append(rows["target"][-500:].var())
     assert variances[1] < 0.6 * variances[0]
+
+
+def test_on_policy_regrets_average_to_the_action_values_while_the_baseline_is_zero(games):
+    config = {"sampling_mode": "on_policy", "traversals": 150_000, "return_scale": 1}
+    learner = arena.load_trainer("deep_cfr", games("kuhn_poker"), preset="base", config=config)
+    tree, found = games("kuhn_poker").tree(), {}
+    for each in learner.advantages:
+        each.fit = lambda batches, *_, seat=each.seat: (
+            found.setdefault(seat, next(batches)[0]) and 0
+        )
+    learner.advance(1)
+    expected = tree.action_values(tree.normalised(np.zeros(tree.num_slots)))
+    for infoset, seat in enumerate(tree.seats):
+        own = found[seat]["row"] == learner.inputs._row_at_slot[tree.starts[infoset]]
+        means = found[seat]["target"][own].mean(axis=0, dtype=float) / ADVANTAGE_SCALE
+        np.testing.assert_allclose(means, expected[tree.starts[infoset] :][:2], atol=0.04)
 
 
 def as_is(sigma):
@@ -235,12 +252,12 @@ def test_a_strategy_sample_holds_the_acting_seats_own_view(games):
         ({}, 0.03),
         ({"preset": "base"}, 0.08),
         ({"preset": "open_spiel_like", "config": {"use_tree": False}}, 0.04),
+        ({"config": {"sampling_mode": "on_policy"}, "iterations": 200}, 0.08),
     ],
 )
 def test_it_converges_on_kuhn(games, options, most):
-    policy = arena.train(
-        "deep_cfr", games("kuhn_poker"), iterations=40 if options else 120, **options
-    )
+    options = {"iterations": 40 if options else 120} | options
+    policy = arena.train("deep_cfr", games("kuhn_poker"), **options)
     assert arena.exploitability(games("kuhn_poker"), policy).exploitability < most  # from 0.458
 
 

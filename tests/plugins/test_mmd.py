@@ -42,13 +42,20 @@ def rows_after(iterations, **config):
     return policy.probabilities(Matrix().tree().batch())
 
 
-@pytest.mark.parametrize("shared_network", [False, True])
-def test_a_fixed_magnet_gives_the_quantal_response_equilibrium(shared_network):
+@pytest.mark.parametrize(
+    "config",
+    [
+        {},
+        {"shared_network": True},
+        {"update": "sarsa", "proximal_weight": 2, "epsilon": 0.02, "acting_share": 0.01},
+    ],
+)
+def test_a_fixed_magnet_gives_the_quantal_response_equilibrium(config):
     expected = np.full(3, 1 / 3)
     for _ in range(500):
         expected += 0.1 * (softmax(PAYOFFS @ expected) - expected)
     assert expected[0] > 0.36  # so it is neither uniform play nor the Nash equilibrium
-    found = rows_after(150, magnet_rate=0, shared_network=shared_network)
+    found = rows_after(150, magnet_rate=0, **config)
     np.testing.assert_allclose(found, [expected, expected], atol=0.025)
 
 

@@ -1,14 +1,18 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from scipy.stats import chisquare
+from scipy.stats import chisquare, kstest
 
 import arena
+from arena_kernels.learning.threads import using_threads
 from arena_kernels.sampling.distinct_rows import DistinctRows
+from arena_plugins.trainers.neural.gpu import twins
 from arena_plugins.trainers.neural.inputs import take
 from arena_plugins.trainers.neural.merged_memory import GrowingMemory, MergedMemory
 from arena_plugins.trainers.neural.reservoir import Reservoir
@@ -61,6 +65,14 @@ def test_a_reservoir_is_uniform_over_all_history_and_a_window_is_not(kind, unifo
     assert kept.sum() == 500 * 8
     assert (chisquare(kept).pvalue > 0.01) == uniform
     assert uniform or np.flatnonzero(kept).tolist() == list(range(32, 40))
+
+
+def test_with_a_floor_old_samples_fade_exponentially():
+    rng, memory = np.random.default_rng(0), Reservoir(5_000, floor=0.25)
+    for first in range(0, 300_000, 1_000):
+        memory.add({"number": np.arange(first, first + 1_000)}, rng)
+    # Each new sample replaces a given one with the probability 0.25 / 5,000.
+    assert kstest(300_000 - memory.rows["number"], "expon", (0, 20_000)).pvalue > 0.01
 
 
 def test_merging_samples_leaves_the_gradient_of_the_loss():
@@ -154,6 +166,72 @@ def test_lost_cities_logs_openings_and_game_length(trainer):
     last = pd.read_csv("run/metrics.csv").iloc[-1]
     assert (last.turns_vs_self, last.stalled_vs_random) == (12, 1)
     assert 0 < last.openings_vs_lost_cities_heuristic <= 5
+
+
+@pytest.mark.parametrize(
+    "trainer", ["deep_cfr(traversals=20)", "nfsp(episodes=40)", "mmd(episodes=40)"]
+)
+def test_two_threads_repeat_their_run_and_play_the_games_of_one(games, trainer):
+    game, runs = games("lost_cities(max_turns=20)"), []
+    for threads in (1, 2, 2):
+        learner = arena.load_trainer(trainer, game, threads=threads, config={"optimizer": "adam"})
+        runs.append((learner.advance(1), learner.state()))
+    assert runs[0][0] == pytest.approx(runs[1][0], rel=0.01, nan_ok=True)
+    assert all(np.array_equal(array, runs[2][1][name]) for name, array in runs[1][1].items())
+    assert not all(np.array_equal(array, runs[0][1][name]) for name, array in runs[1][1].items())
+
+
+@pytest.mark.parametrize(
+    "game", ["lost_cities", "holdem(players=3)", "flop_holdem", "dark_hex", "liars_dice"]
+)
+def test_episodes_are_the_same_on_any_threads_and_with_the_seats_together(games, game):
+    episodes, actor = arena.Episodes(games(game), 300), arena.Network(games(game)).probabilities
+    by_seat = episodes.play(actor, 0).values()
+    with using_threads(2):
+        together = episodes.play_together(actor, 0)
+
+    def summary(steps):
+        later = np.where(steps.next < 0, -1, steps.actions[steps.next])
+        sums = steps.features.astype(float) @ np.arange(steps.features.shape[1])
+        parts = steps.episodes, steps.actions, later, steps.rewards, steps.returns, sums.round(3)
+        return list(zip(*(each.tolist() for each in parts), strict=True))
+
+    assert sorted(summary(together)) == sorted(row for steps in by_seat for row in summary(steps))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("trainer", "game"), RUNS)
+def test_the_gpus_code_trains_alike_on_the_cpu_and_each_resumes_the_other(
+    games, trainer, game, monkeypatch
+):
+    monkeypatch.setattr(twins, "require_device", lambda device: None)
+    for kind in ("soap", "adam"):
+        ours, theirs = (
+            arena.load_trainer(trainer, games(game), device=device, config={"optimizer": kind})
+            for device in ("cpu", "cpu:0")
+        )
+        for first, second in ((ours, theirs), (theirs, ours)):
+            first.advance(1)
+            second.restore(first.state())
+            second.iterations = first.iterations
+            assert first.state().keys() == second.state().keys()
+            for name, array in first.state().items():
+                np.testing.assert_array_equal(second.state()[name], array, name)
+    expected = ours.advance(1)
+    assert theirs.advance(1) == pytest.approx(expected, rel=0.02, abs=0.002, nan_ok=True)
+    assert type(theirs.policy().networks[0]) is arena.Network
+
+
+def test_training_and_playing_on_the_cpu_import_no_torch():
+    code = (
+        "import sys, arena\n"
+        "for name in ('deep_cfr', 'nfsp', 'mmd', 'ppo'):\n"
+        "    learner = arena.load_trainer(name, 'kuhn_poker')\n"
+        "    learner.advance(1)\n"
+        "    arena.exploitability('kuhn_poker', learner.policy())\n"
+        "sys.exit('torch' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_a_missing_device_is_a_clear_error():

@@ -125,8 +125,8 @@ def test_a_third_partys_preset_may_have_a_table_for_a_game(tmp_path):
     [
         ("openspiel:leduc_poker", ("external", False, True)),
         ("flop_holdem", ("external", False, False)),
-        ("phantom_tic_tac_toe", ("outcome", False, False)),
-        ("lost_cities", ("outcome", True, False)),
+        ("phantom_tic_tac_toe", ("on_policy", False, False)),
+        ("lost_cities", ("on_policy", False, False)),
     ],
 )
 def test_deep_cfr_samples_by_the_cost_of_a_traversal(game, expected):
@@ -140,10 +140,31 @@ def test_deep_cfr_samples_by_the_cost_of_a_traversal(game, expected):
         "baseline=true",
         "warm_start=false",
         "sampling_mode=outcome",
+        "sampling_mode=on_policy",
+        "bootstrap=false",
         "store_strategy_on_traverser_nodes=true",
     ],
 )
-def test_the_choice_never_clashes_with_a_setting_of_the_users(settings):
-    learner = arena.load_trainer(f"deep_cfr({settings}, use_tree=false)", "liars_dice")
+@pytest.mark.parametrize("game", ["liars_dice", "phantom_tic_tac_toe", "lost_cities"])
+def test_the_choice_never_clashes_with_a_setting_of_the_users(games, settings, game):
+    learner = arena.load_trainer(f"deep_cfr({settings}, use_tree=false)", games(game))
     name, value = settings.split("=")
     assert str(getattr(learner.config, name)).lower() == value
+
+
+@pytest.mark.parametrize(
+    "trainer",
+    [
+        "mmd(update=sarsa)",
+        "mmd(update=ppo)",
+        "mmd(magnet_rate=0.1)",
+        "nfsp(best_response=sarsa)",
+        "nfsp(best_response=dqn)",
+        "nfsp(magnet_rate=0.1)",
+    ],
+)
+@pytest.mark.parametrize("game", ["kuhn_poker", "phantom_tic_tac_toe", "lost_cities"])
+def test_any_learner_can_be_chosen_in_any_kind_of_game(games, trainer, game):
+    learner = arena.load_trainer(trainer, games(game), config={"episodes": 8, "use_tree": False})
+    losses = [each for name, each in learner.advance(2).items() if "loss" in name]
+    assert np.isfinite(losses).all()

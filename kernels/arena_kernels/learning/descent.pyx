@@ -133,7 +133,9 @@ cdef class Descent(Backpropagation):
         else:
             memcpy(changes, self.flat[2] + start, rows * width * sizeof(float))
         if m.right.basis:
-            product(rows, m.columns, width, changes, width, 1, m.right.basis, entries, onto(NULL, 0))
+            product(
+                rows, m.columns, width, changes, width, 1, m.right.basis, entries, onto(NULL, 0)
+            )
         adam_changes(rows * width, entries, self.flat[0] + start, self.flat[1] + start, step)
         if m.right.basis:
             product(

@@ -100,7 +100,7 @@ cdef class RowLog:
         if self.arrays is None or end > self.room:
             self.room = self.room if end <= self.room else 2 * end
             earlier = self.arrays
-            self.arrays = {name: self.new(name, (earlier or rows)[name]) for name in earlier or rows}
+            self.arrays = {name: self.new(name, like) for name, like in (earlier or rows).items()}
             for name in earlier or ():
                 copy_rows(self.arrays[name], None, earlier[name][:self.count], None)
         if rows.keys() != self.arrays.keys():

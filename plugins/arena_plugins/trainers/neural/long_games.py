@@ -27,6 +27,7 @@ def for_a_long_game(profile: GameProfile, name: str, asked: Mapping[str, Any]) -
     return chosen | {
         name: "sarsa",
         "entropy": 0.02,
+        "acting_share": 0.01,
         "epsilon": 0.04,
         "proximal_weight": 0,
         "exploration_decay_iterations": 300,

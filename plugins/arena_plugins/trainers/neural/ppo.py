@@ -44,6 +44,9 @@ class PpoConfig(NetworkConfig):
     # The entropy is the divergence from a *magnet*. That starts uniform, and its weights move this
     # far towards the policy's each iteration.
     magnet_rate: Fraction = 0.0
+    # "sarsa" plays by a moving average of its weights, over about this share of the run. Its policy
+    # then has less of the last few batches' noise.
+    acting_share: Fraction = 0.0
 
 
 def _log_probabilities(outputs: Floats, legal: NDArray[np.bool_]) -> Floats:

@@ -5,14 +5,15 @@ its first habits. This fits each action's advantage, whatever its probability.
 """
 
 import copy
+from typing import Any
 
 import numpy as np
 
 import arena
 from arena_kernels.learning.losses import ActionError
-from arena_plugins.trainers.neural.advantages import advantages, of_actions
+from arena_plugins.trainers.neural.advantages import advantages, of_actions, strategies_of
 from arena_plugins.trainers.neural.devices import Network
-from arena_plugins.trainers.neural.inputs import Answers, MakeLoss, Rows
+from arena_plugins.trainers.neural.inputs import Answers, Inputs, MakeLoss, Rows
 from arena_plugins.trainers.neural.ppo import Ppo, PpoConfig
 
 ADVANTAGE_SCALE = 3  # of the outputs; advantages are far smaller than the values beside them
@@ -23,6 +24,27 @@ class Sarsa(Ppo):
 
     There, y is an action's advantage, plus the proximal weight times its last log probability.
     """
+
+    def __init__(
+        self, network: Network, inputs: Inputs, seat: int, config: PpoConfig, scale: float
+    ) -> None:
+        super().__init__(network, inputs, seat, config, scale)
+        self._acting, self._updates = self.copy_as("acting"), 0
+
+    def update(
+        self, steps: Rows, rate: float, rng: np.random.Generator, exploration: float
+    ) -> float:
+        loss = super().update(steps, rate, rng, exploration)
+        self._acting.move_towards(self.network, 1 / (1 + self.config.acting_share * self._updates))
+        self._updates += 1
+        return loss
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"updates": np.array(self._updates)}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._updates = int(state.pop("updates"))
+        super().restore(state)
 
     @staticmethod
     def check(config: PpoConfig) -> None:
@@ -37,7 +59,7 @@ class Sarsa(Ppo):
     def logits(self, exploration: float) -> Answers:
         factors = np.ones(self.inputs.game.num_actions + 1, np.float32)
         factors[:-1] = self._factor(exploration)
-        return self.inputs.frozen(self.network, lambda outputs, _: outputs * factors, self.seat)
+        return self.inputs.frozen(self._acting, lambda outputs, _: outputs * factors, self.seat)
 
     def with_logits(self, network: Network, exploration: float) -> Network:
         twin, state, factor = copy.deepcopy(network), network.state(), self._factor(exploration)
@@ -48,7 +70,10 @@ class Sarsa(Ppo):
         config, logs = self.config, of_actions(steps["outputs"], steps)
         ratios = np.minimum(np.exp(logs) / steps["probability"], 1)
         found = advantages(steps, self.scale, config.gae_lambda, config.value_lambda, ratios)
-        found["target"] = ADVANTAGE_SCALE * (
-            found["advantage"] + self.config.proximal_weight * logs
-        )
+        targets = found["advantage"]
+        if config.proximal_weight:  # less their mean, so that the targets stay centred
+            chances = strategies_of(steps, self.inputs.legal(self.seat, steps))
+            mean = np.einsum("ba,ba->b", chances, steps["outputs"][:, :-1])
+            targets = targets + config.proximal_weight * (logs - mean)
+        found["target"] = ADVANTAGE_SCALE * targets
         return steps | found, ActionError
