@@ -13,7 +13,7 @@ import arena
 from arena_kernels.learning.losses import ActionError
 from arena_plugins.trainers.neural.advantages import advantages, of_actions, strategies_of
 from arena_plugins.trainers.neural.devices import Network
-from arena_plugins.trainers.neural.inputs import Answers, Inputs, MakeLoss, Rows
+from arena_plugins.trainers.neural.inputs import Answers, Inputs, MakeLoss, Rows, raw
 from arena_plugins.trainers.neural.ppo import Ppo, PpoConfig
 
 ADVANTAGE_SCALE = 3  # of the outputs; advantages are far smaller than the values beside them
@@ -57,9 +57,7 @@ class Sarsa(Ppo):
         )
 
     def logits(self, exploration: float) -> Answers:
-        factors = np.ones(self.inputs.game.num_actions + 1, np.float32)
-        factors[:-1] = self._factor(exploration)
-        return self.inputs.frozen(self._acting, lambda outputs, _: outputs * factors, self.seat)
+        return self.inputs.frozen(self.with_logits(self._acting, exploration), raw, self.seat)
 
     def with_logits(self, network: Network, exploration: float) -> Network:
         twin, state, factor = copy.deepcopy(network), network.state(), self._factor(exploration)
@@ -68,6 +66,7 @@ class Sarsa(Ppo):
 
     def objective(self, steps: Rows, exploration: float) -> tuple[Rows, MakeLoss]:
         config, logs = self.config, of_actions(steps["outputs"], steps)
+        steps["outputs"][:, -1] /= self._factor(exploration)  # it scaled the values too
         ratios = np.minimum(np.exp(logs) / steps["probability"], 1)
         found = advantages(steps, self.scale, config.gae_lambda, config.value_lambda, ratios)
         targets = found["advantage"]
