@@ -1,7 +1,11 @@
 """Lists the Cython extensions. Everything else is in pyproject.toml."""
 
 import os
+import shlex
+import shutil
+import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -17,8 +21,6 @@ LEARNING_FLAGS = (
     if sys.platform == "win32"
     else ["-std=c++17", "-ffp-contract=fast", "-fno-math-errno"]
 )
-# Apple's compiler has no OpenMP. One thread then does the parts in turn, with the same results.
-OPENMP = {"win32": ["/openmp"], "darwin": []}.get(sys.platform, ["-fopenmp"])
 # For `make sanitize`: bounds checks and the address sanitizer.
 CHECKED = bool(os.environ.get("ARENA_CHECKED_BUILD"))
 CHECKS = ["-fsanitize=address", "-O1", "-g1"] if CHECKED else []
@@ -34,6 +36,19 @@ DIRECTIVES = {
 # Cython's support for memory views is compiled once, into this module, and not into each kernel.
 SHARED = "arena_kernels._cython"
 HEADERS = "kernels/arena_kernels/headers"
+
+
+def openmp_flags() -> tuple[list[str], list[str]]:
+    """For the compiler and the linker. Without OpenMP, one thread gives the same results."""
+    if sys.platform == "win32":
+        return ["/openmp"], []
+    compiler = shlex.split(os.environ.get("CXX") or sysconfig.get_config_var("CXX"))
+    command = [*compiler, "-fopenmp", "-x", "c++", "-", "-o", os.devnull]
+    program = b"#include <omp.h>\nint main() { return omp_get_thread_num(); }"
+    works = bool(shutil.which(compiler[0])) and not (
+        subprocess.run(command, input=program, capture_output=True).returncode
+    )
+    return ["-fopenmp"] * works, ["-fopenmp"] * works
 
 
 def extensions() -> list[Extension]:
@@ -53,14 +68,15 @@ def extensions() -> list[Extension]:
         shared_utility_qualified_name=SHARED,
         nthreads=os.cpu_count(),
     )
+    compiling, linking = openmp_flags()
     for module in modules:
         module.include_dirs.append(HEADERS)
         module.extra_compile_args, module.extra_link_args = FLAGS + CHECKS, CHECKS
         if module.name.startswith("arena_kernels.learning."):
             module.extra_compile_args += LEARNING_FLAGS
         if module.name in threaded:
-            module.extra_compile_args += OPENMP
-            module.extra_link_args = CHECKS + (OPENMP if os.name == "posix" else [])
+            module.extra_compile_args += compiling
+            module.extra_link_args = CHECKS + linking
     return modules
 
 

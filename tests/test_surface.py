@@ -58,7 +58,7 @@ MEMBERS = {
     "Network": "__init__ __call__ probabilities weights move_towards",
     "Optimizer": "__init__ forward descend",
     "Turn": "features legal slots record keep",
-    "Steps": "features slots legal actions probabilities episodes next rewards returns "
+    "Steps": "features slots legal actions probabilities episodes seats next rewards returns "
     "turns extras",
     "NetworkPolicy": "__init__",
     "Study": "curves summary cross_play ranking failures plots differences scores aggregates "

@@ -80,6 +80,7 @@ class Steps:
     actions: Indices  # [N]
     probabilities: NDArray[np.float32]  # [N] of those actions, as the actor gave them
     episodes: Indices  # [N]
+    seats: Indices  # [N]
     next: Indices  # [N] the seat's next step in that episode, or −1 after its last
     rewards: NDArray[np.float32]  # [N] earned up to that step
     returns: NDArray[np.float32]  # [N] earned from here to the end
@@ -236,6 +237,7 @@ class Episodes:
             actions=rows.get("actions", players),
             probabilities=rows.get("probabilities", earned).astype(np.float32, copy=False),
             episodes=players // self._game.num_players,
+            seats=players % self._game.num_players,
             next=following,
             rewards=np.where(following < 0, returns, earned[following] - earned).astype(np.float32),
             returns=returns.astype(np.float32),

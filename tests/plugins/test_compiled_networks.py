@@ -195,6 +195,13 @@ def test_what_does_not_fit_is_refused_and_changes_nothing():
     assert all((array == before[name]).all() for name, array in network.state().items())
 
 
+@pytest.mark.parametrize("head", [heads.probabilities, heads.match_regrets, heads.best_actions])
+def test_a_feature_that_is_not_a_number_gives_no_plausible_policy(head):
+    features = np.zeros((1, 71))
+    features[0, 9] = np.nan
+    assert np.isnan(head(random_network("plain")(features), np.ones((1, 11), bool))).all()
+
+
 def ppo_loss(outputs, logs, s):
     taken = s["action"][:, None]
     ratio = (logs.gather(1, taken) - s["outputs"].gather(1, taken))[:, 0].exp()

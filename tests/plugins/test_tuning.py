@@ -161,6 +161,8 @@ def test_the_choice_never_clashes_with_a_setting_of_the_users(games, settings, g
         "nfsp(best_response=sarsa)",
         "nfsp(best_response=dqn)",
         "nfsp(magnet_rate=0.1)",
+        "nfsp(entropy=0)",
+        "mmd(shared_network=true, average_play=true)",
     ],
 )
 @pytest.mark.parametrize("game", ["kuhn_poker", "phantom_tic_tac_toe", "lost_cities"])

@@ -40,8 +40,8 @@ template <int L> struct Lanes {
 inline void prefetch(const void* start, Size bytes) {
     for (Size k = 0; k < bytes + 63; k += 64) __builtin_prefetch((const char*)start + k, 0, 2);
 }
-// Keep the lanes of `values` in which `gate` is positive, and zero the others.
-#define ARENA_GATE(values, gate) values = gate > 0 ? values : 0
+// Zero the lanes of `values` in which `gate` is 0 or less. A NaN stays, so that it is noticed.
+#define ARENA_GATE(values, gate) values = gate <= 0 ? 0 : values
 #else
 template <int L> struct Lanes {
     struct Vector {
@@ -52,7 +52,7 @@ template <int L> struct Lanes {
 };
 inline void prefetch(const void*, Size) {}
 #define ARENA_GATE(values, gate) \
-    for (int lane = 0; lane < L; lane++) if (!((gate).lane[lane] > 0)) (values).lane[lane] = 0
+    for (int lane = 0; lane < L; lane++) if ((gate).lane[lane] <= 0) (values).lane[lane] = 0
 #endif
 
 // Call `work(Constant<L>())`, compiled for vectors of L floats.

@@ -1,6 +1,6 @@
 """Deep CFR: Brown et al. (2019), "Deep Counterfactual Regret Minimization"."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -71,8 +71,8 @@ class DeepCfr(AveragingTrainer):
         """A baseline reads all seats' observations, and the tree has only the acting seat's."""
         return super().wants_tree() and not self.config.baseline
 
-    def wants_averages(self) -> bool:
-        return not self.config.averaged_share
+    def averaged_seats(self) -> Sequence[int]:
+        return () if self.config.averaged_share else self.owners
 
     @classmethod
     def head(cls, config: Any) -> Head:

@@ -5,7 +5,7 @@ and Two-Player Zero-Sum Games"; Rudolph et al. (2025), "Reevaluating Policy Grad
 Imperfect-Information Games".
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,7 +17,7 @@ from arena_plugins.trainers.mmd import tuning
 from arena_plugins.trainers.neural.advantages import strategies_of
 from arena_plugins.trainers.neural.averaging import AveragingTrainer
 from arena_plugins.trainers.neural.config import Count, Fraction, NeuralConfig, Positive
-from arena_plugins.trainers.neural.inputs import Rows
+from arena_plugins.trainers.neural.inputs import Rows, take
 from arena_plugins.trainers.neural.policy import NetworkPolicy
 from arena_plugins.trainers.neural.ppo import Ppo, PpoConfig
 from arena_plugins.trainers.neural.sarsa import Sarsa
@@ -81,8 +81,8 @@ class Mmd(AveragingTrainer):
         ]
         self._episodes = self.episodes(config.episodes)
 
-    def wants_averages(self) -> bool:
-        return self.config.average_play
+    def averaged_seats(self) -> Sequence[int]:
+        return self.seats if self.config.average_play else ()
 
     @property
     def cooling(self) -> float:
@@ -92,10 +92,11 @@ class Mmd(AveragingTrainer):
         config, cooling, metrics = self.config, self.cooling, {}
         epsilon = config.epsilon * cooling if config.update == "sarsa" else 0
         actors = [each.actor(cooling, epsilon) for each in self.learners]
-        for seat, steps in enumerate(self.self_play(self._episodes, actors)):
-            if config.average_play:
-                self._remember(seat, steps)
-                metrics[f"policy_loss_seat_{seat}"] = self.imitate(seat, self.memories[seat])
+        played = self.self_play(self._episodes, actors)
+        for seat, memory in enumerate(self.memories):
+            self._remember(seat, played[seat % len(played)])
+            metrics[f"policy_loss_seat_{seat}"] = self.imitate(seat, memory)
+        for seat, steps in enumerate(played):
             learner, rate = self.learners[seat], config.learning_rate * self.decay
             metrics[f"loss_seat_{seat}"] = learner.update(steps, rate, self.rng, cooling)
             share = 1 / (1 + config.averaged_share * self.iterations)
@@ -104,6 +105,8 @@ class Mmd(AveragingTrainer):
 
     def _remember(self, seat: int, steps: Rows) -> None:
         """A seat meets its decisions in proportion to its reach, as the average policy needs."""
+        if self.config.shared_network:
+            steps = take(steps, np.flatnonzero(steps["seat"] == seat))
         if count := len(steps["action"]):
             rows = {name: steps[name] for name in self.inputs.names}
             rows["target"] = strategies_of(steps, self.inputs.legal(seat, rows))

@@ -21,12 +21,12 @@ class AveragingTrainer(NeuralTrainer):
         self.owners = self.seats[: 1 if self.config.shared_network else None]
         self.averages = [
             AveragePolicy(self.network(), self.inputs, seat, self.config.optimizer)
-            for seat in self.owners
-            if self.wants_averages()
+            for seat in self.averaged_seats()
         ]
 
-    def wants_averages(self) -> bool:
-        return True
+    def averaged_seats(self) -> Sequence[int]:
+        """Those that have an average policy."""
+        return self.owners
 
     def wants_tree(self) -> bool:
         """The tree's rows are numbered for each seat, so one network cannot mix them."""

@@ -60,7 +60,8 @@ class Inputs:
     def transitions(self, steps: arena.Steps) -> Rows:
         """The observations, what was recorded, and the arrays of `Steps` that learners read."""
         own: Rows = {"action": steps.actions, "reward": steps.rewards, "next": steps.next}
-        return self.of(steps) | steps.extras | own | {"probability": steps.probabilities}
+        own |= {"probability": steps.probabilities, "seat": steps.seats}
+        return self.of(steps) | steps.extras | own
 
     def observations(self, seat: int, rows: Rows) -> Rows:
         return {name: rows[name] for name in Inputs.names}

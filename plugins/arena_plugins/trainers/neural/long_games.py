@@ -5,6 +5,9 @@ from typing import Any
 
 from arena_plugins.trainers.neural.game_profile import LONG_GAME_DECISIONS, GameProfile, asked_word
 
+# Whoever sets one of these wants PPO, since SARSA cannot take it.
+FOR_PPO = {"clip", "initial_probabilities", "log_barrier", "magnet_rate"}
+
 
 def for_a_long_game(profile: GameProfile, name: str, asked: Mapping[str, Any]) -> dict[str, Any]:
     """`name` is the setting that chooses the learner, which is SARSA unless the user has chosen.
@@ -22,12 +25,14 @@ def for_a_long_game(profile: GameProfile, name: str, asked: Mapping[str, Any]) -
         "decay_iterations": 100,
         "iterations": 400,
     }
-    if asked_word(asked, name) not in ("", "sarsa") or asked.get("magnet_rate"):
+    wants_ppo = FOR_PPO & asked.keys() or asked_word(asked, "entropy") in ("0", "0.0")
+    if (asked_word(asked, name) or ("ppo" if wants_ppo else "sarsa")) != "sarsa":
         return chosen | {"entropy": 0.005, "log_barrier": 0.0005, "proximal_weight": 0.01}
     return chosen | {
         name: "sarsa",
         "entropy": 0.02,
         "acting_share": 0.01,
+        "value_weight": 1,
         "epsilon": 0.04,
         "proximal_weight": 0,
         "exploration_decay_iterations": 300,

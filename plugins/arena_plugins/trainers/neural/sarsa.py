@@ -5,6 +5,7 @@ its first habits. This fits each action's advantage, whatever its probability.
 """
 
 import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -75,4 +76,4 @@ class Sarsa(Ppo):
             mean = np.einsum("ba,ba->b", chances, steps["outputs"][:, :-1])
             targets = targets + config.proximal_weight * (logs - mean)
         found["target"] = ADVANTAGE_SCALE * targets
-        return steps | found, ActionError
+        return steps | found, partial(ActionError, value_weight=config.value_weight)

@@ -30,6 +30,8 @@ class Nfsp(AveragingTrainer):
         super().check(game, config, device)
         if config.best_response == "sarsa":
             Sarsa.check(config)
+            if config.initial_probabilities:
+                raise arena.ArenaError('"sarsa" cannot start from initial_probabilities')
         if len(config.initial_probabilities) not in (0, game.num_actions):
             raise arena.ArenaError(
                 f"initial_probabilities needs a number for each of {game.spec}'s "
