@@ -170,3 +170,55 @@ def test_any_learner_can_be_chosen_in_any_kind_of_game(games, trainer, game):
     learner = arena.load_trainer(trainer, games(game), config={"episodes": 8, "use_tree": False})
     losses = [each for name, each in learner.advance(2).items() if "loss" in name]
     assert np.isfinite(losses).all()
+
+
+class Unmarked(TwoSteps):
+    """Every observation is new, and none says whose it is. Its bounds are NumPy's numbers."""
+
+    min_return, max_return = np.float64([-3, 3])
+    marked = False
+
+    def initial_state(self):
+        return UnmarkedState(self)
+
+
+class Marked(Unmarked):
+    marked = True
+
+
+class UnmarkedState(TwoStepsState):
+    noise = np.random.default_rng(0)
+
+    def features(self, seat):
+        return [seat * self.game.marked, *self.noise.random(2)]
+
+
+@pytest.mark.parametrize("trainer", ["deep_cfr(sampling_mode=on_policy)", "nfsp", "mmd"])
+def test_seats_share_a_network_only_if_a_feature_tells_them_apart(trainer):
+    shared = [defaults_of(trainer, game).shared_network for game in (Unmarked(), Marked())]
+    assert shared == [False, True]
+
+
+def defaults_of(trainer, game):
+    return arena.load_trainer(trainer, game, config={"use_tree": False}).config
+
+
+@pytest.mark.parametrize("trainer", ["mmd", "nfsp(best_response=dqn, use_tree=false)"])
+def test_a_games_bounds_may_be_numpys_numbers(trainer):
+    metrics = arena.load_trainer(trainer, Unmarked(), preset="base").advance(1)
+    assert np.isfinite([each for name, each in metrics.items() if "loss" in name]).all()
+
+
+@pytest.mark.parametrize(
+    ("trainer", "cause"),
+    [
+        ("mmd(epsilon=0.1)", "epsilon needs"),
+        ("ppo(acting_share=0.1)", "acting_share is for"),
+        ("nfsp(best_response=sarsa, magnet_rate=0.1)", "magnet_rate = 0"),
+        ("deep_cfr(sampling_mode=on_policy, least_squares_samples=9)", "least_squares_samples = 0"),
+        ("deep_cfr(shared_network=true)", "need sampling_mode"),
+    ],
+)
+def test_a_setting_that_would_do_nothing_is_refused(trainer, cause):
+    with pytest.raises(arena.ArenaError, match=cause):
+        arena.load_trainer(trainer, "kuhn_poker")

@@ -39,6 +39,7 @@ class DeepCfrConfig(NeuralConfig):
     correct_regrets: bool = True  # without this, regrets come from the baseline alone
 
     # These are for "on_policy", which also reads `epsilon`, `trace_decay` and `correct_regrets`.
+    # It trains once on each sample, whatever `advantage_steps` is.
     value_trace_decay: Fraction = 1.0  # as `trace_decay`, for the targets of its own baseline
     # The weight of a pull towards uniform play, in units of the return scale.
     regularisation: float = Field(0, ge=0)
@@ -72,8 +73,12 @@ class DeepCfrConfig(NeuralConfig):
             raise ValueError(
                 'shared_network, regularisation and averaged_share need sampling_mode = "on_policy"'
             )
-        if self.sampling_mode == "on_policy" and not self.warm_start:
-            raise ValueError('sampling_mode = "on_policy" needs warm_start = true')
+        if self.sampling_mode == "on_policy" and (
+            self.least_squares_samples or not self.warm_start
+        ):
+            raise ValueError(
+                'sampling_mode = "on_policy" needs warm_start = true and least_squares_samples = 0'
+            )
         if self.baseline and self.sampling_mode != "outcome":
             raise ValueError('baseline = true needs sampling_mode = "outcome"')
         has_baseline = self.baseline or self.sampling_mode == "on_policy"

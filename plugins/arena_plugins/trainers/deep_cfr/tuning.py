@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
 import arena
 from arena_plugins.trainers.deep_cfr.sampling import rows_in_a_traversal
 from arena_plugins.trainers.neural.game_profile import (
     LONG_GAME_DECISIONS,
     GameProfile,
+    asked_flag,
     asked_word,
     profile_of,
     rounded,
@@ -40,7 +39,7 @@ def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
     )
     is_external = mode == "external" if mode else rows <= MOST_EXTERNAL_ROWS and not needs_outcome
     if mode == "on_policy" or not (mode or is_external or FOR_TRAVERSALS & asked.keys()):
-        return _on_policy(profile, game.num_players)
+        return _on_policy(profile, game.num_players, asked)
     if profile.is_long and not is_external and asked_flag(asked, "baseline") is not False:
         return _for_a_long_game(profile)
     decisions = profile.decisions_up_to(10_000 if profile.is_tiny else 40_000)
@@ -64,10 +63,11 @@ def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
     return chosen
 
 
-def _on_policy(profile: GameProfile, seats: int) -> dict[str, Any]:
+def _on_policy(profile: GameProfile, seats: int, asked: Mapping[str, Any]) -> dict[str, Any]:
     chosen = profile.settings() | {"sampling_mode": "on_policy"}
-    chosen |= {"shared_network": profile.shares_a_network}
+    chosen |= {"shared_network": profile.shares_a_network(asked)}
     if profile.is_long:
+        wants_a_policy_network = any(name.startswith(("policy_", "memory_")) for name in asked)
         # Sums of regrets, and division by a rare action's probability, add more noise than help.
         return chosen | {
             "traversals": profile.episodes_for(LONG_GAME_DECISIONS / seats),
@@ -76,7 +76,7 @@ def _on_policy(profile: GameProfile, seats: int) -> dict[str, Any]:
             "exploration_decay_iterations": 100,
             "trace_decay": 0.1,
             "value_trace_decay": 0.85,
-            "averaged_share": 0.1,
+            "averaged_share": 0 if wants_a_policy_network else 0.1,
             "iterations": 400,
         }
     return chosen | {
@@ -112,14 +112,6 @@ def _for_a_long_game(profile: GameProfile) -> dict[str, Any]:
         "policy_steps": 8,
         "iterations": 100,
     }
-
-
-def asked_flag(asked: Mapping[str, Any], name: str) -> bool | None:
-    """The user's value for a flag, or None. A wrong one is refused later, with other settings."""
-    try:
-        return TypeAdapter(bool).validate_python(asked.get(name))
-    except ValidationError:
-        return None
 
 
 def walks_a_tree(game: arena.Game, asked: Mapping[str, Any]) -> bool:

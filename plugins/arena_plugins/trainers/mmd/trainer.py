@@ -55,8 +55,9 @@ class Mmd(AveragingTrainer):
     @classmethod
     def check(cls, game: arena.Game, config: Any, device: str) -> None:
         super().check(game, config, device)
-        if config.update == "sarsa":
-            Sarsa.check(config)
+        config.check_learner(config.update)
+        if config.epsilon and config.update != "sarsa":
+            raise arena.ArenaError('epsilon needs update = "sarsa"')
 
     @classmethod
     def tuned_settings(cls, game: arena.Game, asked: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -90,8 +91,7 @@ class Mmd(AveragingTrainer):
 
     def iterate(self, iteration: int) -> Mapping[str, float]:
         config, cooling, metrics = self.config, self.cooling, {}
-        epsilon = config.epsilon * cooling if config.update == "sarsa" else 0
-        actors = [each.actor(cooling, epsilon) for each in self.learners]
+        actors = [each.actor(cooling, config.epsilon * cooling) for each in self.learners]
         played = self.self_play(self._episodes, actors)
         for seat, memory in enumerate(self.memories):
             self._remember(seat, played[seat % len(played)])

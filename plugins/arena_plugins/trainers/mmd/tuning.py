@@ -14,7 +14,7 @@ def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _choose(profile: GameProfile, asked: Mapping[str, Any]) -> dict[str, Any]:
-    chosen = profile.settings() | {"shared_network": profile.shares_a_network}
+    chosen = profile.settings() | {"shared_network": profile.shares_a_network(asked)}
     if profile.is_long:
         return (
             chosen

@@ -4,10 +4,12 @@ import logging
 import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import TypeAdapter, ValidationError
 
 import arena
 from arena_kernels.sampling.distinct_rows import DistinctRows
@@ -28,7 +30,7 @@ class GameProfile:
     novelty: float  # the share of decisions whose observation came up once (Good 1953)
     distinct: int  # observations that came up
     sizes: NDArray[np.float32]  # [F] each feature's largest absolute value, or 1
-    seats_differ: bool  # no observation came up in two seats
+    seats_differ: bool  # for any two seats, some feature is always higher in one
     symmetric: bool
 
     @property
@@ -44,10 +46,10 @@ class GameProfile:
         """Whether all the observations that matter fit in one batch."""
         return self.novelty < FEW
 
-    @property
-    def shares_a_network(self) -> bool:
+    def shares_a_network(self, asked: Mapping[str, Any]) -> bool:
         """In a small game each seat has its own, so that the tree's rows can be used."""
-        return self.seats_differ and (self.is_large or self.is_long)
+        wants_tree = asked_flag(asked, "use_tree")
+        return self.seats_differ and (self.is_large or self.is_long) and not wants_tree
 
     def decisions_up_to(self, most: int) -> int:
         """How many decisions to sample in one iteration, at most `most`.
@@ -68,6 +70,14 @@ class GameProfile:
             "scale_features": bool(self.sizes.max(initial=1) > PLAIN_SIZE),
             "merge_samples": not self.is_large,
         }
+
+
+def asked_flag(asked: Mapping[str, Any], name: str) -> bool | None:
+    """The user's value for a flag, or None. A wrong one is refused later, with other settings."""
+    try:
+        return TypeAdapter(bool).validate_python(asked.get(name))
+    except ValidationError:
+        return None
 
 
 def asked_word(asked: Mapping[str, Any], name: str) -> str:
@@ -103,6 +113,14 @@ def _uniform(turn: arena.Turn) -> NDArray[np.float64]:
     return np.asarray(turn.legal / turn.legal.sum(axis=1, keepdims=True))
 
 
+def _seats_differ(features: list[NDArray[np.float32]]) -> bool:
+    """That no observation was seen in two seats proves nothing, since few may repeat at all."""
+    if not all(map(len, features)):
+        return False
+    ranges = [(each.min(axis=0), each.max(axis=0)) for each in features]
+    return all(((a[0] > b[1]) | (b[0] > a[1])).any() for a, b in combinations(ranges, 2))
+
+
 def _measure(game: arena.Game, count: int) -> GameProfile:
     played = arena.Episodes(game, count).play(_uniform, 0).values()
     decisions, distinct = max(sum(map(len, played)), 1), DistinctRows()
@@ -116,6 +134,6 @@ def _measure(game: arena.Game, count: int) -> GameProfile:
         novelty=sum(int((each == 1).sum()) for each in counts) / decisions,
         distinct=len(distinct),
         sizes=np.max(sizes, axis=0),
-        seats_differ=sum(map(np.count_nonzero, counts)) == len(distinct),
+        seats_differ=_seats_differ([each.features for each in played]),
         symmetric=bool(game.symmetry),
     )

@@ -48,6 +48,12 @@ class PpoConfig(NetworkConfig):
     # then has less of the last few batches' noise.
     acting_share: Fraction = 0.0
 
+    def check_learner(self, name: str) -> None:
+        if name == "sarsa" and (self.magnet_rate or not self.entropy):
+            raise arena.ArenaError('"sarsa" needs magnet_rate = 0, and an entropy above 0')
+        if name != "sarsa" and self.acting_share:
+            raise arena.ArenaError(f'acting_share is for "sarsa", and the learner is "{name}"')
+
 
 def _log_probabilities(outputs: Floats, legal: NDArray[np.bool_]) -> Floats:
     probabilities(outputs, legal)

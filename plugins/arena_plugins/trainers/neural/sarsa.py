@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-import arena
 from arena_kernels.learning.losses import ActionError
 from arena_plugins.trainers.neural.advantages import advantages, of_actions, strategies_of
 from arena_plugins.trainers.neural.devices import Network
@@ -46,11 +45,6 @@ class Sarsa(Ppo):
     def restore(self, state: dict[str, Any]) -> None:
         self._updates = int(state.pop("updates"))
         super().restore(state)
-
-    @staticmethod
-    def check(config: PpoConfig) -> None:
-        if config.magnet_rate or not config.entropy:
-            raise arena.ArenaError('"sarsa" needs magnet_rate = 0, and an entropy above 0')
 
     def _factor(self, exploration: float) -> float:
         return 1 / (

@@ -48,7 +48,8 @@ class NeuralTrainer(arena.Trainer):
         game = self.game
         self.rng = np.random.default_rng([self.seed, 0])
         self.seats = range(game.num_players)
-        self.scale = self.config.return_scale or min((game.max_return - game.min_return) / 4, 30)
+        quarter = float(game.max_return - game.min_return) / 4
+        self.scale = self.config.return_scale or min(quarter, 30)
         self.inputs = self._make_inputs()
 
     def wants_tree(self) -> bool:

@@ -28,10 +28,9 @@ class Nfsp(AveragingTrainer):
     @classmethod
     def check(cls, game: arena.Game, config: Any, device: str) -> None:
         super().check(game, config, device)
-        if config.best_response == "sarsa":
-            Sarsa.check(config)
-            if config.initial_probabilities:
-                raise arena.ArenaError('"sarsa" cannot start from initial_probabilities')
+        config.check_learner(config.best_response)
+        if config.best_response == "sarsa" and config.initial_probabilities:
+            raise arena.ArenaError('"sarsa" cannot start from initial_probabilities')
         if len(config.initial_probabilities) not in (0, game.num_actions):
             raise arena.ArenaError(
                 f"initial_probabilities needs a number for each of {game.spec}'s "
@@ -77,21 +76,21 @@ class Nfsp(AveragingTrainer):
 
     def iterate(self, iteration: int) -> Mapping[str, float]:
         """All seats play with frozen policies, and then each learns from its own steps."""
-        mixers, metrics = list(map(self.mixer, self.seats)), dict[str, float]()
-        rate = self.config.response_learning_rate * self.decay
+        mixers, learned = list(map(self.mixer, self.seats)), []
+        rate, exploration = self.config.response_learning_rate * self.decay, self.exploration
         for seat, steps in enumerate(self.self_play(self._episodes, mixers)):
             self.remember(seat, steps)
             figures = {
                 "reservoir_size": len(self.reservoirs[seat]),
-                "response_loss": self.responses[seat].update(
-                    steps, rate, self.rng, self.exploration
-                ),
+                "response_loss": self.responses[seat].update(steps, rate, self.rng, exploration),
                 "policy_loss": self.imitate(seat, self.reservoirs[seat]),
             }
-            metrics |= {f"{name}_seat_{seat}": value for name, value in figures.items()}
-        for seat, mixer in enumerate(mixers):
-            metrics |= {f"{name}_seat_{seat}": each for name, each in mixer.statistics().items()}
-        return metrics
+            learned.append(figures)
+        return {
+            f"{name}_seat_{seat}": value
+            for seat, mixer in enumerate(mixers)
+            for name, value in (learned[seat % len(learned)] | mixer.statistics()).items()
+        }
 
     def mixer(self, seat: int) -> Mixer:
         """PPO explores through its loss, and the others through the mixer."""

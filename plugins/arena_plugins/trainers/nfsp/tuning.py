@@ -10,7 +10,7 @@ from arena_plugins.trainers.neural.long_games import for_a_long_game
 
 def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
     profile = profile_of(game)
-    chosen = profile.settings() | {"shared_network": profile.shares_a_network}
+    chosen = profile.settings() | {"shared_network": profile.shares_a_network(asked)}
     if asked.get("initial_probabilities"):
         chosen["symmetric"] = False
     if profile.is_long:

@@ -38,6 +38,11 @@ class PpoResponse(NeuralTrainer):
         return best_actions
 
     @classmethod
+    def check(cls, game: arena.Game, config: Any, device: str) -> None:
+        super().check(game, config, device)
+        config.check_learner("ppo")
+
+    @classmethod
     def tuned_settings(cls, game: arena.Game, asked: Mapping[str, Any]) -> Mapping[str, Any]:
         """In a long game, play fewer games an iteration, and learn more slowly."""
         profile = profile_of(game)
