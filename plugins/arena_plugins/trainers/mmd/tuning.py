@@ -43,7 +43,7 @@ def _choose(profile: GameProfile, asked: Mapping[str, Any]) -> dict[str, Any]:
     chosen["episodes"] = profile.episodes_for(profile.decisions_up_to(4_000))
     if not profile.is_tiny:
         chosen |= {"episodes": profile.episodes_for(profile.decisions_up_to(18_000))}
-        chosen |= {"ppo_batch_size": 2_048, "policy_batch_size": 768, "reach_power": 0.4}
-        chosen |= {"entropy": 0.3, "log_barrier": 0.025, "magnet_rate": 0.1}
-        chosen |= {"exploration_decay_iterations": 20}
+        chosen |= {"ppo_batch_size": 2_048, "policy_batch_size": 640, "reach_power": 0.4}
+        chosen |= {"entropy": 0.4, "log_barrier": 0.012, "magnet_rate": 0.05}
+        chosen |= {"exploration_decay_iterations": 100}
     return chosen

@@ -47,6 +47,6 @@ def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
     elif not profile.is_tiny:
         # With few samples of each observation, noise decides among actions that are nearly equal.
         # An opponent exploits those choices, and entropy evens them out.
-        chosen |= {"entropy": 0.15, "log_barrier": 0.015, "exploration_decay_iterations": 20}
+        chosen |= {"entropy": 0.3, "log_barrier": 0.01, "exploration_decay_iterations": 20}
         chosen |= {"ppo_batch_size": 2_048, "average_power": 2}
     return chosen
