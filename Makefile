@@ -10,11 +10,11 @@ EXTRAS_PIP := $(EXTRAS)/bin/python -m pip install --quiet --disable-pip-version-
 	--constraint .ci/extras/constraints.txt
 CHECKED ?= tests/kernels tests/test_stored.py tests/figures/test_reference_values.py \
 	tests/plugins/test_search.py tests/plugins/test_lost_cities_agents.py \
-	tests/harness/test_fuzzing.py
+	tests/harness/test_fuzzing.py tests/plugins/test_compiled_networks.py
 
 PYTEST := $(BIN)/pytest -rsfE --numprocesses auto --maxprocesses 4 --ignore tests/test_packaging.py \
 	--ignore tests/kaggle --ignore tests/textarena
-BUILD := pyproject.toml setup.py constraints.txt $(KERNELS) kernels/arena_kernels/headers/arena_game.h
+BUILD := pyproject.toml setup.py constraints.txt $(KERNELS) $(shell find kernels -name '*.h')
 
 .PHONY: demo test test-slow test-install test-extras test-lowest lint docs sanitize bench setup
 
