@@ -91,12 +91,12 @@ def test_with_little_time_to_learn_the_search_finds_a_strong_registered_agent(bo
 def test_ppo_learns_nearly_the_best_response_to_a_policy_or_an_agent(opponent, tmp_path):
     write_bot(tmp_path / "agent.py", "return int(self.rng.integers(2))")
     config = {"opponent": opponent, "episodes": 512}
-    response = arena.train("ppo", "kuhn_poker", config=config, iterations=30)
+    response = arena.train("ppo", "kuhn_poker", config=config, iterations=90)
     earned = sum(
         arena.expected_returns("kuhn_poker", seating)[seat]
         for seat, seating in enumerate([(response, "random"), ("random", response)])
     )
-    assert earned > 0.85 * arena.exploitability("kuhn_poker", "random").nash_conv
+    assert earned > 0.99 * arena.exploitability("kuhn_poker", "random").nash_conv
 
 
 def test_an_agent_that_is_learnt_against_sees_each_game_whole(tmp_path):
