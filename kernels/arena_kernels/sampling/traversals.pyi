@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ class Traversals(Frontier):
         traverser: int,
         count: int,
         seed: int,
-        mode: str,
+        mode: Literal["external", "outcome", "averaging"],
         epsilon: float = 0,
     ) -> None: ...
     @property

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,13 +84,14 @@ class DeepCfr(AveragingTrainer):
         self.advantages = [self._learner(seat) for seat in self.owners]
         self.regret_memories = [self._memory(seat) for seat in self.owners]
         self.strategy_memories = [self._memory(seat) for seat in self.owners]
-        if config.sampling_mode == "on_policy":
-            self._episodes = self.episodes(config.traversals * game.num_players)
         self.baselines = (
             Baselines(self.inputs, self.scale, self.network, config.optimizer)
             if config.baseline
             else None
         )
+        if config.sampling_mode == "on_policy":
+            self._episodes = self.episodes(config.traversals * game.num_players)
+            return
         self._states, self._logs = self.inputs.states(), [RowLog() for _ in self.seats]
         rows = rows_in_a_traversal(game, config.sampling_mode == "external")
         numbers = rows * (game.num_features + 4 * game.num_actions)
@@ -155,6 +156,7 @@ class DeepCfr(AveragingTrainer):
         if config.bootstrap:
             self.regret_memories[traverser].clear()
         weight = float(iteration) ** (2 if config.bootstrap else 1)
+        assert config.sampling_mode != "on_policy"  # which has no traversals
         for seat, rows, found in self._sample(traverser, config.sampling_mode, strategies):
             weights = np.full(len(found["reach"]), weight)
             corrected = (
@@ -195,7 +197,7 @@ class DeepCfr(AveragingTrainer):
     def _sample(
         self,
         traverser: int,
-        mode: str,
+        mode: Literal["external", "outcome", "averaging"],
         strategies: list[Answers],
     ) -> Iterator[tuple[int, Rows, Rows]]:
         """Yield a seat, a batch of its observations, and the traversals' results for those."""

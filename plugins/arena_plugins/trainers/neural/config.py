@@ -28,7 +28,7 @@ class NetworkConfig(arena.TrainerConfig):
     decay_iterations: Count = 100
     # Divide each feature by the largest size that it has in uniform play, if that is above 1.
     scale_features: bool = False
-    # Merge equal observations: in each batch, and in the memories for as long as they fit.
+    # Merge equal observations in the memories, for as long as they fit.
     merge_samples: bool = False
     # A step of SOAP costs more than one of Adam, and goes several times as far.
     optimizer: Optimizer = "adam"

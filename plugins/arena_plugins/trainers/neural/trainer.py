@@ -72,8 +72,12 @@ class NeuralTrainer(arena.Trainer):
 
     def policy_of(self, networks: Sequence[Network]) -> NetworkPolicy:
         """The agent that plays with these networks on the CPU: one for each seat, or for all."""
-        by_seat = [networks[seat % len(networks)] for seat in self.seats]
-        return self.load_policy(self.game, self.config, _weights_of(by_seat))
+        weights = {
+            f"{seat}.{name}": array
+            for seat in self.seats
+            for name, array in networks[seat % len(networks)].state().items()
+        }
+        return self.load_policy(self.game, self.config, weights)
 
     def new_seed(self) -> int:
         return int(self.rng.integers(2**63))
@@ -105,7 +109,7 @@ class NeuralTrainer(arena.Trainer):
 
     @classmethod
     def save_policy(cls, game: arena.Game, policy: Any) -> dict[str, Any]:
-        return _weights_of(policy.networks)
+        return arena.weights_of(policy.networks)
 
     @classmethod
     def load_policy(
@@ -115,10 +119,6 @@ class NeuralTrainer(arena.Trainer):
         scales = np.ones(game.num_features) if config.scale_features else None
         networks = [_network(game, config, 0, 1, scales) for _ in seats]
         return NetworkPolicy(game, arena.load_weights(networks, tensors), cls.head(config))
-
-
-def _weights_of(networks: Sequence[Network]) -> dict[str, Any]:
-    return {f"{k}.{name}": v for k, each in enumerate(networks) for name, v in each.state().items()}
 
 
 def decay_after(iterations: int, scale: int) -> float:
