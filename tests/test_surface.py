@@ -46,7 +46,7 @@ MEMBERS = {
     "action_name outcome_name describe statistics "
     "describe_rules describe_position describe_actions describe_answer read_answer draw_view "
     "time_rules own_agents adopt_file submission_files counts_places replay_page "
-    "action_range second_unit",
+    "action_range second_unit symmetry permutations",
     "TreeGame": "initial_state sample_state value control_variates",
     "CompiledGame": "library compile view token state_type",
     "State": "game current_player legal_actions chance_outcomes apply returns key features view "

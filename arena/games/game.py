@@ -81,6 +81,9 @@ class Game(ABC):
     # Capabilities that a game may declare, besides `exact_backend` and `samples_states`.
     bounds_are_estimates = False  # whether either bound was only estimated from some games
     symmetry: Any = None  # the features in each interchangeable group, and each group's actions
+    # The turns and reflections that leave the game as it is. Each is a pair of lists: the place to
+    # which each feature goes, and the action that each action becomes.
+    permutations: Any = None
     openspiel_twin: Any = None  # the spec of an OpenSpiel game with the same moves
     # A unit in which returns are shown too, and how many of it a return of 1 is.
     second_unit: tuple[str, float] | None = None

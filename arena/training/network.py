@@ -11,6 +11,7 @@ from arena.support.arrays import BoolArray, Features, Tensors
 from arena_kernels.errors import ArenaError, whole_number
 from arena_kernels.learning.heads import probabilities
 from arena_kernels.learning.network import Perceptron
+from arena_kernels.learning.permutations import Permutations, forward_pass
 
 Floats = NDArray[np.float32]
 MAX_WIDTH = 8_192
@@ -28,9 +29,10 @@ class Network:
 
     There is an output for each action, and one more, such as a value. All start at zero.
 
-    `symmetric` shares the weights among the groups of `game.symmetry`. A network that is not
-    symmetric may divide the features by `scales`, and normalise its last hidden layer. With
-    several `views`, it takes that many seats' features side by side.
+    `symmetric` shares the weights among the groups of `game.symmetry`, and among the observations
+    that `game.permutations` turn into each other. A network without groups may divide the features
+    by `scales`, and normalise its last hidden layer. With several `views`, it takes that many
+    seats' features side by side.
     """
 
     def __init__(
@@ -44,10 +46,11 @@ class Network:
         scales: ArrayLike | None = None,
         views: int = 1,
     ) -> None:
-        if symmetric and not game.symmetry:
+        if symmetric and not (game.symmetry or game.permutations):
             raise ArenaError(f"{game.spec} declares no symmetry: set symmetric = false")
         whole_number("the number of hidden layers", len(hidden), 1, 16)
         self._build(
+            game.permutations if symmetric else None,
             game.num_features,
             game.num_actions + 1,
             [whole_number("a layer's width", each, 1, MAX_WIDTH) for each in hidden],
@@ -66,8 +69,10 @@ class Network:
         if scales is not None and self.kernel.scales is not None:
             self.kernel.scales[:] = np.tile(scales, views)
 
-    def _build(self, *design: Any) -> None:
-        self._design, self.kernel = design, Perceptron(*design)
+    def _build(self, pairs: Any, *design: Any) -> None:
+        self._design, self.kernel = (pairs, *design), Perceptron(*design)
+        features, outputs, _, views = design[:4]
+        self.permutations = Permutations(pairs, features, outputs - 1, views) if pairs else None
         self.weights = self.by_name(self.kernel.values)
 
     def by_name(self, flat: Floats) -> dict[str, Floats]:
@@ -79,7 +84,7 @@ class Network:
         return views
 
     def __call__(self, features: ArrayLike) -> Floats:
-        return self.kernel.outputs(np.ascontiguousarray(features, np.float32))
+        return forward_pass(self.kernel.outputs, self.permutations, features)[0]
 
     def probabilities(self, seen: Seen) -> Floats:
         """The softmax of the legal actions' outputs. It is an actor for `Episodes`."""

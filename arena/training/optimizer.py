@@ -5,7 +5,7 @@ network's inputs are strongly correlated, plain Adam learns at a fraction of its
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, Literal
 
@@ -17,6 +17,7 @@ from arena.support.arrays import Tensors
 from arena.training.network import Floats, Network, fill
 from arena_kernels.errors import ArenaError
 from arena_kernels.learning.descent import Descent
+from arena_kernels.learning.permutations import forward_pass
 
 ADAM_SQUARE_RATE, ADAM_EPSILON = 0.001, 1e-8
 SQUARE_RATE = 0.01  # SOAP's
@@ -42,6 +43,7 @@ class Optimizer:
         self._kernel = kernel = Descent(network.kernel, WIDEST if kind == "soap" else 0)
         self._means, self._squares = network.by_name(kernel.means), network.by_name(kernel.squares)
         self._steps, self._size = 0, sum(each.size for each in network.weights.values())
+        self._to_layers: Callable[[Floats], Floats] = np.asarray
         # By a weight's name and axis. The kernel holds each matrix transposed.
         self._sides = {
             (name, side ^ (network.weights[name].ndim == 2)): arrays
@@ -52,13 +54,16 @@ class Optimizer:
 
     def forward(self, features: ArrayLike, rows: ArrayLike | None = None) -> Floats:
         """The network's outputs for the features, or for `features[rows]` with no copy made."""
-        chosen = None if rows is None else np.ascontiguousarray(rows, np.intp)
-        return self._kernel.forward(np.ascontiguousarray(features, np.float32), chosen)
+        permutations = self.network.permutations
+        outputs, self._to_layers = forward_pass(self._kernel.forward, permutations, features, rows)
+        return outputs
 
     def descend(self, gradients: ArrayLike, rate: float) -> None:
         """`gradients` [B, A + 1] are the loss's, in the outputs of the last `forward`."""
         kernel, steps, mean_rate = self._kernel, self._steps + 1, 1 - self._momentum
-        new, old = kernel.differentiate(np.ascontiguousarray(gradients, np.float32))
+        new, old = kernel.differentiate(
+            self._to_layers(np.ascontiguousarray(gradients, np.float32))
+        )
         if not math.isfinite(new):
             raise ArenaError(
                 "training diverged: lower the learning rate, or scale the game's features"

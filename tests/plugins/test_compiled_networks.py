@@ -20,7 +20,11 @@ from arena_kernels.learning.traces import link, sums_before, traces
 from arena_plugins.trainers.neural.gpu.twins import TorchNetwork, TorchOptimizer
 
 GAME = SimpleNamespace(
-    num_features=71, num_actions=11, num_players=2, symmetry=(20, [[9, 0], [1, 2], [5, 4]])
+    num_features=71,
+    num_actions=11,
+    num_players=2,
+    symmetry=(20, [[9, 0], [1, 2], [5, 4]]),
+    permutations=None,
 )
 DESIGNS = {
     "plain": {"hidden": [64, 64]},
@@ -165,6 +169,76 @@ def test_a_symmetric_network_treats_the_colours_alike():
     )
     np.testing.assert_allclose(after[actions], np.roll(before[actions], 1, 0), rtol=1e-3, atol=1e-2)
     assert not np.allclose(after[actions], before[actions], rtol=1e-3, atol=1e-2)
+
+
+def board_network(game, **design):
+    network, rng = arena.Network(game, [16, 16], symmetric=True, **design), np.random.default_rng(0)
+    for array in network.weights.values():
+        array[:] = rng.normal(0, 0.3, array.shape)
+    return network
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("phantom_tic_tac_toe", 8), ("dark_hex", 2), ("phantom_tic_tac_toe(abrupt=true)", 8)],
+)
+def test_a_turned_board_plays_the_same_game(games, name, count):
+    game, rng = games(name), np.random.default_rng(0)
+    assert len({tuple(actions) for _, actions in game.permutations}) == count
+    for places, actions in game.permutations * 20:
+        state, image = game.initial_state(), game.initial_state()
+        while (seat := state.current_player()) != arena.TERMINAL:
+            assert np.array_equal(np.array(image.features(seat))[places], state.features(seat))
+            state.apply(move := int(rng.choice(state.legal_actions())))
+            image.apply(actions[move])
+        assert (image.current_player(), image.returns()) == (arena.TERMINAL, state.returns())
+
+
+@pytest.mark.parametrize("views", [1, 2])
+def test_a_symmetric_networks_outputs_turn_with_the_board(games, views):
+    """The rows include the empty board, whose images are all equal, and some dense ones."""
+    game = games("phantom_tic_tac_toe")
+    network, rng = board_network(game, views=views), np.random.default_rng(1)
+    played = arena.Episodes(game, 30).play_together(arena.Network(game).probabilities, 0).features
+    features = np.vstack([played, rng.normal(size=(5, 101))])[:, None].repeat(views, axis=1)
+    expected = network(features.reshape(len(features), -1))
+    for places, actions in game.permutations:
+        images = features[..., np.argsort(places)].reshape(len(features), -1)
+        np.testing.assert_allclose(network(images)[:, [*actions, 9]], expected, atol=1e-5)
+    assert np.ptp(expected[0, :9]) > 0.01
+
+
+@pytest.mark.parametrize("in_torch", [False, True])
+def test_a_symmetric_networks_gradient_is_the_slope_of_its_outputs(games, in_torch):
+    game = games("phantom_tic_tac_toe")
+    network, rng = board_network(game), np.random.default_rng(1)
+    features = arena.Episodes(game, 9).play_together(network.probabilities, 0).features
+    rows, slopes = rng.integers(len(features), size=40), rng.normal(size=(40, 10)).astype("f")
+    twin = copy.deepcopy(TorchNetwork(network, game, "cpu"))
+    optimizer = TorchOptimizer(twin, "adam", 0) if in_torch else arena.Optimizer(network, "adam", 0)
+    np.testing.assert_allclose(optimizer.forward(features, rows), twin(features[rows]), atol=1e-5)
+    optimizer.descend(slopes, 0)
+    # The outputs are linear in the head's weights, so a step of any size gives the slope.
+    change, before = rng.normal(size=(10, 16)), network(features[rows])
+    network.weights["head.weight"] += change
+    expected = ((network(features[rows]) - before) * slopes).sum()
+    assert (optimizer.state()["adam/means/4"] * change).sum() == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "cause"),
+    [
+        ([([0, 1, 2], [0, 1]), ([1, 2, 0], [0, 1])], "any two applied in turn"),
+        ([([1, 0, 2], [1, 0])], "include the identity"),
+        ([([0, 1], [0, 1])], "an order of its 3 features"),
+        ([([0, 1, 1], [0, 1])], "an order of its 3 features"),
+        ([([0, 1, 3], [-1, 1])], "an order of its 2 actions"),
+    ],
+)
+def test_permutations_that_are_no_group_are_refused(pairs, cause):
+    sizes = {"num_features": 3, "num_actions": 2, "num_players": 1}
+    with pytest.raises(arena.ArenaError, match=cause):
+        arena.Network(SimpleNamespace(**sizes, symmetry=None, permutations=pairs), symmetric=True)
 
 
 def test_a_copy_has_the_weights_and_shares_none():

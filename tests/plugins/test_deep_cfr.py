@@ -9,8 +9,8 @@ from arena import weights_of
 from arena_kernels.learning.rows import RowLog
 from arena_kernels.sampling.traversals import Traversals
 from arena_plugins.trainers.deep_cfr.on_policy import ADVANTAGE_SCALE
-from arena_plugins.trainers.deep_cfr.sampling import traverse
 from arena_plugins.trainers.neural.inputs import TreeInputs
+from arena_plugins.trainers.neural.traversals import traverse
 from helpers import Boxed, TwoSteps, TwoStepsState, random_strategy
 
 TRAVERSER, OPPONENT = "store_strategy_on_traverser_nodes", "store_strategy_on_opponent_nodes"
@@ -73,6 +73,21 @@ def test_regret_samples_average_to_the_counterfactual_regret(games, game, config
     frozen.learner.collect(0, 1)
     means = frozen.by_infoset(frozen.learner.regret_memories[0].totals, 0) / 300_000
     np.testing.assert_allclose(means.ravel(), frozen.regrets(0), atol=0.008)
+
+
+@pytest.mark.parametrize("config", [EXTERNAL, {}], ids=["external", "outcome"])
+def test_even_draws_miss_the_counterfactual_regret_by_far_less(games, config, monkeypatch):
+    """The traversals come in 50 batches, so the visits must be counted across them."""
+
+    def error(even_draws):
+        sizes = {"traversals": 400, "return_scale": 1, "even_draws": even_draws}
+        frozen = Frozen(games("kuhn_poker"), config | sizes, monkeypatch)
+        for _ in range(50):
+            frozen.learner.collect(0, 1)
+        means = frozen.by_infoset(frozen.learner.regret_memories[0].totals, 0) / 20_000
+        return np.linalg.norm(means.ravel() - frozen.regrets(0))
+
+    assert error(True) < min(error(False) / 4, 0.004)
 
 
 def test_any_baseline_leaves_the_estimate_unbiased(games, monkeypatch):

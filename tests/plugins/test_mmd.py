@@ -37,6 +37,7 @@ class MatrixState(TwoStepsState):
 
 def rows_after(iterations, **config):
     fixed = {"return_scale": 1, "log_barrier": 0, "exploration_decay_iterations": 10**6}
+    fixed |= {"traversals": 100, "fit_steps": 4}
     config |= fixed | {"episodes": 300, "hidden": [16], "entropy": 1.0, "average_play": False}
     policy = arena.train("mmd", Matrix(), iterations=iterations, config=config)
     return policy.probabilities(Matrix().tree().batch())
@@ -48,6 +49,7 @@ def rows_after(iterations, **config):
         {},
         {"shared_network": True},
         {"update": "sarsa", "proximal_weight": 2, "epsilon": 0.02, "acting_share": 0.01},
+        {"update": "traversals", "proximal_weight": 4},
     ],
 )
 def test_a_fixed_magnet_gives_the_quantal_response_equilibrium(config):
@@ -59,13 +61,18 @@ def test_a_fixed_magnet_gives_the_quantal_response_equilibrium(config):
     np.testing.assert_allclose(found, [expected, expected], atol=0.025)
 
 
-def test_a_moving_magnet_leads_on_to_the_nash_equilibrium():
-    np.testing.assert_allclose(rows_after(250, magnet_rate=0.1), [[0.25, 0.5, 0.25]] * 2, atol=0.04)
+@pytest.mark.parametrize("config", [{}, {"update": "traversals", "proximal_weight": 4}])
+def test_a_moving_magnet_leads_on_to_the_nash_equilibrium(config):
+    found = rows_after(250, magnet_rate=0.1, **config)
+    np.testing.assert_allclose(found, [[0.25, 0.5, 0.25]] * 2, atol=0.04)
 
 
-def test_it_converges_on_kuhn(games):
-    policy = arena.train("mmd", games("kuhn_poker"), iterations=250)
-    assert arena.exploitability(games("kuhn_poker"), policy).exploitability < 0.458 / 5
+@pytest.mark.parametrize(
+    ("trainer", "iterations", "share"), [("mmd", 100, 0.02), ("mmd(update=ppo)", 250, 0.2)]
+)
+def test_it_converges_on_kuhn(games, trainer, iterations, share):
+    policy = arena.train(trainer, games("kuhn_poker"), iterations=iterations)
+    assert arena.exploitability(games("kuhn_poker"), policy).exploitability < 0.458 * share
 
 
 @pytest.mark.slow

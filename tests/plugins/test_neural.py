@@ -37,6 +37,8 @@ RUNS = [
         "leduc_poker",
     ),
     ("mmd(episodes=50)", "leduc_poker"),
+    (f"mmd({SMALL}, traversals=20, fit_steps=2, merge_samples=false)", "leduc_poker"),
+    (f"nfsp({SMALL}, traversals=20, fit_steps=2, smoothed_share=0.5)", "leduc_poker"),
     ("mmd(episodes=50, shared_network=true, value_lambda=0.9)", "kuhn_poker(players=3)"),
     ("mmd(episodes=50, update=sarsa, epsilon=0.1, layer_norm=true)", "leduc_poker"),
     (f"nfsp({SMALL}, episodes=90, best_response=sarsa, shared_network=true)", "leduc_poker"),
@@ -65,6 +67,13 @@ def test_a_reservoir_is_uniform_over_all_history_and_a_window_is_not(kind, unifo
     assert kept.sum() == 500 * 8
     assert (chisquare(kept).pvalue > 0.01) == uniform
     assert uniform or np.flatnonzero(kept).tolist() == list(range(32, 40))
+
+
+def test_passes_draw_no_row_twice_until_all_have_come():
+    rng, memory = np.random.default_rng(0), Reservoir(100)
+    memory.add({"number": np.arange(25)}, rng)
+    drawn = np.concatenate([chosen for _, chosen in memory.passes(10, 4, rng)])
+    assert (sorted(drawn[:25]), len(set(drawn[25:]))) == (list(range(25)), 15)
 
 
 def test_with_a_floor_old_samples_fade_exponentially():

@@ -60,11 +60,24 @@ def test_each_reservoir_holds_its_own_seats_view(games):
         assert set(map(bytes, reservoir.rows["features"])) == own
 
 
+def test_traversals_meet_the_mixture_and_push_the_response_alone(games):
+    config = {"traversals": 1_000, "eta": 0.25, "response_learning_rate": 1e-9}
+    learner = arena.load_trainer("nfsp", games("matching_pennies"), config=config)
+    pin(learner, response=0, average=1)
+    metrics = learner.advance(1)
+    for seat, reservoir in enumerate(learner.reservoirs):
+        own = {name: each for name, each in metrics.items() if name.endswith(f"_seat_{seat}")}
+        assert own[f"pushes_seat_{seat}"] == len(reservoir) == own[f"steps_seat_{seat}"] / 4
+        assert own[f"response_action_0_seat_{seat}"] == own[f"average_action_1_seat_{seat}"] == 1
+        assert reservoir.totals[:, 1].sum() == 0
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "most"),
     [
-        ({"iterations": None}, 0.05),  # the default preset, at its own length
+        ({}, 0.01),
+        ({"iterations": None, "config": {"best_response": "ppo"}}, 0.05),
         ({"preset": "kuhn"}, 0.05),
         ({"preset": "base"}, 0.15),
         ({"preset": "base", "config": {"best_response": "dqn", "mixing": "episode"}}, 0.15),

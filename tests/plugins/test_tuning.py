@@ -162,6 +162,7 @@ def test_the_choice_never_clashes_with_a_setting_of_the_users(games, settings, g
         "nfsp(best_response=dqn)",
         "nfsp(magnet_rate=0.1)",
         "nfsp(entropy=0)",
+        "nfsp(mixing=step)",
         "mmd(shared_network=true, average_play=true)",
     ],
 )
@@ -170,6 +171,36 @@ def test_any_learner_can_be_chosen_in_any_kind_of_game(games, trainer, game):
     learner = arena.load_trainer(trainer, games(game), config={"episodes": 8, "use_tree": False})
     losses = [each for name, each in learner.advance(2).items() if "loss" in name]
     assert np.isfinite(losses).all()
+
+
+@pytest.mark.parametrize(("trainer", "setting"), [("mmd", "update"), ("nfsp", "best_response")])
+@pytest.mark.parametrize(
+    ("game", "asked", "expected"),
+    [
+        ("leduc_poker", {}, "traversals"),
+        ("leduc_poker", {"episodes": 100}, "ppo"),
+        ("kuhn_poker(players=3)", {}, "ppo"),
+        ("pettingzoo:classic/tictactoe", {}, "ppo"),
+        ("flop_holdem", {}, "ppo"),
+        ("lost_cities", {}, "sarsa"),
+    ],
+)
+def test_traversals_are_chosen_for_a_small_duel(games, trainer, setting, game, asked, expected):
+    config = make_recipe(TrainerCode(trainer), asked, games(game)).config
+    assert getattr(config, setting) == expected
+
+
+@pytest.mark.parametrize(
+    ("game", "cause"),
+    [
+        ("kuhn_poker(players=3)", "of two seats"),
+        ("pettingzoo:classic/tictactoe", "need an arena.TreeGame"),
+        ("lost_cities", "too deep"),
+    ],
+)
+def test_traversals_are_refused_where_they_cannot_run(games, game, cause):
+    with pytest.raises(arena.ArenaError, match=f'{cause}.*update = "ppo"'):
+        arena.load_trainer("mmd(update=traversals)", games(game))
 
 
 class Unmarked(TwoSteps):
@@ -217,6 +248,8 @@ def test_a_games_bounds_may_be_numpys_numbers(trainer):
         ("nfsp(best_response=sarsa, magnet_rate=0.1)", "magnet_rate = 0"),
         ("deep_cfr(sampling_mode=on_policy, least_squares_samples=9)", "least_squares_samples = 0"),
         ("deep_cfr(shared_network=true)", "need sampling_mode"),
+        ("nfsp(best_response=traversals, mixing=step)", 'need mixing = "episode"'),
+        ("mmd(update=traversals, shared_network=true)", "need shared_network = false"),
     ],
 )
 def test_a_setting_that_would_do_nothing_is_refused(trainer, cause):

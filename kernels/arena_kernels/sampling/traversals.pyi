@@ -16,6 +16,8 @@ class Traversals(Frontier):
         seed: int,
         mode: Literal["external", "outcome", "averaging"],
         epsilon: float = 0,
+        visits: NDArray[np.uint32] | None = None,
+        even_seed: int = 0,
     ) -> None: ...
     @property
     def seats(self) -> NDArray[np.int32]: ...

@@ -2,17 +2,21 @@
 
 Every decision with a choice becomes a *row*. The rows that wait are the frontier; `advance` takes
 their strategies and moves all traversals on to their next rows. `finish` backs values up.
+
+With `visits`, draws are *even*. The n-th visit to a history draws the n-th point of a golden-ratio
+sequence, which starts at random. Each draw is still uniform, but a history's moves come up in
+nearly their exact shares, where independent draws would miss by the root of their number.
 """
 import numpy as np
 
 cimport cython
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 from libcpp.vector cimport vector
 
 from arena_kernels.arrays cimport to_array
 from arena_kernels.draws cimport derive, next_uniform, pick
-from arena_kernels.games.rules cimport TERMINAL
-from arena_kernels.games.states cimport States
+from arena_kernels.games.rules cimport CHANCE, TERMINAL
+from arena_kernels.games.states cimport States, one_more_chance_move
 from arena_kernels.sampling.frontier cimport Frontier
 
 from arena_kernels.errors import ArenaError
@@ -43,6 +47,8 @@ cdef class Traversals(Frontier):
     cdef int traverser
     cdef double epsilon
     cdef uint64_t stream
+    cdef uint32_t[::1] visits  # by a history's hash; those that share a count draw less evenly
+    cdef vector[uint64_t] hashes  # of each cell's history
     cdef Py_ssize_t width, cells, first_waiting
     cdef vector[Row] rows
     cdef vector[float] strategies, values  # [row, action]
@@ -52,12 +58,16 @@ cdef class Traversals(Frontier):
 
     def __cinit__(
         self, States states not None, int traverser, Py_ssize_t count, uint64_t seed, str mode,
-        double epsilon=0,
+        double epsilon=0, uint32_t[::1] visits=None, uint64_t even_seed=0,
     ):
         if not (0 <= traverser < states.num_players and 0 <= epsilon <= 1 and 0 <= count):
             raise ValueError("no such traverser, count or rate of exploration")
         if count > MAX_VALUES // states.num_actions:
             raise ArenaError(f"{count:,} traversals at once are too many")
+        if visits is not None and not 0 < visits.shape[0] < 2**32:
+            raise ValueError("there must be some counts of visits")
+        self.visits = visits
+        self.hashes.assign(count, derive(even_seed, traverser))
         self.mode = MODES[mode]
         self.traverser = traverser
         self.epsilon = epsilon if self.mode == OUTCOME else 0
@@ -86,17 +96,41 @@ cdef class Traversals(Frontier):
             seats.push_back(self.rows[row].seat)
         return to_array(seats, "i4")
 
+    cdef inline int apply(self, int cell, int move) except -1:
+        self.hashes[cell] = derive(self.hashes[cell], move)
+        self.states.apply(cell, move)
+
+    cdef inline double draw(self, int cell) noexcept:
+        if self.visits is None:
+            return next_uniform(&self.stream)
+        cdef uint64_t history = self.hashes[cell]
+        cdef uint32_t* visits = &self.visits[(history & 0xFFFFFFFFULL) * self.visits.shape[0] >> 32]
+        visits[0] += 1
+        return <long long>((history + visits[0] * 0x9E3779B97F4A7C15ULL) >> 11) / 2.0**53
+
+    cdef int settle(self, int cell) except -3:
+        """Play chance until a seat must act or the game ends."""
+        cdef Py_ssize_t count, moves = 0
+        cdef int seat = self.states.player(cell)
+        while seat == CHANCE:
+            moves, count = one_more_chance_move(moves), self.states.chance(cell)
+            self.apply(
+                cell, self.states.moves[pick(self.states.chances.data(), count, self.draw(cell))]
+            )
+            seat = self.states.player(cell)
+        return seat
+
     cdef int descend(self, int cell, int parent, int action, double reach) except -1:
         """Play on to the next row, or to the end of the game."""
         cdef Py_ssize_t count
-        cdef int seat = self.states.settle(cell, &self.stream)
+        cdef int seat = self.settle(cell)
         while seat != TERMINAL:
             count = self.states.legal(cell)
             if count > 1 and (self.mode != AVERAGING or seat == self.traverser):
                 break
-            self.states.apply(cell, self.states.moves[<int>(count * next_uniform(&self.stream))])
+            self.apply(cell, self.states.moves[<int>(count * self.draw(cell))])
             self.steps += 1
-            seat = self.states.settle(cell, &self.stream)
+            seat = self.settle(cell)
         self.states.returns(cell, self.payoffs.data())
         if seat == TERMINAL:
             self.back_up(parent, action, self.payoffs[self.traverser])
@@ -153,16 +187,17 @@ cdef class Traversals(Frontier):
                     cell = self.cells
                     self.cells += 1
                     self.states.copy(cell, row.cell)
-                self.states.apply(cell, self.actions[k])
+                    self.hashes.push_back(self.hashes[row.cell])
+                self.apply(cell, self.actions[k])
                 self.descend(cell, number, self.actions[k], row.reach)
             return 0
-        k = pick(self.chances.data(), count, next_uniform(&self.stream))
+        k = pick(self.chances.data(), count, self.draw(row.cell))
         self.rows[number].sampled = self.actions[k]
         self.rows[number].chance = self.chances[k]
         if row.seat == self.traverser:
             row.reach *= self.chances[k]
         self.steps += 1
-        self.states.apply(row.cell, self.actions[k])
+        self.apply(row.cell, self.actions[k])
         self.descend(row.cell, number, self.actions[k], row.reach)
 
     def finish(self, double trace_decay=1, bint correct_regrets=True):

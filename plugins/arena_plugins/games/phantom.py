@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
+
 import arena
 from arena_kernels.factored.factorisation import Factorisation
 from arena_kernels.factored.phantom import phantom_factorisation
@@ -24,6 +26,18 @@ class PhantomGame(arena.CompiledGame):
 
     def factorisation(self) -> Factorisation:
         return phantom_factorisation(self.is_hex, self.abrupt)
+
+    @property
+    def permutations(self) -> list[tuple[list[int], list[int]]]:
+        """Two features give the seat, and the others are 11 boards. Hex has only the half turn."""
+        cells = np.arange(9).reshape(3, 3)
+        images = [np.rot90(cells, turns) for turns in range(0, 4, 2 if self.is_hex else 1)]
+        images += [] if self.is_hex else [each.T for each in images]
+        boards = range(2, self.num_features, 9)
+        return [
+            ([0, 1, *(first + cell for first in boards for cell in moved)], moved)
+            for moved in (each.ravel().tolist() for each in images)
+        ]
 
     def action_name(self, action: int) -> str:
         return CELL_NAMES[action]

@@ -27,6 +27,10 @@ class DeepCfrConfig(NeuralConfig):
     # Keep one iteration's regrets only, and add them to the network's own positive ones, as CFR+
     # does to its table. No memory then limits how many samples count.
     bootstrap: bool = False
+    # The weight of a pull towards uniform play, in units of the return scale.
+    regularisation: float = Field(0, ge=0)
+    # Iteration t has that, and the `epsilon` of "on_policy", times (1 + t / this)^-1/2.
+    exploration_decay_iterations: Count = 300
 
     # The rest is for outcome sampling. The traverser plays uniformly this often.
     epsilon: float = Field(0.6, gt=0, le=1)
@@ -41,10 +45,6 @@ class DeepCfrConfig(NeuralConfig):
     # These are for "on_policy", which also reads `epsilon`, `trace_decay` and `correct_regrets`.
     # It trains once on each sample, whatever `advantage_steps` is.
     value_trace_decay: Fraction = 1.0  # as `trace_decay`, for the targets of its own baseline
-    # The weight of a pull towards uniform play, in units of the return scale.
-    regularisation: float = Field(0, ge=0)
-    # Iteration t has `epsilon` and `regularisation` times (1 + t / this)^-1/2.
-    exploration_decay_iterations: Count = 300
     # Above 0, the agent matches the regrets of a moving average of the advantage network's
     # weights, over about this share of the run, and there is no policy network.
     averaged_share: Fraction = 0.0
@@ -67,12 +67,8 @@ class DeepCfrConfig(NeuralConfig):
             )
         if self.bootstrap and not self.warm_start:
             raise ValueError("bootstrap = true needs warm_start = true")
-        if self.sampling_mode != "on_policy" and (
-            self.shared_network or self.regularisation or self.averaged_share
-        ):
-            raise ValueError(
-                'shared_network, regularisation and averaged_share need sampling_mode = "on_policy"'
-            )
+        if self.sampling_mode != "on_policy" and (self.shared_network or self.averaged_share):
+            raise ValueError('shared_network and averaged_share need sampling_mode = "on_policy"')
         if self.sampling_mode == "on_policy" and (
             self.least_squares_samples or not self.warm_start
         ):

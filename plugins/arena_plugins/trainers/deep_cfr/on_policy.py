@@ -20,6 +20,11 @@ from arena_plugins.trainers.neural.learner import Learner
 SUM_SCALE, ADVANTAGE_SCALE = 0.3, 3
 
 
+def pull(strategies: Floats) -> Floats:
+    """The regrets of a cost of half the strategy's squared length, which uniform play minimises."""
+    return np.asarray(np.einsum("ba,ba->b", strategies, strategies)[:, None] - strategies)
+
+
 class OnPolicyRegrets(Learner):
     def __init__(
         self, network: Network, inputs: Inputs, seat: int, config: DeepCfrConfig, scale: float
@@ -54,8 +59,7 @@ class OnPolicyRegrets(Learner):
             else np.zeros(strategies.shape, "f")
         )
         if config.regularisation:
-            pull = np.einsum("ba,ba->b", strategies, strategies)[:, None] - strategies
-            targets += factor * config.regularisation * exploration * pull
+            targets += factor * config.regularisation * exploration * pull(strategies)
         sampled = factor * found["advantage"]
         if config.correct_regrets:
             targets[np.arange(len(targets)), steps["action"]] += sampled / steps["probability"]

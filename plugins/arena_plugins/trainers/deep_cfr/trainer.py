@@ -1,10 +1,10 @@
 """Deep CFR: Brown et al. (2019), "Deep Counterfactual Regret Minimization"."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,29 +12,26 @@ from numpy.typing import NDArray
 import arena
 from arena_kernels.learning.heads import match_regrets, probabilities
 from arena_kernels.learning.losses import SquaredError
-from arena_kernels.learning.rows import RowLog
-from arena_kernels.sampling.traversals import Traversals
 from arena_plugins.trainers.deep_cfr import tuning
 from arena_plugins.trainers.deep_cfr.baseline import Baselines
 from arena_plugins.trainers.deep_cfr.config import DeepCfrConfig
 from arena_plugins.trainers.deep_cfr.least_squares import fit_output_layer
-from arena_plugins.trainers.deep_cfr.on_policy import OnPolicyRegrets
-from arena_plugins.trainers.deep_cfr.sampling import (
-    MAX_EXTERNAL_ROWS,
-    positive_regrets,
-    rows_in_a_traversal,
-    traverse,
-)
+from arena_plugins.trainers.deep_cfr.on_policy import OnPolicyRegrets, pull
 from arena_plugins.trainers.neural.averaging import AveragingTrainer
+from arena_plugins.trainers.neural.devices import Floats
 from arena_plugins.trainers.neural.inputs import Answers, Head, Rows, TreeInputs, take
 from arena_plugins.trainers.neural.learner import Learner
 from arena_plugins.trainers.neural.merged_memory import Memory
 from arena_plugins.trainers.neural.policy import NetworkPolicy
 from arena_plugins.trainers.neural.trainer import Part, decay_after
+from arena_plugins.trainers.neural.traversals import require_external_sampling
 
-NUMBERS_AT_ONCE = 20_000_000  # about how many features and values a batch of traversals holds
 BOOTSTRAP_SCALE = 0.3
 SMALLEST_REACH = 1e-30  # keeps weights finite in long games
+
+
+def positive_regrets(outputs: Floats, legal: NDArray[np.bool_]) -> Floats:
+    return np.asarray(outputs[:, :-1].clip(min=0) * legal)
 
 
 class DeepCfr(AveragingTrainer):
@@ -50,14 +47,8 @@ class DeepCfr(AveragingTrainer):
                 f"{game.spec} is a black-box environment, and Deep CFR needs an arena.TreeGame. "
                 "nfsp can learn it."
             )
-        if (
-            config.sampling_mode == "external"
-            and rows_in_a_traversal(game, True) > MAX_EXTERNAL_ROWS
-        ):
-            raise arena.ArenaError(
-                f"{game.spec} is too deep for external sampling: a traversal would pass the limit "
-                f'of {MAX_EXTERNAL_ROWS:,} decisions. Set sampling_mode = "outcome".'
-            )
+        if config.sampling_mode == "external":
+            require_external_sampling(game, 'Set sampling_mode = "outcome".')
 
     @classmethod
     def tuned_settings(cls, game: arena.Game, asked: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -91,11 +82,8 @@ class DeepCfr(AveragingTrainer):
         )
         if config.sampling_mode == "on_policy":
             self._episodes = self.episodes(config.traversals * game.num_players)
-            return
-        self._states, self._logs = self.inputs.states(), [RowLog() for _ in self.seats]
-        rows = rows_in_a_traversal(game, config.sampling_mode == "external")
-        numbers = rows * (game.num_features + 4 * game.num_actions)
-        self._at_once = int(np.clip(NUMBERS_AT_ONCE / numbers, 1, 5_000))
+        else:
+            self.start_traversals(config.sampling_mode)
 
     def _learner(self, seat: int) -> Learner:
         if self.config.sampling_mode == "on_policy":
@@ -105,6 +93,10 @@ class DeepCfr(AveragingTrainer):
     def _memory(self, seat: int) -> Memory:
         merged = self.config.merge_samples or isinstance(self.inputs, TreeInputs)
         return self.memory(seat, merged=merged)
+
+    @property
+    def exploration(self) -> float:
+        return decay_after(self.iterations, self.config.exploration_decay_iterations)
 
     def iterate(self, iteration: int) -> Mapping[str, float]:
         on_policy = self.config.sampling_mode == "on_policy"
@@ -116,7 +108,7 @@ class DeepCfr(AveragingTrainer):
 
     def _play_and_fit(self, iteration: int) -> dict[str, float]:
         config, learners, metrics = self.config, cast(list[OnPolicyRegrets], self.advantages), {}
-        exploration = decay_after(self.iterations, config.exploration_decay_iterations)
+        exploration = self.exploration
         actors = [each.actor(exploration) for each in learners]
         for seat, steps in enumerate(self.self_play(self._episodes, actors)):
             if not (count := len(steps["action"])):
@@ -156,14 +148,22 @@ class DeepCfr(AveragingTrainer):
         if config.bootstrap:
             self.regret_memories[traverser].clear()
         weight = float(iteration) ** (2 if config.bootstrap else 1)
-        assert config.sampling_mode != "on_policy"  # which has no traversals
-        for seat, rows, found in self._sample(traverser, config.sampling_mode, strategies):
+        sample = partial(self.traverser.sample, traverser, config.traversals, strategies, self.rng)
+        for seat, rows, found in sample(
+            epsilon=config.epsilon,
+            baselines=partial(self.baselines.guess, traverser) if self.baselines else None,
+            trace_decay=config.trace_decay,
+            correct_regrets=config.correct_regrets,
+        ):
             weights = np.full(len(found["reach"]), weight)
             corrected = (
                 weights / found["reach"].clip(SMALLEST_REACH) if config.reach_weights else weights
             )
             if seat == traverser:
-                regrets = found["regrets"] / self.scale * self.inputs.legal(seat, rows)
+                regrets = found["regrets"] / self.scale
+                if config.regularisation:
+                    regrets += config.regularisation * self.exploration * pull(found["strategies"])
+                regrets *= self.inputs.legal(seat, rows)
                 if config.bootstrap:
                     regrets = self._cumulative(seat, rows, regrets)
                 self._store(self.regret_memories[seat], rows, regrets, corrected)
@@ -175,7 +175,7 @@ class DeepCfr(AveragingTrainer):
                 self.baselines.note(traverser, seat, rows, found)
         # A third seat's changing reach would bias the samples taken at an opponent's nodes.
         if on_opponent and len(self.seats) != 2:
-            for seat, rows, found in self._sample(traverser, "averaging", strategies):
+            for seat, rows, found in sample(mode="averaging"):
                 weights = np.full(len(found["reach"]), weight)
                 self._store(self.strategy_memories[seat], rows, found["strategies"], weights)
 
@@ -194,27 +194,6 @@ class DeepCfr(AveragingTrainer):
             self.inputs.frozen(each.network, match_regrets, each.seat) for each in self.advantages
         ]
 
-    def _sample(
-        self,
-        traverser: int,
-        mode: Literal["external", "outcome", "averaging"],
-        strategies: list[Answers],
-    ) -> Iterator[tuple[int, Rows, Rows]]:
-        """Yield a seat, a batch of its observations, and the traversals' results for those."""
-        config = self.config
-        learned = self.baselines if mode == "outcome" else None
-        for done in range(0, config.traversals, self._at_once):
-            count = min(self._at_once, config.traversals - done)
-            batch = Traversals(
-                self._states, traverser, count, self.new_seed(), mode, config.epsilon
-            )
-            guess = partial(learned.guess, traverser) if learned else None
-            seen = traverse(batch, self.inputs, strategies, self._logs, guess)
-            arena.count_steps(batch.steps)
-            found = batch.finish(config.trace_decay, config.correct_regrets)
-            for seat, rows in seen.items():
-                yield seat, rows, take(found, rows.pop("number"))
-
     def _store(
         self, memory: Memory, rows: Rows, target: NDArray[Any], weight: NDArray[Any]
     ) -> None:
@@ -226,7 +205,8 @@ class DeepCfr(AveragingTrainer):
         if not config.warm_start:
             self.advantages[seat] = self._learner(seat)
         learner = self.advantages[seat]
-        batches = memory.batches(config.advantage_batch_size, config.advantage_steps, self.rng)
+        draw = memory.passes if config.bootstrap else memory.batches
+        batches = draw(config.advantage_batch_size, config.advantage_steps, self.rng)
         rate = config.advantage_learning_rate * (self.decay if config.warm_start else 1)
         loss = learner.fit(batches, SquaredError, rate)
         if config.least_squares_samples and not config.symmetric:
@@ -244,6 +224,7 @@ class DeepCfr(AveragingTrainer):
 
     def parts(self) -> Mapping[str, Part]:
         parts: dict[str, Part] = {f"average_{k}": each for k, each in enumerate(self.averages)}
+        parts |= super().parts()
         for seat in self.owners:
             parts[f"advantage_{seat}"] = self.advantages[seat]
             parts[f"regrets_{seat}"] = self.regret_memories[seat]

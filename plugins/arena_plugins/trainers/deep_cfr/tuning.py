@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import arena
-from arena_plugins.trainers.deep_cfr.sampling import rows_in_a_traversal
 from arena_plugins.trainers.neural.game_profile import (
     LONG_GAME_DECISIONS,
     GameProfile,
@@ -13,8 +12,8 @@ from arena_plugins.trainers.neural.game_profile import (
     profile_of,
     rounded,
 )
+from arena_plugins.trainers.neural.traversals import USUAL_EXTERNAL_ROWS, rows_in_a_traversal
 
-MOST_EXTERNAL_ROWS = 3_000  # in one traversal
 # Whoever sets one of these wants traversals, since "on_policy" does not read it.
 FOR_TRAVERSALS = {
     "advantage_steps",
@@ -37,12 +36,14 @@ def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
         or asked_flag(asked, "store_strategy_on_traverser_nodes")
         or asked_flag(asked, "store_strategy_on_opponent_nodes") is False
     )
-    is_external = mode == "external" if mode else rows <= MOST_EXTERNAL_ROWS and not needs_outcome
+    is_external = mode == "external" if mode else rows <= USUAL_EXTERNAL_ROWS and not needs_outcome
     if mode == "on_policy" or not (mode or is_external or FOR_TRAVERSALS & asked.keys()):
         return _on_policy(profile, game.num_players, asked)
     if profile.is_long and not is_external and asked_flag(asked, "baseline") is not False:
         return _for_a_long_game(profile)
-    decisions = profile.decisions_up_to(10_000 if profile.is_tiny else 40_000)
+    decisions = profile.decisions_up_to(
+        10_000 if profile.is_tiny else 40_000 if profile.is_large else 24_000
+    )
     if walks_a_tree(game, asked):
         decisions = 60_000
     cost = rows if is_external else 2 * profile.length
@@ -50,6 +51,7 @@ def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
         "sampling_mode": "external" if is_external else "outcome",
         "traversals": int(min(max(rounded(decisions / max(cost, 1)), 16), 10_000)),
         "bootstrap": not profile.is_tiny and asked_flag(asked, "warm_start") is not False,
+        "even_draws": not profile.is_large,
         "advantage_steps": 16,
         "advantage_learning_rate": 0.01,
         "policy_steps": 6,
@@ -57,9 +59,13 @@ def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
         "iterations": 400,
     }
     if profile.is_large:
-        chosen |= {"hidden": [128, 128, 128], "memory_capacity": 1_000_000}
+        chosen |= {"hidden": [128, 128, 128], "memory_capacity": 1_000_000, "advantage_steps": 24}
         chosen |= {"advantage_batch_size": 1_024, "advantage_learning_rate": 0.003}
         chosen |= {"policy_batch_size": 1_024, "policy_learning_rate": 0.003}
+        chosen |= {"memory_floor": 0.1, "smoothed_share": 0.2}
+    elif not profile.is_tiny:
+        # Among actions that are nearly equal, regret matching follows the noise. This damps that.
+        chosen |= {"regularisation": 0.1, "exploration_decay_iterations": 50}
     return chosen
 
 
@@ -81,7 +87,7 @@ def _on_policy(profile: GameProfile, seats: int, asked: Mapping[str, Any]) -> di
         }
     return chosen | {
         "traversals": profile.episodes_for(8_000 / seats),
-        "hidden": [128, 128],
+        "hidden": [96, 96] if profile.symmetric else [128, 128],
         "bootstrap": True,
         "epsilon": 0.2,
         "regularisation": 0.25,

@@ -6,9 +6,12 @@ from typing import Any
 import arena
 from arena_plugins.trainers.neural.game_profile import GameProfile, asked_word, profile_of
 from arena_plugins.trainers.neural.long_games import for_a_long_game
+from arena_plugins.trainers.neural.short_games import by_traversals
 
 
 def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
+    if chosen := by_traversals(game, "update", asked):
+        return chosen | {"learning_rate": 0.01, "average_play": True}
     chosen = _choose(profile_of(game), asked)
     return chosen | {"magnet_rate": 0} if asked_word(asked, "update") == "sarsa" else chosen
 
@@ -19,12 +22,12 @@ def _choose(profile: GameProfile, asked: Mapping[str, Any]) -> dict[str, Any]:
         return (
             chosen
             | for_a_long_game(profile, "update", asked)
-            | {"learning_rate": 0.003, "averaged_share": 0.1}
+            | {"learning_rate": 0.003, "averaged_share": 0.1, "hidden": [96, 96]}
         )
     if profile.is_large:
         return chosen | {
             "episodes": profile.episodes_for(8_000),
-            "hidden": [128, 128],
+            "hidden": [96, 96] if profile.symmetric else [128, 128],
             "learning_rate": 0.003,
             "decay_iterations": 100,
             "momentum": 0.9,

@@ -18,9 +18,10 @@ class NetworkConfig(arena.TrainerConfig):
     hidden: list[Annotated[int, Field(gt=0, le=8_192)]] = Field(
         [64, 64], min_length=1, max_length=16
     )
-    # Normalise the last hidden layer, as the Deep CFR paper does. Not for a symmetric network.
+    # Normalise the last hidden layer, as the Deep CFR paper does. Not for `game.symmetry`.
     layer_norm: bool = False
-    # Share weights among interchangeable parts of the game, such as Lost Cities' colours.
+    # Share weights among interchangeable parts of the game, such as Lost Cities' colours, and
+    # among the turns and reflections of its board.
     symmetric: bool = False
     # Returns are divided by this. 0 takes a quarter of their range, or 30 for a range over 120.
     return_scale: float = Field(0, ge=0)
@@ -44,5 +45,10 @@ class NeuralConfig(NetworkConfig):
     policy_learning_rate: Positive = 0.003
     # A new sample enters a full reservoir with at least this probability. Above 0, old ones fade.
     memory_floor: Fraction = 0.0
+    # The agent is a moving average of the average policy's weights, over about this share of the
+    # run. That keeps the play that a fading reservoir drops. 0 takes at most 100 iterations.
+    smoothed_share: Fraction = 0.0
+    # Traversals spread the draws at each history evenly over its visits, which cuts their noise.
+    even_draws: bool = False
     # One network plays every seat. Where seats should play differently, the features must differ.
     shared_network: bool = False

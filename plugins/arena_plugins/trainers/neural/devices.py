@@ -1,5 +1,6 @@
 """A network is compiled on the CPU, and in torch on a GPU. Only the second imports torch."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any, Protocol, Self, cast
 
@@ -36,6 +37,13 @@ def on_device(network: arena.Network, game: arena.Game, device: str) -> Network:
     from arena_plugins.trainers.neural.gpu.twins import TorchNetwork
 
     return TorchNetwork(network, game, device)
+
+
+def scaled(network: Network, factor: float) -> Network:
+    """A copy whose outputs are multiplied by `factor`."""
+    twin, state = copy.deepcopy(network), network.state()
+    twin.restore({k: each * factor if "head" in k else each for k, each in state.items()})
+    return twin
 
 
 def optimizer_for(network: Network, kind: Optimizer, momentum: float) -> Descent:

@@ -135,5 +135,5 @@ def _measure(game: arena.Game, count: int) -> GameProfile:
         distinct=len(distinct),
         sizes=np.max(sizes, axis=0),
         seats_differ=_seats_differ([each.features for each in played]),
-        symmetric=bool(game.symmetry),
+        symmetric=bool(game.symmetry or game.permutations),
     )

@@ -65,9 +65,8 @@ class AveragePolicy(Learner):
         super().__init__(network, inputs, seat, optimizer)
         self.smoothed = self.copy_as("smoothed")
 
-    def imitate(self, batches: Iterable[Batch], rate: float, iteration: int) -> float:
+    def imitate(self, batches: Iterable[Batch], rate: float, smoothing: float) -> float:
         """A sample has a distribution as its `target`, or else one `action`."""
         loss = self.fit(batches, CrossEntropy, rate)
-        # About the last tenth of the run, up to 100 iterations.
-        self.smoothed.move_towards(self.network, max(10 / (iteration + 9), 0.01))
+        self.smoothed.move_towards(self.network, smoothing)
         return loss

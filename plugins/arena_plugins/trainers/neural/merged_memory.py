@@ -62,6 +62,8 @@ class MergedMemory:
                 whole(self.observed(self.means(met) | {"weight": self.weights[met]}))
             ] * count
 
+    passes = batches  # its draws are spread evenly already
+
     def observed(self, means: Rows) -> Rows:
         """With a table of its own, the rows' observations in place of their numbers."""
         if not self.table:
@@ -134,6 +136,10 @@ class GrowingMemory:
     def batches(self, size: int, count: int, rng: np.random.Generator) -> Iterator[Batch]:
         memory = self._merged if self._reservoir is None else self._reservoir
         return memory.batches(size, count, rng)
+
+    def passes(self, size: int, count: int, rng: np.random.Generator) -> Iterator[Batch]:
+        memory = self._merged if self._reservoir is None else self._reservoir
+        return memory.passes(size, count, rng)
 
     def state(self) -> dict[str, Any]:
         if self._reservoir is not None:

@@ -63,6 +63,13 @@ class Reservoir:
             rows = self.rows
             yield from ((rows, chosen) for chosen in rng.integers(len(self), size=(count, size)))
 
+    def passes(self, size: int, count: int, rng: np.random.Generator) -> Iterator[Batch]:
+        """As `batches`, but no row comes twice until all have come. It suits rows used only now."""
+        if len(self):
+            rows, orders = self.rows, range(-(-size * count // len(self)))
+            order = np.concatenate([rng.permutation(len(self)) for _ in orders])[: size * count]
+            yield from ((rows, chosen) for chosen in order.reshape(count, size))
+
     def state(self) -> dict[str, Any]:
         return {"seen": np.array(self.seen), "rows": self.rows}
 

@@ -4,7 +4,6 @@ A policy gradient hardly moves an action that has become unlikely, so in a long 
 its first habits. This fits each action's advantage, whatever its probability.
 """
 
-import copy
 from functools import partial
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from arena_kernels.learning.losses import ActionError
 from arena_plugins.trainers.neural.advantages import advantages, of_actions, strategies_of
-from arena_plugins.trainers.neural.devices import Network
+from arena_plugins.trainers.neural.devices import Network, scaled
 from arena_plugins.trainers.neural.inputs import Answers, Inputs, MakeLoss, Rows, raw
 from arena_plugins.trainers.neural.ppo import Ppo, PpoConfig
 
@@ -55,9 +54,7 @@ class Sarsa(Ppo):
         return self.inputs.frozen(self.with_logits(self._acting, exploration), raw, self.seat)
 
     def with_logits(self, network: Network, exploration: float) -> Network:
-        twin, state, factor = copy.deepcopy(network), network.state(), self._factor(exploration)
-        twin.restore({k: each * factor if "head" in k else each for k, each in state.items()})
-        return twin
+        return scaled(network, self._factor(exploration))
 
     def objective(self, steps: Rows, exploration: float) -> tuple[Rows, MakeLoss]:
         config, logs = self.config, of_actions(steps["outputs"], steps)

@@ -37,7 +37,7 @@ class NeuralTrainer(arena.Trainer):
     def check(cls, game: arena.Game, config: NetworkConfig, device: str) -> None:
         if not game.num_features:
             raise arena.ArenaError(f"{game.spec} has no features, which a network needs")
-        if config.symmetric and not game.symmetry:
+        if config.symmetric and not (game.symmetry or game.permutations):
             raise arena.ArenaError(f"{game.spec} declares no symmetry: set symmetric = false")
         if device != "cpu":
             from arena_plugins.trainers.neural.gpu.twins import require_device

@@ -5,10 +5,10 @@ from typing import Literal
 from pydantic import Field
 
 from arena_plugins.trainers.neural.config import Capacity, Count, Fraction, NeuralConfig, Positive
-from arena_plugins.trainers.neural.ppo import PpoConfig
+from arena_plugins.trainers.neural.mirror_descent import MirrorConfig
 
 
-class NfspConfig(NeuralConfig, PpoConfig):
+class NfspConfig(NeuralConfig, MirrorConfig):
     episodes: Count = 2_048  # each iteration, played side by side
     # The anticipatory parameter: how often a seat plays its best response, not its average policy.
     eta: float = Field(0.1, gt=0, le=1)
@@ -21,7 +21,7 @@ class NfspConfig(NeuralConfig, PpoConfig):
     # Keep the best response's probabilities, and not the one action that was drawn. Not for DQN.
     push_probabilities: bool = False
 
-    best_response: Literal["ppo", "sarsa", "dqn"] = "ppo"
+    best_response: Literal["ppo", "sarsa", "dqn", "traversals"] = "ppo"
     response_learning_rate: Positive = 0.003
     # Iteration t has `entropy` and `epsilon` times (1 + t / this)^-1/2.
     exploration_decay_iterations: Count = 1_000

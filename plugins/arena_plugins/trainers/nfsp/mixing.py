@@ -5,11 +5,10 @@ from numpy.typing import NDArray
 
 import arena
 from arena_kernels.learning.heads import best_actions, probabilities
-from arena_kernels.learning.rows import add_rows, copy_rows
+from arena_kernels.learning.rows import copy_rows
 from arena_plugins.trainers.neural.inputs import Answers, Inputs, take
 from arena_plugins.trainers.nfsp.config import NfspConfig
-
-POLICIES = ("average", "response")
+from arena_plugins.trainers.nfsp.tally import Tally
 
 
 class Mixer:
@@ -33,10 +32,7 @@ class Mixer:
         self._inputs, self._epsilon, self._config, self._rng = inputs, epsilon, config, rng
         self._responds_in_game = rng.random(config.episodes) < config.eta
         self._explored = np.zeros(config.episodes, np.bool_)
-        self._steps = [0, 0]
-        self._totals = np.zeros((2, inputs.game.num_actions))  # of each action's probability
-        self._entropy = 0.0  # summed over the best response's steps
-        self._pushes = 0
+        self.tally = Tally(inputs.game.num_actions)
 
     def __call__(self, turn: arena.Turn) -> NDArray[np.float32]:
         rows, legal, games = self._inputs.of(turn), turn.legal, turn.episodes
@@ -49,31 +45,21 @@ class Mixer:
         for policy, own in enumerate(places):
             if len(own):
                 copy_rows(outputs, own, self._policies[policy](take(rows, own)), None)
-                self._steps[policy] += len(own)
         chances = probabilities(outputs, legal)
         if self._config.best_response == "dqn":
             chances[responses] = best = best_actions(outputs[responses], legal[responses])
-            self._entropy -= float(np.log(best.max(axis=1)).sum())
+            self.tally.entropy -= float(np.log(best.max(axis=1)).sum())
         else:
-            self._entropy -= float(np.einsum("ba,ba->b", chances, outputs[:, :-1]) @ responding)
+            self.tally.entropy -= float(
+                np.einsum("ba,ba->b", chances, outputs[:, :-1]) @ responding
+            )
             turn.record(outputs=outputs)
             turn.keep(responses)
-        add_rows(self._totals, responding.astype(np.intp), chances, np.ones(len(games)))
+        self.tally.add(chances, responding)
         if self._epsilon:
             explore = responses[self._rng.random(len(responses)) < self._epsilon]
             chances[explore] = legal[explore] / legal[explore].sum(axis=1, keepdims=True)
             self._explored[games[explore]] = not self._config.push_exploration
         turn.record(pushed=(pushed := responding & ~self._explored[games]))
-        self._pushes += int(np.count_nonzero(pushed))
+        self.tally.pushes += int(np.count_nonzero(pushed))
         return chances
-
-    def statistics(self) -> dict[str, float]:
-        figures = {
-            "steps": sum(self._steps),
-            "pushes": self._pushes,
-            "entropy": self._entropy / (self._steps[1] or np.nan),
-        }
-        for policy in (1, 0):
-            shares = (self._totals[policy] / (self._steps[policy] or np.nan)).tolist()
-            figures |= {f"{POLICIES[policy]}_action_{k}": share for k, share in enumerate(shares)}
-        return figures

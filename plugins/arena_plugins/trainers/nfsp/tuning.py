@@ -6,9 +6,12 @@ from typing import Any
 import arena
 from arena_plugins.trainers.neural.game_profile import asked_word, profile_of
 from arena_plugins.trainers.neural.long_games import for_a_long_game
+from arena_plugins.trainers.neural.short_games import by_traversals
 
 
 def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
+    if chosen := by_traversals(game, "best_response", asked):
+        return chosen | {"response_learning_rate": 0.01, "eta": 0.8}
     profile = profile_of(game)
     chosen = profile.settings() | {"shared_network": profile.shares_a_network(asked)}
     if asked.get("initial_probabilities"):
@@ -16,9 +19,7 @@ def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
     if profile.is_long:
         chosen |= {"eta": 0.9, "push_exploration": True, "policy_steps": 16, "average_power": 0}
         return chosen | {"memory_floor": 0.5} | for_a_long_game(profile, "best_response", asked)
-    decisions = profile.decisions_up_to(
-        5_000 if profile.is_tiny else 8_000 if profile.is_large else 16_000
-    )
+    decisions = profile.decisions_up_to(5_000 if profile.is_tiny else 16_000)
     chosen |= {
         "eta": 0.7,
         "episodes": profile.episodes_for(decisions),
@@ -43,7 +44,10 @@ def choose(game: arena.Game, asked: Mapping[str, Any]) -> dict[str, Any]:
         chosen |= {"eta": 0.8, "momentum": 0.9, "gae_lambda": 0.2, "value_lambda": 0.7}
         chosen |= {"entropy": 0.1, "log_barrier": 0.02, "reach_power": 0.3, "average_power": 3}
         chosen |= {"memory_capacity": 500_000, "memory_floor": 0.1, "iterations": 1_000}
-        chosen["magnet_rate"] = 0 if asked_word(asked, "best_response") == "sarsa" else 0.01
+        chosen |= {"smoothed_share": 0.2, "ppo_batch_size": 2_048}
+        if not profile.symmetric:  # a symmetric network has far less to learn
+            chosen |= {"hidden": [96, 96, 96], "response_learning_rate": 0.004, "policy_steps": 3}
+            chosen["magnet_rate"] = 0 if asked_word(asked, "best_response") == "sarsa" else 0.01
     elif not profile.is_tiny:
         # With few samples of each observation, noise decides among actions that are nearly equal.
         # An opponent exploits those choices, and entropy evens them out.

@@ -12,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 
 import arena
+from arena_kernels.learning.permutations import forward_pass
 from arena_plugins.trainers.neural.gpu.adam import Adam
 from arena_plugins.trainers.neural.gpu.networks import module_like
 from arena_plugins.trainers.neural.gpu.soap import Soap
@@ -34,8 +35,12 @@ def require_device(device: str) -> None:
 class TorchNetwork:
     def __init__(self, network: arena.Network, game: arena.Game, device: str) -> None:
         self.module, self.device = module_like(network, game).to(device), device
+        self.permutations = network.permutations
 
     def __call__(self, features: Floats) -> Floats:
+        return forward_pass(self._layers, self.permutations, features)[0]
+
+    def _layers(self, features: Floats, rows: object) -> Floats:
         with torch.inference_mode():
             outputs: Floats = self.module(torch.tensor(features, device=self.device)).cpu().numpy()
         return outputs
@@ -58,12 +63,18 @@ class TorchOptimizer:
         self._steps = Soap(module, 1 - momentum) if kind == "soap" else Adam(module, momentum)
 
     def forward(self, features: Floats, rows: NDArray[np.intp] | None = None) -> Floats:
+        permutations = self.network.permutations
+        outputs, self._to_layers = forward_pass(self._layers, permutations, features, rows)
+        return outputs
+
+    def _layers(self, features: Floats, rows: NDArray[np.intp] | None) -> Floats:
         chosen = features if rows is None else features.take(rows, axis=0)
         self._outputs = self.network.module(torch.tensor(chosen, device=self.network.device))
         outputs: Floats = self._outputs.detach().cpu().numpy().copy()
         return outputs
 
     def descend(self, gradients: Floats, rate: float) -> None:
+        gradients = self._to_layers(gradients)
         self._steps.descend((self._outputs * self._outputs.new_tensor(gradients)).sum(), rate)
 
     def state(self) -> dict[str, Any]:
