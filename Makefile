@@ -16,7 +16,7 @@ PYTEST := $(BIN)/pytest -rsfE --numprocesses auto --maxprocesses 4 --ignore test
 	--ignore tests/kaggle --ignore tests/textarena
 BUILD := pyproject.toml setup.py constraints.txt $(KERNELS) $(shell find kernels -name '*.h')
 
-.PHONY: demo test test-slow test-install test-extras test-lowest lint docs sanitize bench setup
+.PHONY: demo test test-slow test-install test-extras test-lowest lint docs sanitize bench wheel setup
 
 demo: .venv/.runnable
 	$(BIN)/arena run tournaments/leduc.toml
@@ -79,6 +79,12 @@ bench: setup
 	$(PIP) LiteEFG dm-tree
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.neural_speed
+
+# For this machine's Python and C library, in dist/. cibuildwheel makes those for other systems.
+wheel: setup
+	rm -rf build/wheel
+	$(BIN)/python -m build --no-isolation --outdir build/wheel
+	PATH="$(CURDIR)/$(BIN):$$PATH" auditwheel repair --wheel-dir dist build/wheel/*.whl
 
 setup: .venv/.installed
 

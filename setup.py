@@ -13,14 +13,11 @@ from setuptools import Extension, setup
 
 # For the tests of installing, which take longer to compile than to play.
 LEVEL = "-O0" if os.environ.get("ARENA_QUICK_BUILD") else "-O3"
+STANDARD = "/std:c++17" if sys.platform == "win32" else "-std=c++17"
 # No fused multiply-add, so that every processor gives the same bits.
 FLAGS = [] if sys.platform == "win32" else [LEVEL, "-ffp-contract=off", "-g0"]
 # The networks' kernels give that up for speed.
-LEARNING_FLAGS = (
-    ["/std:c++17"]
-    if sys.platform == "win32"
-    else ["-std=c++17", "-ffp-contract=fast", "-fno-math-errno"]
-)
+LEARNING_FLAGS = [] if sys.platform == "win32" else ["-ffp-contract=fast", "-fno-math-errno"]
 # For `make sanitize`: bounds checks and the address sanitizer.
 CHECKED = bool(os.environ.get("ARENA_CHECKED_BUILD"))
 CHECKS = ["-fsanitize=address", "-O1", "-g1"] if CHECKED else []
@@ -72,6 +69,8 @@ def extensions() -> list[Extension]:
     for module in modules:
         module.include_dirs.append(HEADERS)
         module.extra_compile_args, module.extra_link_args = FLAGS + CHECKS, CHECKS
+        if module.language == "c++":
+            module.extra_compile_args.append(STANDARD)
         if module.name.startswith("arena_kernels.learning."):
             module.extra_compile_args += LEARNING_FLAGS
         if module.name in threaded:

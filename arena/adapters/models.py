@@ -8,8 +8,8 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from arena.core.agents import Agent, InvalidProbabilitiesError, Policy
-from arena.core.observation import Observation, ObservationBatch
+from arena.core.agents import Agent, FunctionAgent, InvalidProbabilitiesError, Policy
+from arena.core.observation import ObservationBatch
 from arena.support.arrays import Features, FloatArray
 from arena_kernels.errors import ArenaError
 
@@ -39,14 +39,6 @@ def _run_module(module: Any, features: Features) -> Any:
     torch = sys.modules["torch"]
     with torch.inference_mode():
         return module(torch.from_numpy(features))
-
-
-class FunctionAgent(Agent):
-    def __init__(self, function: Callable[[Observation], int]) -> None:
-        self._function = function
-
-    def act(self, obs: Observation) -> int:
-        return self._function(obs)
 
 
 class ModelPolicy(Policy):

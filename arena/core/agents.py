@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -58,6 +58,16 @@ class Agent:
 
     def finish(self, obs: Observation, returns: Sequence[float]) -> None:
         """Called after each game, with the last observation and every seat's return."""
+
+
+class FunctionAgent(Agent):
+    """Plays what a function of the observation returns."""
+
+    def __init__(self, function: Callable[[Observation], Any]) -> None:
+        self._function = function
+
+    def act(self, obs: Observation) -> Any:
+        return self._function(obs)
 
 
 class Policy(Agent):

@@ -7,14 +7,11 @@ from arena.environments.pool import Environments
 from arena.environments.trial import Trial
 from arena.support.notices import notice
 
-FIRST_AUDIT = 64  # games; a used environment is tried again then, and at each doubling
-
 
 class BlackBox(Environments):
     """A pool of environments that starts episodes, after trial games have set it up."""
 
     _trial: Trial | None = None
-    _started, _next_audit = 0, FIRST_AUDIT
 
     def rendered(self) -> BlackBox:
         """A pool whose episodes print as the environment's own text, if it can render any."""
@@ -34,14 +31,5 @@ class BlackBox(Environments):
         return self._trial
 
     def start(self, seed: int) -> Episode:
-        trial = self.tried()
-        self._started += 1
-        if self._started >= self._next_audit and self.idle:
-            self._next_audit *= 2
-            if not trial.repeats_in(self.idle[-1]):
-                self.reuses, self.idle = False, []
-                self.flaw(
-                    "reset() leaves state behind, which showed only after many games, so some "
-                    "may have been affected. Clear all state in reset(), and run it afresh."
-                )
+        self.tried()
         return Episode(self, seed)

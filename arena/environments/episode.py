@@ -33,13 +33,12 @@ class Episode:
         self.rng: IsolatedRng | None = None
         watched = not pool.isolates and (pool.game._may_draw_globally or not pool.is_tried)
         self._watch = GlobalWatch() if watched else None
-        used = env is None and bool(pool.idle)
-        self.env = pool.take(self._seed) if env is None else env
+        self.env, self._age = pool.take(self._seed) if env is None else (env, 0)
         self._start()
-        if used and not pool.new_state.holds_for(self.env):
-            self.env, used = pool.make(0), False
+        if self._age and not pool.new_state.holds_for(self.env):
+            self.env, self._age = pool.make(0), 0
             self._start()
-        if self._borrowed and pool.reuses and not used:
+        if self._borrowed and pool.lifetime > 1 and not self._age:
             pool.new_state.add(self.env)
         self._give_back()
 
@@ -79,8 +78,8 @@ class Episode:
             self.rng.run(self._step, move)
 
     def _give_back(self) -> None:
-        if self._seat == TERMINAL and self._borrowed and self._pool.reuses:
-            self._pool.idle.append(self.env)
+        if self._seat == TERMINAL and self._borrowed and self._age + 1 < self._pool.lifetime:
+            self._pool.idle.append((self.env, self._age + 1))
 
     def _reset(self, seed: int) -> None:
         env, seats = self.env, len(self._seats)

@@ -38,11 +38,11 @@ class Environments:
 
     def __init__(self, game: Game, render_mode: str | None = None) -> None:
         self.game, self._render_mode = game, render_mode
-        self.reuses = True  # unless `reset` leaves state behind
+        self.lifetime = 1  # in games: as many as one was seen to play without a trace of the last
         self.new_state = NewState()
         self.unseeded: list[Route] = []  # its own generators that `reset` does not seed
         self.flaws: list[str] = []
-        self.idle: list[Any] = []
+        self.idle: list[tuple[Any, int]] = []  # each with the games that it has played
         self.shared: list[Any] = []  # generators that all its environments draw from
         env = self.make(0)
         self.shared = shared_generators(env)
@@ -58,8 +58,9 @@ class Environments:
             raise self.failure("reset", error) from error
         self.numbers = {seat.name: number for number, seat in enumerate(self.seats)}
 
-    def take(self, seed: int) -> Any:
-        return self.idle.pop() if self.idle else self.make(0 if self.reuses else seed)
+    def take(self, seed: int) -> tuple[Any, int]:
+        """An environment, and the number of games that it has played."""
+        return self.idle.pop() if self.idle else (self.make(0 if self.lifetime > 1 else seed), 0)
 
     def make(self, seed: int) -> Any:
         """Make a new environment. The seed is for a constructor that draws globally."""

@@ -19,10 +19,12 @@ MAX_GAMES = 8
 ENOUGH_MOVES = 100  # no further game is started
 LONGEST_GAME = 1_000
 SHORT_GAME = 50
+MAX_LIFETIME = 64  # games in one environment
+AGEING_MOVES = 1_000  # no further game is started to show a longer lifetime
 
 
 class Trial:
-    """Plays trial games, the same in every process, to set a pool's `unseeded` and `reuses`."""
+    """Plays trial games, the same in every process, to set a pool's `unseeded` and `lifetime`."""
 
     def __init__(self, pool: Environments) -> None:
         self._pool = pool
@@ -33,9 +35,9 @@ class Trial:
             self._first = self._play(used := pool.make(0), 0)
         start = self._play(pool.make(0), 0, SHORT_GAME)
         repeats = start == self._first[: len(start)]
-        if repeats and self._resets(used):
+        pool.lifetime = self._lifetime(used) if repeats else 1
+        if pool.lifetime > 1:
             return
-        pool.reuses = False
         if not repeats or self._play(pool.make(0), 0) != self._first:
             pool.isolates = True  # an episode cannot be played again from its start
             pool.flaw(
@@ -71,30 +73,33 @@ class Trial:
                 episode.apply(rng.choice(seen.legal_actions))
         return [*shown, tuple(episode.returns())] if seat == TERMINAL else shown
 
-    def repeats_in(self, env: Any) -> bool:
-        """Whether a used environment plays the first game as a new one did."""
-        return self._plays(env, 0, self._first)
-
-    def _plays(self, env: Any, seed: int, expected: list[object]) -> bool:
+    def _played_by(self, used: Any, seed: int) -> list[object]:
+        """`_play`, or nothing if a used environment fails, since a new one may not."""
         try:
-            return self._play(env, seed) == expected
-        except ArenaError:  # a new one did not fail
-            return False
+            return self._play(used, seed)
+        except ArenaError:
+            return []
 
-    def _resets(self, used: Any) -> bool:
-        moves = len(self._first)
-        for seed in range(1, MAX_GAMES):
-            if moves >= ENOUGH_MOVES:
-                break
-            expected = self._play(self._pool.make(seed), seed)
-            if not self._plays(used, seed, expected):
-                return False
-            moves += len(expected)
+    def _lifetime(self, used: Any) -> int:
+        """For how many games an environment is seen to play as a new one. `used` has played one.
+
+        State that builds up more slowly than that never shows, since none is kept for longer.
+        """
+        games, moves = 1, len(self._first)
+        while games < MAX_GAMES and moves < ENOUGH_MOVES:
+            expected = self._play(self._pool.make(games), games)
+            if self._played_by(used, games) != expected:
+                return 1
+            games, moves = games + 1, moves + len(expected)
         if len(self._first) >= ENOUGH_MOVES:  # then no constructor has had another seed yet
             start = self._play(self._pool.make(1), 0, SHORT_GAME)
             if start != self._first[: len(start)]:
-                return False
-        return self.repeats_in(used)
+                return 1
+        while games < MAX_LIFETIME - 1 and moves < AGEING_MOVES:
+            if not (shown := self._played_by(used, games)):
+                return 1
+            games, moves = games + 1, moves + len(shown)
+        return games + 1 if self._played_by(used, 0) == self._first else 1
 
     def _find_unseeded(self, used: Any) -> None:
         """Find the generators whose state after `reset` is not set by the seed alone."""

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property, singledispatch
+from functools import cache, cached_property, singledispatch
 from typing import Self
 
 from arena.games.game import Game
@@ -17,9 +16,13 @@ from arena.hosting.services.remote import RemoteHost
 from arena.loading.programs import ProgramSource
 from arena.loading.recording import Use
 from arena.loading.sources import LiveSource, RemoteSource, Source
+from arena.support.notices import notice
+from arena.support.platforms import IS_POSIX
 from arena_kernels.errors import ArenaError
 
 MAX_LOADED = 100  # isolated entrants at a time; the least recently used one is closed
+
+_say_once = cache(notice)
 
 
 @singledispatch
@@ -30,9 +33,9 @@ def make_host(source: Source, label: str, hosts: Hosts) -> Host:
         if limits and limits.sandbox and (source.foreign or isinstance(source, LiveSource)):
             what = "a game" if source.foreign else "an entrant"
             raise ArenaError(f"{what} that was made in Python cannot be sandboxed. Give a spec.")
+        if source.foreign and not IS_POSIX:
+            _say_once("On Windows, entrants run in this process, with no limit on time or memory.")
         return InProcessHost(source, game, hosts.lineup.control, hosts.lineup.import_entropy)
-    if os.name != "posix":
-        raise ArenaError("isolating entrants needs Linux or macOS. Use --in-process.")
 
     from arena.hosting.python.forked import ForkedHost
 
@@ -41,8 +44,8 @@ def make_host(source: Source, label: str, hosts: Hosts) -> Host:
 
 @make_host.register(ProgramSource)
 def _program_host(source: ProgramSource, label: str, hosts: Hosts) -> Host:
-    if os.name != "posix":
-        raise ArenaError("programs as entrants need Linux or macOS")
+    if not IS_POSIX:
+        raise ArenaError("programs as entrants need Linux or macOS. On Windows, use WSL.")
 
     from arena.hosting.programs.host import ProgramHost
 

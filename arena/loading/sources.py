@@ -8,11 +8,12 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from arena.core.agents import Agent, Policy
+from arena.core.agents import Agent, FunctionAgent, Policy
 from arena.core.recurrent import RecurrentPolicy
 from arena.core.remote import RemoteAgent
 from arena.core.trainer import Trainer
@@ -115,9 +116,22 @@ def _adopted(thing: Any, game: Game) -> Callable[[], Agent] | None:
     return None if is_ours else game.adopt(thing)
 
 
+def _takes_an_observation(function: Any, arguments: Mapping[str, Any]) -> bool:
+    """Whether it needs a first argument that the spec does not give. A factory needs none."""
+    with contextlib.suppress(TypeError, ValueError, StopIteration):
+        first = next(iter(inspect.signature(function).parameters.values()))
+        is_needed = first.default is first.empty and first.kind <= first.POSITIONAL_OR_KEYWORD
+        is_given = first.name.casefold() in map(str.casefold, arguments)
+        return is_needed and not (is_given or inspect.isclass(function))
+    return False
+
+
 def _bound(name: str, factory: Any, arguments: Mapping[str, Any]) -> Callable[[], Any]:
     if isinstance(factory, Agent) and not arguments:
         return LiveSource(factory).copy
+    if _takes_an_observation(factory, arguments):
+        arguments = fit_arguments(name, partial(factory, None), arguments)
+        return LiveSource(FunctionAgent(partial(factory, **arguments))).copy
     arguments = fit_arguments(name, factory, arguments)
     return lambda: factory(**copy.deepcopy(arguments))
 
@@ -352,7 +366,7 @@ class RemoteSource(Source):
 
 @dataclass(frozen=True)
 class LiveSource(Source):
-    """A class, a factory or an object, handed over in Python."""
+    """A class, a function or an object, handed over in Python."""
 
     thing: Any
 
@@ -368,7 +382,7 @@ class LiveSource(Source):
         if inspect.isclass(self.thing) and not issubclass(self.thing, Agent):
             raise ArenaError(f"{self.thing.__name__} must be a subclass of arena.Agent or Policy")
         if not callable(self.thing):
-            raise ArenaError(f"{self.thing!r} is no spec, arena.Agent or arena.Policy")
+            raise ArenaError(f"{self.thing!r} is no spec, function, arena.Agent or arena.Policy")
         return _bound(getattr(self.thing, "__name__", "the factory"), self.thing, {})
 
     def copy(self) -> Agent:

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -53,7 +54,7 @@ def parse_spec(text: str, folder: Path = Path()) -> Spec:
     if opening < 0:
         return Spec(text)
     try:
-        call = ast.parse("f" + text[opening:], mode="eval").body
+        call = _expression("f" + text[opening:])
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         call = None
     if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
@@ -74,9 +75,14 @@ def parse_value(text: str) -> Any:
     if len(text) > MAX_LENGTH:
         raise ArenaError(f"a value may have {MAX_LENGTH:,} characters, not {len(text):,}")
     try:
-        return _literal(ast.parse(text.strip(), mode="eval").body)
+        return _literal(_expression(text.strip()))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return text.strip()
+
+
+def _expression(text: str) -> ast.expr:
+    with warnings.catch_warnings(action="ignore"):  # such as of the backslashes in a path
+        return ast.parse(text, mode="eval").body
 
 
 def _literal(node: ast.expr) -> Any:

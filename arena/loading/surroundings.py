@@ -18,6 +18,7 @@ from arena.loading.outlines import outline_of
 from arena.loading.own_files import named_as_elsewhere
 from arena.loading.packages import package_of, reached_by
 from arena.loading.specs import exists
+from arena.support.platforms import IS_POSIX
 
 MAX_ENTRIES = 20_000  # that are looked at below one folder; the nearest come first
 MAX_MODULES = 2_000
@@ -161,7 +162,7 @@ def _below(top: Path, deep: bool) -> dict[Path, Stamp]:
 
 def _transcripts() -> Iterator[Path]:
     """The files that this command's output is going to, as with `> out.txt` or `| tee out.txt`."""
-    for pid in psutil.pids() if os.name == "posix" else ():
+    for pid in psutil.pids() if IS_POSIX else ():
         with contextlib.suppress(OSError, psutil.Error):
             for file in psutil.Process(pid).open_files() if os.getpgid(pid) == os.getpgrp() else ():
                 is_written = pid != os.getpid() and getattr(file, "mode", "") in ("w", "a")

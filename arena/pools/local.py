@@ -1,16 +1,16 @@
 """A pool of workers on this machine."""
 
-import os
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import LifoQueue
 from typing import Any
 
 from arena.pools.contract import Pool, Work
+from arena.support.platforms import IS_POSIX
 
 
 def local_pool(size: int) -> Pool | None:
     """None where processes cannot be supervised, so that the caller does the tasks itself."""
-    return LocalPool(size) if os.name == "posix" else None
+    return LocalPool(size) if IS_POSIX else None
 
 
 class LocalPool(Pool):

@@ -8,7 +8,7 @@ from arena.games.game import Game
 from arena.hosting.processes.logs import log_name
 from arena.report import summary
 from arena.report.progress import status_of
-from arena.report.public import pseudonyms, public_title
+from arena.report.public import hides_pairings, pseudonyms, public_title
 from arena.report.redaction import Redaction, without_repeated_tracebacks
 from arena.report.rendering import render
 from arena.report.replay import Replay
@@ -44,7 +44,9 @@ class _Pages:
 
     def __init__(self, analysis: Analysis, folder: Path, game: Game | None) -> None:
         self._analysis, self._folder, self._game = analysis, folder, game
-        self._names, board = pseudonyms(analysis, folder), analysis.standings
+        self._own, board = pseudonyms(analysis, folder), analysis.standings
+        is_hidden = hides_pairings(analysis)
+        self._names = dict.fromkeys(self._own, "another entrant") if is_hidden else self._own
         self._worst, self._redaction = WorstGames(analysis), Redaction(analysis)
         self._columns = summary.short_columns(analysis, board)
         self._margins = summary.gain_margins(board)
@@ -74,7 +76,7 @@ class _Pages:
             "player" if films else None,
             **self._shared,
             title=f"{label} at {public_title(record.info.game)}",
-            pseudonym=self._names[label],
+            pseudonym=self._own[label],
             figures=figures,
             gain_method=row["exploitability_method"],
             note=self._redaction.for_page_of(label, note) if isinstance(note, str) else "",

@@ -40,6 +40,15 @@ class Plot(Figure):
         return to_bytes(self, "png", dpi=110)
 
 
+class Plots(dict[str, Figure]):
+    """Figures by name. A notebook shows them all."""
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import display
+
+        display(*self.values())
+
+
 @contextmanager
 def plot_style(font_size: int = 11) -> Iterator[None]:
     """Glyphs that matplotlib's font lacks give no warning, since a browser draws a page's text."""

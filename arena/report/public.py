@@ -29,16 +29,23 @@ ANIMALS = (
 )
 
 
+def hides_pairings(analysis: Analysis) -> bool:
+    """Whether anyone could repeat the draw, and match its labels to the pairings on a page."""
+    info = analysis.record.info
+    is_drawn = info.schedule != "round_robin" and not info.others.get("seeding")
+    return is_drawn and info.seed < GUESSABLE
+
+
 def pseudonyms(analysis: Analysis, folder: Path) -> dict[str, str]:
     """By label. Each is drawn at random once, so nothing public can be used to work it out."""
     path, board = folder / PSEUDONYMS, analysis.standings
     rows = _stored(path)
     taken, before = {row["pseudonym"] for row in rows.values()}, dict(rows)
-    owners, info = {k: summary.owners(analysis, k) for k in ("id", "name")}, analysis.record.info
-    if not rows and info.schedule != "round_robin" and info.seed < GUESSABLE:
-        log.warning(
-            "Whoever guesses so small a seed can work out who met whom, and so who is behind the "
-            "pseudonyms. Run with --sandbox and no seed, or with a long secret --seed."
+    owners = {k: summary.owners(analysis, k) for k in ("id", "name")}
+    if not rows and hides_pairings(analysis):
+        log.info(
+            "The pages leave out who met whom: with so small a seed, that would tell who is behind "
+            "the pseudonyms. A run with --sandbox or a long secret --seed shows it."
         )
     for label in board["agent"]:
         name = rows.get(inert(label), {}).get("pseudonym")
@@ -92,9 +99,12 @@ def has_public_page(folder: Path) -> bool:
 
 def write_public_page(analysis: Analysis, folder: Path, status: dict[str, Any]) -> None:
     info, path = analysis.record.info, folder / PAGE
+    values = board_values(analysis, status, pseudonyms(analysis, folder))
+    if hides_pairings(analysis):
+        values |= dict.fromkeys(("bracket", "map", "meetings", "upset"))
     page = render(
         "public",
-        **board_values(analysis, status, pseudonyms(analysis, folder)),
+        **values,
         title=public_title(info.game),
         info={"until_decided": info.until_decided},
         public=True,

@@ -53,7 +53,7 @@ class Results:
         against return and a "learning ..." curve for each score."""
         from arena.report import plots
 
-        found: dict[str, Figure] = {"returns": plots.returns_plot(self._analysis.standings)}
+        found = plots.Plots(returns=plots.returns_plot(self._analysis.standings))
         if len(plotted := summary.plotted(self._analysis)):
             found["exploitability"] = plots.strength_plot(plotted)
         for score, curves in summary.curves_by_score(self._analysis).items():

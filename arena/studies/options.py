@@ -10,9 +10,9 @@ from pydantic import Field, field_validator
 from arena.core.steps import MAX_STEPS
 from arena.loading.recipes import MAX_ITERATIONS
 from arena.studies.measures import MEASURES
-from arena.support.errors import did_you_mean, refuse_a_newer_format
+from arena.support.errors import did_you_mean
 from arena.support.seeds import MAX_SEED
-from arena.support.settings import Settings, read_toml, tidy_keys, validate
+from arena.support.settings import Settings, read_versioned_toml, validate
 from arena.support.text import shortened
 from arena.tournament.options import MAX_DEALS, LabelledSpec, as_labelled_specs
 from arena_kernels.errors import ArenaError
@@ -100,9 +100,7 @@ class StudyFile(Design):
 
     @classmethod
     def read(cls, path: Path) -> "StudyFile":
-        values = tidy_keys(read_toml(path), str(path))
-        if isinstance(found := values.get("format"), int):
-            refuse_a_newer_format(path, found, FILE_FORMAT)
+        values = read_versioned_toml(path, FILE_FORMAT)
         if "agents" in values and "trainers" not in values:
             raise ArenaError(f"{path} is a tournament file, for `arena run`")
         return validate(cls, values, str(path))

@@ -61,9 +61,10 @@ class Study:
 
     def plots(self) -> dict[str, Figure]:
         """New Matplotlib figures: curves against "steps" and "seconds", "iqm" and "profiles"."""
+        from arena.report.plots import Plots
         from arena.studies.plots import all_plots
 
-        return {**all_plots(self._compared)}
+        return Plots(all_plots(self._compared))
 
     def _shown(self) -> pd.DataFrame:
         headings, rows = wording.summary_grid(self._tables)

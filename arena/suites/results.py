@@ -54,7 +54,9 @@ class SuiteResults(Results):
         raise ArenaError("a cycle is within one game. Load that game's folder, under games/.")
 
     def plots(self) -> dict[str, Figure]:
-        found = {"score": self._score_plot()}
+        from arena.report.plots import Plots
+
+        found = Plots(score=self._score_plot())
         for spec, each in self._suite.games.items():
             found |= {f"{spec}: {name}": plot for name, plot in Results(each).plots().items()}
         return found

@@ -61,6 +61,14 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def copy_files(paths: Iterable[Path], folder: Path, to: Path) -> None:
+    """Copy files of `folder` to the same places in `to`."""
+    for path in paths:
+        copy = to / path.relative_to(folder)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     with replacing(path) as partial:
         partial.write_bytes(data)

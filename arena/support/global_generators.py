@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import importlib.util
-import os
 import random
 import sys
 from collections.abc import Iterator
@@ -12,6 +11,8 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+
+from arena.support.platforms import IS_POSIX
 
 
 class _CRandom:
@@ -78,7 +79,7 @@ class _TorchImports:
         return spec
 
 
-_c_random = _CRandom() if os.name == "posix" else None
+_c_random = _CRandom() if IS_POSIX else None
 _torch_imports = _TorchImports()
 
 

@@ -20,10 +20,9 @@ _bars: list[str] = []  # the titles of those that are open
 @contextmanager
 def progress_bar(title: str, total: float) -> Iterator[Callable[[float, str], None]]:
     """Show progress through `show(done, remark)`: a bar, or plain lines without a terminal."""
-    drawn = sys.stderr.isatty() or "ipykernel" in sys.modules
     _bars.append(title)
     try:
-        with (_drawn_bar if drawn else _progress_lines)(title, total) as show:
+        with (_drawn_bar if sys.stderr.isatty() else _progress_lines)(title, total) as show:
             yield show
     finally:
         _bars.remove(title)

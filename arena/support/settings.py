@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import numpy as np
 import pydantic
 
-from arena.support.errors import did_you_mean
+from arena.support.errors import did_you_mean, refuse_a_newer_format
 from arena.support.text import MAX_DIGITS, has_too_many_digits, shortened
 from arena_kernels.errors import ArenaError
 
@@ -77,6 +77,14 @@ def read_toml(path: Path) -> dict[str, Any]:
     return values
 
 
+def read_versioned_toml(path: Path, newest: int) -> dict[str, Any]:
+    """A file's values under tidy keys, unless its `format` is past the `newest`."""
+    values = tidy_keys(read_toml(path), str(path))
+    if isinstance(found := values.get("format"), int):
+        refuse_a_newer_format(path, found, newest)
+    return values
+
+
 def tidy_keys(values: Mapping[str, Any], place: str) -> dict[str, Any]:
     """Put keys in lower case with `_` for `-`, and turn NumPy's numbers into Python's."""
     tidy: dict[str, Any] = {}
@@ -105,6 +113,9 @@ def validate(model: type[Model], values: Mapping[str, Any], place: str) -> Model
         cause = f'unknown key "{key}".{hint or " The keys are: " + ", ".join(model.model_fields)}'
     elif first["type"] == "missing":
         cause = f'"{key}" is missing'
+    elif _fits_without_quotes(model, values, key):
+        text = shortened(values[key], MAX_QUOTED)
+        cause = f'{key} = "{text}" is text. Leave out the quotes: {key} = {text.strip()}'
     elif first["type"] == "value_error":
         cause = (f"{key}: " if key else "") + str(first["ctx"]["error"])
     else:
@@ -113,3 +124,15 @@ def validate(model: type[Model], values: Mapping[str, Any], place: str) -> Model
     failure = SettingsError(f"{place}: {cause}")
     failure.key = key.partition(".")[0]
     raise failure
+
+
+def _fits_without_quotes(model: type[Settings], values: dict[str, Any], key: str) -> bool:
+    if not isinstance(text := values.get(key), str) or len(text) > MAX_QUOTED:
+        return False
+    try:
+        model.model_validate(values | {key: tomllib.loads(f"v = {text.casefold()}")["v"]})
+    except pydantic.ValidationError as error:
+        return all(each["loc"][:1] != (key,) for each in error.errors())
+    except (tomllib.TOMLDecodeError, ArenaError):
+        return False
+    return True

@@ -16,8 +16,8 @@ from arena.games.rollouts import OpenRollout, random_move, rollout_of
 from arena.games.teams import describe_teams
 from arena.games.tree_game import TreeGame
 from arena.loading.games import load_game
+from arena.support.platforms import IS_POSIX
 from arena.support.seeds import fixed_streams
-from arena.testing.apart import check_apart
 from arena.testing.determinize import check_determinize
 from arena.testing.findings import Findings, Problem
 from arena_kernels.errors import InconsistentKeysError, NoTreeError, whole_number
@@ -46,9 +46,14 @@ def check_game(game: Game | str, *, games: int = 200) -> dict[str, str]:
     Returns what each check saw, or raises `CheckError` with all that is wrong.
     """
     game, games = load_game(game), whole_number("games", games, 1, 10**6)
-    if isinstance(game, CompiledGame):
-        return check_apart(game, games, _check_compiled)
-    return _check(game, games, Findings())
+    if not isinstance(game, CompiledGame):
+        return _check(game, games, Findings())
+    if not IS_POSIX:
+        return _check_compiled(game, games, None)
+
+    from arena.testing.apart import check_apart
+
+    return check_apart(game, games, _check_compiled)
 
 
 def _check_compiled(game: CompiledGame, games: int, trace: Any) -> dict[str, str]:

@@ -14,6 +14,7 @@ from arena.loading.hand_ins.unpacking import HandIn, is_sparring, unpack_export,
 from arena.loading.outlines import outline
 from arena.loading.user_code import find_path
 from arena.support.files import claim_folder, fresh_folder
+from arena.support.platforms import IS_POSIX
 from arena.support.registry import plugins
 from arena_kernels.errors import ArenaError
 
@@ -113,7 +114,7 @@ class Intake:
 def require_sandbox_for_export() -> None:
     """Refuse a machine without the sandbox, and say how to go on without it."""
     try:
-        if os.name != "posix":
+        if not IS_POSIX:
             raise ArenaError("the sandbox needs Linux")
         from arena.hosting.sandbox.bubblewrap import require_sandbox
 

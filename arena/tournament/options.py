@@ -22,9 +22,8 @@ from arena.hosting.connections.contract import Limits
 from arena.loading.user_code import find_path
 from arena.play.sides import Sides
 from arena.stats.rank_by import require_measure
-from arena.support.errors import refuse_a_newer_format
 from arena.support.seeds import BLOCK, MAX_SEED
-from arena.support.settings import Settings, read_toml, tidy_keys, validate
+from arena.support.settings import Settings, read_versioned_toml, validate
 from arena.tournament.entries import Entry
 from arena_kernels.errors import ArenaError
 
@@ -213,9 +212,7 @@ class TournamentFile(Rules):
 
     @classmethod
     def read(cls, path: Path) -> "TournamentFile":
-        values = tidy_keys(read_toml(path), str(path))
-        if isinstance(found := values.get("format"), int):
-            refuse_a_newer_format(path, found, FILE_FORMAT)
+        values = read_versioned_toml(path, FILE_FORMAT)
         if "trainers" in values and "agents" not in values:
             raise ArenaError(f"{path} is a study file, for `arena study`")
         file = validate(cls, values, str(path))

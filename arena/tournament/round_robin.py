@@ -52,10 +52,10 @@ def round_robin(
 ) -> Results:
     """Play `deals` (1,000) deals at every table, each in every seating, and measure every entrant.
 
-    `agents` holds specs, classes or objects, by label or in a list. With `out`, the results are
-    written there, and games that are already there are not played again. None stands for an
-    option's default, which the manual's page on tournaments gives. With a list of games, each is
-    played so, and the leaderboard has a score over them all.
+    `agents` holds specs, classes, objects or functions of `obs`, by label or in a list. With `out`,
+    the results are written there, and games that are already there are not played again. None
+    stands for an option's default, which the manual's page on tournaments gives. With a list of
+    games, each is played so, and the leaderboard has a score over them all.
     """
     options = Options.among(locals() | {"out": None if out is None else Path(out)})
     if isinstance(game, Sequence) and not isinstance(game, str):

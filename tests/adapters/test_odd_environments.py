@@ -63,6 +63,10 @@ ENVIRONMENTS = '''
         def __init__(self): self.part = KeepsScoreLate()
         def luck(self): return self.part.luck()
 
+    class KeepsScoreVeryLate(Picks):
+        def __init__(self): self.part = KeepsScore()
+        def luck(self): return int(self.part.luck() > 100)
+
     class KeepsRareScore(Picks):
         """Only seats that both keep to 1, which random play never shows, leave something."""
         rounds, carried = 30, 0
@@ -174,16 +178,11 @@ def test_state_that_only_the_entrants_play_leaves_behind_reaches_no_later_game(s
     assert not paid.to_numpy().any()
 
 
-def test_state_that_shows_after_many_games_reaches_none(spec):
-    game = spec("KeepsScoreLate(min_return=-2, max_return=2, constant_sum=0)")
-    paid = first_seats_returns(game, NthAgent(1), NthAgent(1), deals=50)
+@pytest.mark.parametrize("name", ["KeepsScoreLate", "KeepsScoreInAPart", "KeepsScoreVeryLate"])
+def test_state_that_shows_after_many_games_reaches_none(name, spec):
+    game = spec(f"{name}(min_return=-2, max_return=2, constant_sum=0)")
+    paid = first_seats_returns(game, NthAgent(1), NthAgent(1), deals=150)
     assert not paid.to_numpy().any()
-
-
-def test_state_that_is_found_too_late_is_pointed_out(spec, caplog):
-    game = spec("KeepsScoreInAPart(min_return=-2, max_return=2, constant_sum=0)")
-    first_seats_returns(game, NthAgent(1), NthAgent(1), deals=50)
-    assert "some may have been affected" in caplog.text
 
 
 def test_a_sound_environment_is_used_again(monkeypatch):

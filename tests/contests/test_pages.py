@@ -11,6 +11,7 @@ import pytest
 
 import arena
 from arena.report.board import board_values
+from arena.report.feedback import write_feedback
 from arena.report.redaction import without_repeated_tracebacks
 from arena.report.rendering import render
 from arena.report.replay_page import film_of
@@ -288,6 +289,21 @@ def test_a_knockouts_page_has_its_bracket_scores_and_winner():
 def test_the_public_page_says_what_its_ranking_means(options, meaning):
     play("kuhn_poker", ["a=random", "b=random", "c=random"], live=True, out="run", **options)
     assert meaning in Path("run/public/index.html").read_text()
+
+
+@pytest.mark.parametrize("schedule", ["ladder", "knockout"])
+@pytest.mark.parametrize("seed", [None, 2**62])
+def test_who_met_whom_is_shown_only_if_nobody_can_repeat_the_draw(schedule, seed):
+    agents = {f"bot{k}": NthAgent(k % 3) for k in range(4)}
+    results = play("rock_paper_scissors", agents, schedule=schedule, seed=seed, live=True, out="r")
+    write_feedback(results._analysis, Path("r"), arena.load_game("rock_paper_scissors"))
+    names = pd.read_csv("r/pseudonyms.csv").set_index("agent").pseudonym
+    public, own = (Path("r", k).read_text() for k in ("public/index.html", "feedback/bot0.html"))
+    assert all(name in public for name in names)
+    assert ('id="map"' in public) == bool(seed)
+    assert ('id="bracket"' in public) == bool(seed and schedule == "knockout")
+    assert names["bot0"] in own
+    assert any(name in own for name in names.drop("bot0")) == bool(seed)
 
 
 def test_sampled_figures_have_margins():

@@ -26,11 +26,37 @@ from helpers import play, start_arena, wait_until, write_bot, write_program
 def test_a_stall_costs_only_the_time_spent_computing(steps, charged):
     """Each step is the time between two looks, and how much of it the child computed for."""
     now = used = 0
-    watch = Stopwatch(lambda: {1: used, 2: used / 2}, lambda: now)
+    watch = Stopwatch(lambda: {1: used, 2: used / 2}, dict, lambda: now)
     now = used = 100  # earlier moves
     watch.start()
     for seconds, computing in steps:
         now, used = now + seconds, used + computing
+        found = watch.read()
+    assert found == pytest.approx(charged)
+
+
+@pytest.mark.parametrize(
+    ("threads", "charged"),
+    [
+        ([(0.25, 0.75)], 0.25),  # three other programs share its core
+        ([(0, 0)], 1),  # it sleeps
+        ([(0.25, 0.75)] * 4, 1),  # its own threads share the core
+        ([(0.125, 0.875)] * 2, 0.25),
+        ([(0, 0), (0, 1)], 0.1),  # a thread that never runs does not stop the clock
+    ],
+)
+def test_waiting_for_a_core_that_other_programs_hold_is_not_charged(threads, charged):
+    """For one second, each thread runs and waits for these shares of the time."""
+    now = 0
+
+    def scheduled():
+        return {k: (ran * now, waited * now) for k, (ran, waited) in enumerate(threads)}
+
+    watch = Stopwatch(dict, scheduled, lambda: now)
+    now = 100  # earlier moves
+    watch.start()
+    for _ in range(16):
+        now += 1 / 16
         found = watch.read()
     assert found == pytest.approx(charged)
 

@@ -10,6 +10,7 @@ from arena.games.game import Game
 from arena.hosting.connections.clock import TimeControl
 from arena.hosting.connections.contract import Limits
 from arena.loading.sources import Source
+from arena.support.platforms import IS_POSIX
 from arena.support.seeds import entropy
 from arena_kernels.errors import ArenaError
 
@@ -42,6 +43,12 @@ class Lineup:
     def under(cls, limits: Limits, game: Game | None = None, *, in_process: bool = False) -> Self:
         if limits.sandbox and in_process:
             raise ArenaError("in_process runs entrants outside any sandbox. Leave one out.")
+        if not (IS_POSIX or in_process or limits.model_dump() == Limits().model_dump()):
+            raise ArenaError(
+                "Windows cannot enforce limits, a clock or the sandbox. Use WSL, or give "
+                "--in-process to play without them."
+            )
+        in_process = in_process or not IS_POSIX
         rules = game.time_rules if game else None
         control = TimeControl.of(limits, rules, enforced=not in_process)
         return cls(None if in_process else limits, control=control, private=(Path.cwd(),))

@@ -15,9 +15,7 @@ from pathlib import Path
 from arena.games.game import Game
 from arena.hosting.connections.contract import Fault, Limits
 from arena.hosting.connections.lineup import Lineup
-from arena.hosting.processes.child import python_command
 from arena.hosting.processes.logs import MARK, Log
-from arena.hosting.sandbox.views import copy_files
 from arena.loading.distributions import library_versions
 from arena.loading.fingerprints import digest_of, hash_files
 from arena.loading.notebooks import notebook_behind
@@ -26,10 +24,12 @@ from arena.loading.own_files import less_private, within
 from arena.loading.sources import BrokenSource, CodeSource, Source
 from arena.loading.user_code import CodeLocation
 from arena.support.errors import one_line
-from arena.support.files import temporary_root
+from arena.support.files import copy_files, temporary_root
+from arena.support.platforms import IS_POSIX
 from arena.support.progress import log
 from arena.support.registry import DISTRIBUTION
 from arena.support.text import printable, shortened
+from arena_kernels.errors import ArenaError
 
 SCRIPT, REPORT = "_notebook_bot.py", "_notebook_report.txt"
 MAX_REPORT = 20_000  # bytes
@@ -109,7 +109,11 @@ def _built(
     game: Game,
     lineup: Lineup,
 ) -> Path:
-    from arena.hosting.programs.builds import BUILD_STARTS, built_once, run_build  # it needs POSIX
+    if not IS_POSIX:
+        raise ArenaError("a notebook as an entrant needs Linux or macOS. On Windows, use WSL.")
+
+    from arena.hosting.processes.child import python_command
+    from arena.hosting.programs.builds import BUILD_STARTS, built_once, run_build
     from arena.hosting.sandbox.bubblewrap import View
 
     limits, origin = lineup.limits or Limits(), game.loaded_from

@@ -19,12 +19,12 @@ from arena.hosting.notebooks.building import REPORT
 from arena.hosting.notebooks.relevance import idle_cells
 from arena.hosting.notebooks.shell import Shell
 from arena.hosting.notebooks.state import save
-from arena.hosting.sandbox.views import copy_files
 from arena.loading.fingerprints import digest_of, files_in, stamp_of
 from arena.loading.notebooks import WRITING_MAGICS, Cell, read_cells
 from arena.loading.outlines import outline_of, parsed
 from arena.loading.packages import import_root
 from arena.support.errors import one_line
+from arena.support.files import copy_files
 from arena.support.global_generators import keeping_torch_and_c, seed_torch_and_c, seed_twisters
 from arena.support.seeds import stream
 from arena.support.text import shortened

@@ -21,6 +21,7 @@ from arena.hosting.processes.logs import Log
 from arena.hosting.processes.stopwatch import LOOK_SECONDS, STALL_SECONDS, Stopwatch
 from arena.hosting.processes.supervision import ProcessTree
 from arena.hosting.processes.system_limits import naming_the_limit
+from arena.support.platforms import IS_LINUX
 
 FIXED_HASHES = {"PYTHONHASHSEED": "0"}  # or a set of strings would have a new order in each run
 
@@ -44,7 +45,8 @@ class Child(ABC):
 
     def __init__(self, pid: int, tree: ProcessTree) -> None:
         self.pid, self.tree, self.alive = pid, tree, True
-        self._stopwatch, self._allowed = Stopwatch(tree.processor_times), 0.0
+        self._stopwatch = Stopwatch(tree.processor_times, tree.scheduled_seconds)
+        self._allowed = 0.0
         self._sharing: list[int] = []
 
     def begin(self, seconds: float) -> None:
@@ -149,7 +151,7 @@ class Command(Child):
         """Its descendants are named one by one, since they may have left its process group."""
         guardian.guard(self, [-self.process.pid, *(k for k in pids if k != self.process.pid)])
 
-    if sys.platform == "linux":  # a program ends after every life, and this is the quicker
+    if IS_LINUX:  # a program ends after every life, and this is the quicker
 
         def _is_zombie(self) -> bool:
             return bool(os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT))

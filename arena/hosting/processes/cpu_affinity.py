@@ -6,17 +6,17 @@ They never run at the same time, and waking another core for each move costs mor
 import contextlib
 import ctypes
 import os
-import sys
 
 from arena.hosting.processes.descendants import children_of, threads_of
+from arena.support.platforms import IS_LINUX
 
-if sys.platform == "linux":
+if IS_LINUX:
     _ALLOWED = os.sched_getaffinity(0)
     _current_core = ctypes.CDLL(None).sched_getcpu
 
 
 def share_core(*pids: int) -> None:
-    if sys.platform == "linux":
+    if IS_LINUX:
         with contextlib.suppress(OSError, ValueError):
             core = {_current_core()}
             for each in (0, *pids):
@@ -25,7 +25,7 @@ def share_core(*pids: int) -> None:
 
 def release_core(*pids: int) -> None:
     """For this thread, and for those of an entrant and its descendants, which inherit it."""
-    if sys.platform == "linux":
+    if IS_LINUX:
         processes, threads = list(pids), [0]
         for process in processes:
             processes += children_of(process)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 import psutil
 
 from arena.hosting.connections.contract import Fault
-from arena.hosting.processes.descendants import children_of, threads_of
+from arena.hosting.processes.descendants import children_of, scheduled_seconds, threads_of
 
 CHECK_SECONDS = 0.05
 CORES = os.cpu_count() or 1
@@ -107,6 +107,10 @@ class ProcessTree:
                 total += sum(process.cpu_times()[:4])
                 times |= {each.id: each.user_time + each.system_time for each in process.threads()}
         return times | {0: total / CORES}
+
+    def scheduled_seconds(self) -> dict[int, tuple[float, float]]:
+        """The seconds that each thread has run for, and has waited for a core, by its id."""
+        return {k: times for pid in self._walk() for k, times in scheduled_seconds(pid).items()}
 
     def release(self) -> None:
         """Stop watching them. Call this before the roots are reaped."""

@@ -18,9 +18,9 @@ from arena.hosting.connections.contract import Fault, Limits
 from arena.hosting.processes.logs import Log
 from arena.hosting.programs.pipes import quoted, start_program
 from arena.hosting.sandbox.bubblewrap import Sandboxed, View
-from arena.hosting.sandbox.views import copy_files
 from arena.loading.fingerprints import digest_of, stamp_of
 from arena.loading.programs import MAX_BYTES, MAX_FILES, ProgramSource
+from arena.support.files import copy_files
 
 BUILD_STARTS = 5  # a build has this many times `startup_time`
 KEPT_SECONDS = 30 * 86_400  # since a build was last used

@@ -23,7 +23,7 @@ def unforkable() -> set[object]:
             is_a_log = stat.S_ISREG(status.st_mode) and mode == os.O_WRONLY
             if not (is_a_log or stat.S_ISCHR(status.st_mode)):
                 shared.add((number, status.st_ino))
-    # Only Linux lists the threads of compiled libraries, such as OpenMP's.
+    # Python does not list the threads of compiled libraries, such as OpenMP's.
     return {*threading.enumerate(), *threads_of(os.getpid()), *shared}
 
 

@@ -22,6 +22,7 @@ from arena.hosting.processes.system_limits import LIMITS, naming_the_limit
 from arena.hosting.python.channel import Channel, Kind
 from arena.hosting.python.wire import pack
 from arena.hosting.sandbox.bubblewrap import EmptySandbox, View
+from arena.support.platforms import IS_LINUX
 from arena.support.text import printable
 from arena_kernels.errors import ArenaError
 from arena_kernels.exchange import Asker
@@ -183,6 +184,8 @@ class Process(Child):
         return children_of(self.pid) if self.sandbox else [self.pid]
 
     def _kill_and_reap(self) -> int:
+        if not IS_LINUX:  # there its fork server adopts the orphans, and ends them
+            self.tree.kill()
         try:
             if (code := self._parent.end_child(self.pid)) is None:
                 with contextlib.suppress(OSError):

@@ -17,6 +17,7 @@ from arena.hosting.processes.child import Command
 from arena.hosting.processes.descendants import children_of
 from arena.loading.distributions import OWN_PACKAGES, places_of
 from arena.support.files import temporary_root
+from arena.support.platforms import IS_LINUX
 from arena_kernels.errors import ArenaError
 
 SCRATCH = "/scratch"  # the working directory, and the home
@@ -226,7 +227,7 @@ class EmptySandbox(Sandboxed):
 
 @cache
 def require_sandbox() -> None:
-    if sys.platform != "linux" or not shutil.which("bwrap"):
+    if not IS_LINUX or not shutil.which("bwrap"):
         raise ArenaError(
             "the sandbox needs Linux and bubblewrap. On Debian or Ubuntu: apt install bubblewrap"
         )

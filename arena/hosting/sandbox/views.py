@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 from arena.games.game import Game
@@ -14,15 +14,7 @@ from arena.loading.own_files import data_folder, less_private, named_by, package
 from arena.loading.programs import ProgramSource
 from arena.loading.sources import CodeSource, Source
 from arena.loading.surroundings import argument_files
-from arena.support.files import temporary_root
-
-
-def copy_files(paths: Iterable[Path], folder: Path, to: Path) -> None:
-    """Copy files of `folder` to the same places in `to`."""
-    for path in paths:
-        copy = to / path.relative_to(folder)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, copy)
+from arena.support.files import copy_files, temporary_root
 
 
 def python_view(source: Source, game: Game, private: Collection[Path]) -> View:

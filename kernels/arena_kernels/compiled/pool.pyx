@@ -15,9 +15,9 @@ from arena_kernels.compiled.game_struct cimport (
 from arena_kernels.compiled.observations cimport (
     SLACK, ObservationSource, SignalTrie, appended, new_source, source_at_turn, tuple_of,
 )
-from arena_kernels.draws cimport digest, next_uniform, pick
+from arena_kernels.draws cimport digest
 from arena_kernels.games.rules cimport CHANCE
-from arena_kernels.games.states cimport SourceBatch, States, one_more_chance_move
+from arena_kernels.games.states cimport SourceBatch, States
 from arena_kernels.headers.arena_game cimport ARENA_MAX_SIGNALS, arena_game
 from arena_kernels.learning.threads cimport parts_for, start_of
 
@@ -193,17 +193,6 @@ cdef class CompiledStates(States):
                     nodes[seat] = self.trie.merged(nodes[seat], self.signals[k])
                 else:
                     nodes[seat] = appended(self.trie, nodes[seat], self.signals[k])
-
-    cdef int settle(self, Py_ssize_t cell, uint64_t* stream) except -3:
-        """The base class's, with calls that need no look-up."""
-        cdef int player = self.player(cell)
-        cdef Py_ssize_t count, moves = 0
-        while player == CHANCE:
-            moves = one_more_chance_move(moves)
-            count = self.chance(cell)
-            self.apply(cell, self.moves[pick(self.chances.data(), count, next_uniform(stream))])
-            player = self.player(cell)
-        return player
 
     cdef int returns(self, Py_ssize_t cell, double* out) except -1:
         checked_returns(&self.c, self.at(cell), out)
