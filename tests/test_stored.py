@@ -7,6 +7,7 @@ import hashlib
 import json
 import shutil
 import sqlite3
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
@@ -22,7 +23,11 @@ STORED = ROOT / "tests" / "stored"
 
 
 def copies_of(pattern):
-    @pytest.fixture(params=sorted(STORED.glob(pattern)), ids=lambda p: str(p.relative_to(STORED)))
+    paths = sorted(STORED.glob(pattern))
+    large = {path: [pytest.mark.slow] * ("permutations" in path.name) for path in paths}
+    params = [pytest.param(path, marks=marks) for path, marks in large.items()]
+
+    @pytest.fixture(params=params, ids=lambda path: str(path.relative_to(STORED)))
     def copy(request):
         return Path(shutil.copytree(request.param, request.param.name))
 
@@ -30,7 +35,8 @@ def copies_of(pattern):
 
 
 league, checkpoint = copies_of("*/league"), copies_of("*/checkpoints/*")
-ladder, study = copies_of("*/ladder"), copies_of("*/study")
+ladder, study = copies_of("0.2/ladder"), copies_of("*/study")
+run, study_folder = copies_of("*/runs/*"), copies_of("*/study/folder")
 
 
 def assert_as_stored(found, path):
@@ -52,6 +58,7 @@ def test_a_store_gives_the_tables_that_it_gave(league):
         assert_as_stored(getattr(results, name)(), league / "run" / f"{name}.csv")
 
 
+@pytest.mark.slow
 def test_a_store_can_be_reported_and_replayed(league):
     assert run_arena("report", league / "run").returncode == 0
     assert "caller" in (league / "run" / "report.html").read_text(encoding="utf-8")
@@ -59,6 +66,7 @@ def test_a_store_can_be_reported_and_replayed(league):
     assert shown.stdout == (league / "replay.txt").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_tournament_file_gives_the_games_that_it_gave(league):
     assert run_arena("run", league / "league.toml", "--workers", 1, "--out", "new").returncode == 0
     assert_as_stored(arena.load_results("new").games(), league / "run" / "games.csv")
@@ -69,16 +77,50 @@ def stored_games(folder):
         return set(db.execute("SELECT table_id, block, returns, lengths, moves FROM blocks"))
 
 
-def test_a_stored_run_goes_on_and_keeps_its_old_games(league):
-    """Its Python entrants were seeded by other rules, so they play once more."""
+@pytest.mark.slow
+def test_a_stored_run_goes_on_and_keeps_its_old_games(league, request):
+    """Up to 0.2, Python entrants were seeded by other rules, so they play once more."""
     options = "--deals", 130, "--workers", 1, "--out", league / "run"
     before = stored_games(league / "run")
     first, second = (run_arena("run", league / "league.toml", *options) for _ in range(2))
-    assert (first.returncode, "Changed since the last run" in first.stderr) == (0, True)
+    assert first.returncode == 0
+    if request.node.callspec.id.startswith(("0.1/", "0.2/")):
+        assert "Changed since the last run" in first.stderr
+    else:
+        before = {row for row in before if row[1] == 0}  # its last block is made longer
     assert ("Changed" in second.stderr, "games are already in" in second.stderr) == (False, True)
     assert before < stored_games(league / "run")
     pairs = arena.load_results(league / "run").head_to_head().set_index(["agent", "opponent"])
     assert pairs.loc[("caller", "careless"), "games"] == 260
+
+
+def test_every_kind_of_run_gives_the_tables_that_it_gave(run):
+    results, paths = arena.load_results(run / "run"), list(run.glob("run/*.csv"))
+    assert paths
+    for path in paths:
+        if path.stem == "faults":
+            assert results.faults().empty
+        else:
+            assert_as_stored(getattr(results, path.stem)(), path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "path", sorted(STORED.glob("*/runs/*/replay.txt")), ids=lambda p: p.parent.name
+)
+def test_every_kind_of_game_replays_as_it_did(path):
+    folder = Path(shutil.copytree(path.parent, "copy"))
+    named = ["--game", "pettingzoo:env.py:Higher"] * (folder / "env.py").exists()
+    shown = run_arena("replay", "run", 0, *named, cwd=folder)
+    assert shown.stdout == path.read_text(encoding="utf-8"), shown.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", sorted(STORED.glob("*/runs/program")))
+def test_a_program_plays_the_games_that_it_played(path):
+    folder = Path(shutil.copytree(path, "copy"))
+    assert run_arena("run", folder / "run.toml", "--workers", 1, "--out", "new").returncode == 0
+    assert_as_stored(arena.load_results("new").games(), folder / "run" / "games.csv")
 
 
 def test_a_ladder_gives_the_facts_that_it_gave(ladder):
@@ -97,6 +139,7 @@ def test_a_ladder_gives_the_facts_that_it_gave(ladder):
     assert all("opponents that 0.2 chose" in note for note in results.leaderboard().note)
 
 
+@pytest.mark.slow
 def test_a_stored_ladder_goes_on(ladder):
     options = "--games", 300, "--workers", 1, "--out", ladder / "run"
     before = stored_games(ladder / "run")
@@ -106,10 +149,23 @@ def test_a_stored_ladder_goes_on(ladder):
     assert 300 - 32 < games <= 300  # in whole tables, which have 16 deals by then
 
 
+@pytest.mark.slow
 def test_a_study_file_gives_the_figures_that_it_gave(study):
     found = arena.study(study / "study.toml", out="new")
     assert_as_stored(found.summary(), study / "summary.csv")
     assert_as_stored(found.cross_play(), study / "cross_play.csv")
+
+
+@pytest.mark.slow
+def test_a_study_goes_on_in_its_folder_and_loses_no_run(study_folder, request):
+    def policies():
+        return sorted(path.read_bytes() for path in study_folder.rglob("policy-*.safetensors"))
+
+    source, before = request.node.callspec.params["study_folder"].parent, policies()
+    found = arena.study(source / "study.toml", out=study_folder, workers=1)
+    assert_as_stored(found.summary(), source / "summary.csv")
+    assert before
+    assert not Counter(before) - Counter(policies())
 
 
 def manifest_of(checkpoint):

@@ -81,6 +81,8 @@ class PettingZooGame(OutsideGame):
             return env.aec_env
         if isinstance(env, pettingzoo.ParallelEnv):
             env.metadata = getattr(env, "metadata", {})
+            if not hasattr(env, "render_mode"):
+                env.render_mode = render_mode
             return parallel_to_aec(_Completed(env))
         if not isinstance(env, pettingzoo.AECEnv):
             raise ArenaError(f"it gave {env!r}, which is no PettingZoo environment")

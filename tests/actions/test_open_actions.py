@@ -95,6 +95,7 @@ def test_an_element_of_the_space_is_played(echo, space):
     assert play(game, {"a": "random", "b": "random"}).faults().empty
 
 
+@pytest.mark.slow
 def test_open_actions_pass_through_processes_programs_the_store_and_a_replay(echo, tmp_path):
     act = "assert obs.legal_actions is None; return {'say': 'abc', 'go': numpy.int8(1)}"
     big = write_bot(tmp_path / "big.py", act, "import numpy")

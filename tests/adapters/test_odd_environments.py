@@ -253,6 +253,7 @@ def test_luck_depends_on_the_deal_and_the_seed_alone(name, spec):
     assert len({*paid["x"], *other["x"]}) == 8
 
 
+@pytest.mark.slow
 def test_luck_is_the_same_isolated_on_workers_as_in_process(spec, tmp_path):
     bots = [write_bot(tmp_path / f"bot{k}.py", f"return {k}") for k in (0, 1)]
     arena.round_robin(spec("OwnUnseeded"), bots, deals=120, workers=2, out="apart")

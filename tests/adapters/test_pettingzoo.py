@@ -122,6 +122,7 @@ def test_the_version_is_resolved_and_recorded():
     assert (game.min_return, game.max_return, game.constant_sum) == (-1, 1, 0)
 
 
+@pytest.mark.slow
 def test_an_option_holds_in_workers_and_isolated_entrants_get_the_same_games(tmp_path):
     bot = write_bot(tmp_path / "paper.py", "return 1 if obs.view.shape == () else 99")
     rock = write_bot(tmp_path / "rock.py", "return 0")
@@ -208,6 +209,7 @@ def test_a_forfeit_pays_no_better_than_play_that_passed_the_estimate():
     assert set(results.games().query("status != 'ok'")["return"]) == {-15}
 
 
+@pytest.mark.slow
 def test_nfsp_trains_on_an_environment_and_its_checkpoint_enters():
     game = "pettingzoo:classic/tictactoe"
     arena.train("nfsp", game, iterations=1, config={"episodes": 8}, out="nfsp")

@@ -37,6 +37,7 @@ def files():
         write(Path(place, "cup.toml"), 'game = "kuhn_poker"\nagents = ["random", "bot.py"]')
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "second"),
     [
@@ -83,6 +84,7 @@ def test_games_with_one_slug_have_a_folder_each():
     assert second == f"{first}-2"
 
 
+@pytest.mark.slow
 def test_more_deals_or_entrants_carry_on_and_fewer_do_not():
     for more in (
         "",

@@ -53,6 +53,7 @@ def export(tmp_path):
     return tmp_path / "export.zip"
 
 
+@pytest.mark.slow
 def test_each_student_plays_their_latest_bot_and_a_refusal_is_theirs_alone(export, tmp_path):
     results = play("rock_paper_scissors", export, deals=6, out="run", sandbox=False)
     board, pairs = results.leaderboard().set_index("agent"), results.head_to_head()
@@ -76,6 +77,7 @@ def test_a_later_export_with_new_file_ids_replays_only_what_changed(export):
     assert "Changed since the last run: 'rock'." in run_arena(*command).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "roster",
     [
@@ -229,6 +231,7 @@ def test_an_export_is_sandboxed_with_a_secret_seed_unless_told_otherwise(tmp_pat
         Path("note").unlink()
 
 
+@pytest.mark.slow
 @needs("bwrap")
 def test_a_run_that_was_not_sandboxed_carries_on_only_when_asked():
     write(Path("in/ada_11_8801_bot.py"), PAPER)
@@ -238,6 +241,7 @@ def test_a_run_that_was_not_sandboxed_carries_on_only_when_asked():
     assert play("kuhn_poker", ["in", "random"], out="run", sandbox=False).games().equals(before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("said", "remedy"),
     [

@@ -228,6 +228,7 @@ def test_a_knockout_is_marked_by_the_round_reached():
     assert sorted(map(int, marks())) == [60, 60, 80, 100]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -245,6 +246,7 @@ def test_every_schedule_marks_a_class_with_an_absent_student(options):
     assert marks(public=True, feedback=True) == ["60", "100", ""]
 
 
+@pytest.mark.slow
 def test_level_hand_ins_all_get_the_top_mark_and_a_new_run_sets_the_marks_aside():
     play_bids(3, 3)
     assert marks() == ["100", "100"]

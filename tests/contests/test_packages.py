@@ -89,6 +89,7 @@ def test_a_change_anywhere_in_the_package_is_a_new_version(options):
     assert against_rock(agents, out="run", **options) == {"ada": -1}
 
 
+@pytest.mark.slow
 @needs("bwrap")
 def test_entrants_in_one_package_are_not_shown_each_others_files():
     for name in ("__init__", "ada/__init__", "bo/__init__", "bo/secret"):

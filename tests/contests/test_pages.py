@@ -75,6 +75,7 @@ def test_the_public_page_has_nothing_private_and_its_pseudonyms_last(contest):
     assert (contest / "public/index.html").read_text() == page
 
 
+@pytest.mark.slow
 def test_feedback_has_an_entrants_own_matters_and_nobody_elses(contest):
     pages = {path.stem: path.read_text() for path in (contest / "feedback").glob("*.html")}
     own = {"adalove": "said by ada", "crasher": "a private error", "bobbish": "A solver plays"}

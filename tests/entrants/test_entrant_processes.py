@@ -55,6 +55,7 @@ def test_orphans_end_with_their_worker_and_leave_no_zombies():
         assert [psutil.pid_exists(int(pid)) for pid in Path("p").read_text().split()] == [False] * 2
 
 
+@pytest.mark.slow
 def test_pools_work_wherever_they_are_made_and_however_few_entrants_stay_loaded(monkeypatch):
     monkeypatch.setattr(hosts_module, "MAX_LOADED", 2)
     head = "import multiprocessing\nfrom concurrent.futures import *\n"
@@ -77,6 +78,7 @@ def test_each_fork_reads_on_from_where_the_import_left_a_file():
         assert [move(each) for each in (one, other, one, other)] == [1, 1, 0, 0]
 
 
+@pytest.mark.slow
 def test_a_log_has_tracebacks_and_stacks_however_much_was_printed():
     head = """
     import ctypes, multiprocessing, os, time
@@ -114,6 +116,7 @@ def test_an_entrants_text_cannot_act_on_the_terminal(capsys):
     assert capsys.readouterr().err == "\\x1b]0;title\\x07\\x9b\tü\n"
 
 
+@pytest.mark.slow
 def test_a_low_limit_on_open_files_is_raised():
     for number in range(20):
         write_bot(Path("bots", f"{number}.py"), "return 1")

@@ -55,6 +55,7 @@ def test_an_illegal_answer_forfeits(answer):
     assert faults.cause.tolist() == [f"played {answer}; the legal actions were (0, 1)"] * 2
 
 
+@pytest.mark.slow
 def test_a_folder_with_every_kind_of_failed_start_still_gets_a_leaderboard():
     for name, code in {
         "syntax": "def (",
@@ -95,11 +96,13 @@ def test_timeouts_at_one_table_end_an_entrants_tournament():
     assert board.games[:3].tolist() == [800] * 3
 
 
+@pytest.mark.slow
 def test_starting_slowly_is_no_loss_on_time():
     write_bot(Path("bot.py"), "time.sleep(0.01); return 1", "import time; time.sleep(3)")
     assert play_six("bot.py", "random", move_time=1).faults().empty
 
 
+@pytest.mark.slow
 def test_a_bot_that_warmed_up_torchs_threads_at_import_still_moves():
     warm = "import torch\ntorch.set_num_threads(2)\nbig = torch.ones(400, 400)\n(big @ big).exp()"
     bot = write_bot(Path("warm.py"), "return int((big @ big).exp().sum() < 0)", warm)

@@ -138,6 +138,7 @@ def test_weights_that_compiled_code_opens_under_a_computed_name_count(load, plac
     assert means == [1, 1, -1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("place", "in_process"), [("bots/ckpt", True), ("bots/ckpt", False), ("far/away", False)]
 )
@@ -307,6 +308,7 @@ def test_loading_and_playing_a_file_leave_the_callers_process_as_it_was():
     assert (run("b.py"), state()) == (1, before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_process", [True, False])
 @pytest.mark.parametrize("spec", ["b.py(iterations=1)", "b.py:Mine(iterations=1)"])
 def test_a_trainer_is_told_by_its_class_whatever_its_base_is_called(spec, in_process):

@@ -122,6 +122,7 @@ def test_a_choice_made_once_a_block_does_not_pass_for_strength():
     assert (boards.elo_ci_low > 1500).sum() <= 2
 
 
+@pytest.mark.slow
 def test_stopping_depends_neither_on_workers_nor_on_what_was_stored(tmp_path):
     bots = [
         write_bot(tmp_path / "bold.py", "return int(self.rng.random() < 0.65)"),

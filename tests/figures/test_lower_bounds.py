@@ -17,6 +17,7 @@ class Withheld(KuhnPoker):
     max_tree_nodes = 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", [Nth(0), NthAgent(0), Nth(-1)])
 def test_a_bound_is_not_above_the_exact_figure(target):
     exact = arena.exploitability("kuhn_poker", target)

@@ -74,6 +74,7 @@ def test_a_summary_is_students_interval_over_runs_that_train_gives_too(finished)
     assert pairs["mean_return"]["kuhn_poker", "mccfr", "random"] == pytest.approx(np.mean(returns))
 
 
+@pytest.mark.slow
 def test_labels_stay_text(finished):
     assert "<i>" not in (finished / "out/report.html").read_text()
     assert r"\textless{}i\textgreater{}\&\_" in (finished / "out/summary.tex").read_text()
@@ -129,6 +130,7 @@ def test_another_budget_gives_that_budgets_figure(copied, steps):
     assert study.summary()["exploitability"][0] == pytest.approx(expected.exploitability)
 
 
+@pytest.mark.slow
 def test_a_run_that_crashes_is_reported_and_the_rest_go_on():
     write(Path("mine.py"), UNIFORM_TRAINER)
     study = arena.study(

@@ -134,6 +134,7 @@ def test_snapshots_enter_a_league_in_order_of_time():
     assert board["exploitability"].tolist() == pytest.approx(metrics()["exploitability"].tolist())
 
 
+@pytest.mark.slow
 def test_a_files_checkpoint_plays_without_running_its_code():
     path = write(Path("mine.py"), UNIFORM_TRAINER)
     assert run_arena("train", path, "--game", "kuhn_poker", "--out", "run").returncode == 0

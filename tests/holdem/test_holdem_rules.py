@@ -126,6 +126,7 @@ def test_seats_that_split_a_pot_are_no_team():
     assert arena.load_game("holdem(players=3)").teams == [[0], [1], [2]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", ["", "betting=limit, players=3", "players=5, bets=[1]"])
 def test_it_passes_the_check_of_games(settings):
     arena.testing.check_game(arena.load_game(f"holdem({settings})"))

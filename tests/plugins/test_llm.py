@@ -191,6 +191,7 @@ def test_an_illegal_answer_is_retried_with_the_reason_and_then_forfeits():
     assert "Your card is" in shown
 
 
+@pytest.mark.slow
 def test_rate_limits_and_concurrency_change_no_game():
     statuses = itertools.cycle([0, 429, 0, 0, 503, 0, 0])
     with ChatServer(by_the_prompt) as server:

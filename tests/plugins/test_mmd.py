@@ -43,6 +43,7 @@ def rows_after(iterations, **config):
     return policy.probabilities(Matrix().tree().batch())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "config",
     [
@@ -61,6 +62,7 @@ def test_a_fixed_magnet_gives_the_quantal_response_equilibrium(config):
     np.testing.assert_allclose(found, [expected, expected], atol=0.025)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("config", [{}, {"update": "traversals", "proximal_weight": 4}])
 def test_a_moving_magnet_leads_on_to_the_nash_equilibrium(config):
     found = rows_after(250, magnet_rate=0.1, **config)

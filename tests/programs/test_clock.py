@@ -56,6 +56,7 @@ class SlowPolicy(arena.Policy):
         return batch.legal / 3
 
 
+@pytest.mark.slow
 def test_moves_that_add_up_to_too_much_lose_on_time():
     write_bot(Path("bot.py"), "time.sleep(0.15); return 0", "import time")
     write_program(Path("program"), "time.sleep(0.15); play(0)")

@@ -115,11 +115,13 @@ def test_it_plays_on_after_a_fault():
     assert "io" in first_seat
 
 
+@pytest.mark.slow
 def test_a_slow_start_is_not_charged_to_the_first_move():
     write_program(Path("bot"), LAST, "time.sleep(1.2)")
     assert play("kuhn_poker", ["bot", "random"], deals=1, clock="1+0").faults().empty
 
 
+@pytest.mark.slow
 def test_a_folder_is_built_once_for_each_version(tmp_path):
     write_program(Path("bots/ada"), LAST)
     build = f"build = ['sh', '-c', 'echo >> {tmp_path}/builds; cp bot.py made.py']\n"
