@@ -27,14 +27,17 @@ plugins:
             preload_modules: [arena_kernels]
 nav:
   - index.md
-  - Contests:
+  - Guides:
+      - research.md
       - class-competition.md
-      - tournaments.md
-      - teams.md
       - kaggle.md
+      - llm.md
+      - plugins.md
+  - Contests:
+      - tournaments.md
       - agents.md
       - programs.md
-      - llm.md
+      - teams.md
       - isolation.md
       - cluster.md
   - Results:
@@ -44,9 +47,9 @@ nav:
       - exploitability.md
   - Games:
       - games.md
-      - outside.md
       - holdem.md
       - lost-cities.md
+      - outside.md
   - Research:
       - studies.md
       - training.md
@@ -54,15 +57,16 @@ nav:
       - nfsp.md
       - mmd.md
       - kit.md
-  - Plugins:
-      - plugins.md
-      - tutorial-agent.md
+  - Tutorials:
       - tutorial-game.md
       - tutorial-compiled.md
       - tutorial-trainer.md
       - tutorial-neural.md
       - tutorial-psro.md
   - Reference:
+      - hand-ins.md
+      - models.md
+      - details.md
       - api.md
       - benchmarks.md
       - compatibility.md

@@ -53,7 +53,8 @@ def test_every_command_in_the_manual_has_its_flags():
     [
         ("README.md", "bully.py", "bully"),
         pytest.param("docs/class-competition.md", "bots/ada.py", None, marks=needs("bwrap")),
-        ("docs/tutorial-agent.md", None, "arena_mybot"),
+        ("docs/plugins.md", None, "arena_mybot"),
+        ("docs/research.md", None, None),
         ("docs/holdem.md", "odds.py", None),
         ("docs/tutorial-game.md", "guess.py", None),
         ("docs/tutorial-trainer.md", "fictitious.py", "fictitious"),
