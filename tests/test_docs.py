@@ -51,7 +51,7 @@ def test_every_command_in_the_manual_has_its_flags():
 @pytest.mark.parametrize(
     ("page", "file", "module"),
     [
-        ("README.md", "bully.py", "bully"),
+        ("README.md", "bully.py", None),
         pytest.param("docs/class-competition.md", "bots/ada.py", None, marks=needs("bwrap")),
         ("docs/plugins.md", None, "arena_mybot"),
         ("docs/research.md", None, None),

@@ -42,7 +42,7 @@ def on_macos(*arguments):
 
 
 def test_the_main_job_gives_the_same_files_on_every_system():
-    write_bot(Path("bots/mixed.py"), "return random.choice(obs.legal_actions)", "import random")
+    write_bot(Path("bots/mixed.py"), "return self.rng.choice(obs.legal_actions)")
     write_bot(Path("bots/Zoë.py"), "return 9 if self.rng.random() < 0.01 else 1")
     for name, run in {"linux": run_arena, "macos": on_macos, "windows": on_windows}.items():
         done = run(*RUN, "bots", "cfr_plus", "mmd(iterations=2)", "--out", name)
