@@ -16,8 +16,6 @@ from arena.support.text import printable
 from arena_kernels.errors import ArenaError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from arena.games.game import Game
     from arena.stats.analysis import Analysis
     from arena.suites.analysis import SuiteAnalysis
@@ -172,6 +170,7 @@ def _games(typed: list[str] | None, file: TournamentFile, path: Path | None) -> 
 
 def print_suite(suite: SuiteAnalysis) -> None:
     from arena.cli.display import print_table
+    from arena.report.summary import faults_and_notes
     from arena.suites import pages
 
     shown = pages.short_columns(suite)
@@ -179,7 +178,8 @@ def print_suite(suite: SuiteAnalysis) -> None:
     for remark in pages.remarks(suite):
         print(remark)
     for spec, analysis in suite.games.items():
-        _warn_of_faults(analysis, analysis.standings, f"In {spec}, ")
+        for line in faults_and_notes(analysis, analysis.standings):
+            log.warning("%s", printable(f"In {spec}, {line}"))
     for row in suite.leaderboard[len(suite.standings) :].to_dict("records"):
         log.warning("%s", printable(f"{row['agent']} has {row['note']}"))
 
@@ -193,18 +193,5 @@ def print_leaderboard(analysis: Analysis) -> None:
     print_table(list(shown), zip(*shown.values(), strict=True), text_columns=["agent"])
     for remark in summary.remarks(analysis):
         print(remark)
-    _warn_of_faults(analysis, board)
-
-
-def _warn_of_faults(analysis: Analysis, board: pd.DataFrame, place: str = "") -> None:
-    first_faults = analysis.faults.drop_duplicates("agent").set_index("agent")["cause"]
-    for label, count, note in zip(board["agent"], board["faults"], board["note"], strict=True):
-        who = place + label
-        if count and not str(note).startswith("disqualified"):
-            cause = first_faults[label]
-            log.warning("%s", printable(f"{who} forfeited {count:,} of its games; {cause}"))
-        elif count:
-            log.warning("%s", printable(f"{who} forfeited {count:,} of its games; {note}"))
-            continue
-        if isinstance(note, str):
-            log.warning("%s", printable(f"{who} has {note}"))
+    for line in summary.faults_and_notes(analysis, board):
+        log.warning("%s", line)

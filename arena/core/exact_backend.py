@@ -126,6 +126,12 @@ class ExactBackend(ABC):
     @abstractmethod
     def is_strategy(self, array: FloatArray) -> bool: ...
 
+    @staticmethod
+    def _require_weights(weights: FloatArray) -> None:
+        """A trainer that has diverged would otherwise pass for uniform play."""
+        if not np.isfinite(weights[1:].sum()) or weights[1:].min(initial=0) < -1e-9:
+            raise ArenaError("a strategy's weights must be finite, and not negative")
+
     def profile(self, strategies: Sequence[FloatArray | None]) -> FloatArray:
         """One strategy that takes each seat's slots from that seat's own, where it has one."""
         profile = np.ones(self.num_slots)

@@ -92,9 +92,9 @@ class Trainer(ABC):
         """Do `count` iterations. Override this if single steps are too small to be efficient."""
         metrics = None
         with using_threads(self.threads), unwatched() if self.reports_steps else nullcontext():
-            for _ in range(count):
+            for done in range(self.iterations, self.iterations + count):
                 metrics = self.step()
-                self.iterations += 1
+                self.iterations = done + 1
         return metrics
 
     @abstractmethod

@@ -13,6 +13,7 @@ import numpy as np
 from arena.core.exact_backend import ExactBackend
 from arena.core.exploitability import Exploitability, Measurement, outside_text
 from arena.core.kernel_set import DEFAULT_KERNELS, load_kernels
+from arena.core.steps import StepCounter
 from arena.evaluation.leaks import TABLES, find_leaks, sampled_leaks
 from arena.evaluation.pace import Pace
 from arena.evaluation.policy_estimation import FEWEST_LIVES, PolicyEstimator
@@ -70,15 +71,9 @@ def exploitability(
     budget = Budget(questions, minutes, seed, kernels, threads=threads, calls=calls)
     limits = given_limits(move_time, startup_time, memory)
     folder = None if out is None else Path(out)
-    found = measure(
-        load_game(game),
-        agent,
-        budget,
-        None if in_process else limits,
-        concurrency,
-        folder,
-        response,
-    )
+    limited = None if in_process else limits
+    with StepCounter().counting():  # a trainer that measures itself takes no steps by that
+        found = measure(load_game(game), agent, budget, limited, concurrency, folder, response)
     if found.outside_mass:
         log.warning("%s", outside_text(found.outside_mass))
     assert found.figures is not None

@@ -154,6 +154,7 @@ class FactoredBackend(ExactBackend):
         )
 
     def normalised(self, weights: FloatArray, *, threads: int | None = None) -> FloatArray:
+        self._require_weights(weights)
         with Passes(self.treeplex, threads) as passes:
             return _frozen(passes.normalised(weights))
 

@@ -161,6 +161,7 @@ class Tree(ExactBackend):
         return np.repeat(per_infoset, np.diff(self.starts))
 
     def normalised(self, weights: np.ndarray, *, threads: int | None = None) -> FloatArray:
+        self._require_weights(weights)
         totals = self._spread(np.add.reduceat(weights, self.starts[:-1]))
         strategy = np.ones(self.num_slots)
         strategy[1:] = self._spread(1 / np.diff(self.starts))

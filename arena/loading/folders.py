@@ -35,6 +35,9 @@ def find_entrants(
     path = find_path(text, folder)
     if not text or plugins().find(("agent", "trainer"), text):
         return None
+    for problem in plugins().problems:
+        if problem.plugin == text and _is_file(path / "pyproject.toml"):
+            raise ArenaError(f'the plugin "{text}" is broken: {problem.cause}')
     if _is_folder(path) and not (is_one_entrant(path) or submission_in(path, submissions)):
         matches, unmatched = sorted(path.iterdir()), []
     elif "*" in text and "(" not in text and "=" not in text:

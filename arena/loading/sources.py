@@ -259,6 +259,8 @@ class CodeSource(Source):
             with contextlib.suppress(NoSuchClass):
                 found = self.location.find_in(module, Trainer)
                 raise IsATrainer(f"{found.__name__} is a trainer. Enter its checkpoint.") from None
+            if inspect.isfunction(act := getattr(module, "act", None)):
+                return act
             raise
         if is_trainer(found):
             raise IsATrainer(f"{found.__name__} is a trainer. Enter its checkpoint.")

@@ -71,7 +71,11 @@ class Results:
 
         table = pd.DataFrame(summary.short_columns(self._analysis, self._analysis.leaderboard))
         plot = plots.returns_plot(self._analysis.standings)
-        return notebook.show(self._title, table, summary.remarks(self._analysis), plot)
+        remarks = [*summary.remarks(self._analysis), *self._faults_and_notes()]
+        return notebook.show(self._title, table, remarks, plot)
+
+    def _faults_and_notes(self) -> list[str]:
+        return summary.faults_and_notes(self._analysis, self._analysis.leaderboard)
 
     def __repr__(self) -> str:
         board = self._analysis.leaderboard
@@ -82,4 +86,4 @@ class Results:
         bound, low = board["exploitability_method"] == "lower_bound", board["nash_conv_ci_low"]
         shown.loc[bound, "nash_conv"] = low
         shown.loc[bound & board["exploitability"].notna(), "exploitability"] = low / 2
-        return f"{self._title}\n{shown.to_string(index=False)}"
+        return "\n".join([self._title, shown.to_string(index=False), *self._faults_and_notes()])

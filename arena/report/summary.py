@@ -339,6 +339,19 @@ def remarks(analysis: Analysis) -> list[str]:
     return [printable(line) for line in lines]
 
 
+def faults_and_notes(analysis: Analysis, board: pd.DataFrame) -> list[str]:
+    """A sentence for each entrant that forfeited, and for each note."""
+    first_faults, lines = analysis.faults.drop_duplicates("agent").set_index("agent")["cause"], []
+    for label, count, note in zip(board["agent"], board["faults"], board["note"], strict=True):
+        is_out = bool(count) and str(note).startswith("disqualified")
+        if count:
+            cause = note if is_out else first_faults[label]
+            lines.append(f"{label} forfeited {count:,} of its games; {cause}")
+        if isinstance(note, str) and not is_out:
+            lines.append(f"{label} has {note}")
+    return list(map(printable, lines))
+
+
 def plotted(analysis: Analysis) -> pd.DataFrame:
     """The entrants that have both a return and a NashConv, where there is anyone to beat."""
     board = analysis.standings

@@ -94,7 +94,8 @@ def read_entries(
     if count > 1:
         specs = " and ".join([each.spec for each in candidates if each.label == label][:2])
         raise ArenaError(
-            f'two entrants are labelled "{label}": {specs}. Give one its own label, as NAME=SPEC.'
+            f'two entrants are labelled "{label}": {specs}. Give one its own label, as NAME=SPEC, '
+            "or in Python by a dict."
         )
     return sorted(candidates, key=lambda candidate: candidate.label)
 

@@ -4,6 +4,7 @@ A pass seats every group of entrants once. No result changes the order, so any r
 tables, and an entrant that lacks some of them gets those first.
 """
 
+import heapq
 import math
 import random
 from collections import Counter, defaultdict
@@ -34,6 +35,23 @@ def within(tables: Sequence[T], budget: float) -> list[T]:
     return [table for table, _ in zip(tables, fitting, strict=False)]
 
 
+def _evenly(tables: Sequence[T]) -> list[T]:
+    """Reorder tables, so that the next is always the earliest of an entrant that has had fewest."""
+    own, had, taken = defaultdict[str, list[T]](list), Counter[str](), dict[T, None]()
+    for table in sorted(tables, key=lambda table: table.round)[::-1]:
+        for label in table.members:
+            own[label].append(table)
+    waiting = [(0, label) for label in sorted(own)]
+    while waiting:
+        so_far, label = heapq.heappop(waiting)
+        if so_far == had[label] and (table := own[label].pop()) not in taken:
+            taken[table] = None
+            had.update(table.members)
+        if own[label]:
+            heapq.heappush(waiting, (had[label], label))
+    return list(taken)
+
+
 class Ladder:
     """`learners` may keep something from game to game. `deals` and `games` are the options."""
 
@@ -56,9 +74,14 @@ class Ladder:
         self._forfeits.add(table)
 
     def opening(self, stored: Sequence[Table]) -> list[Table]:
-        """The stored tables whose rounds fit in the budget, or else the first round."""
-        kept = set(within(sorted(stored, key=lambda table: table.round), self._budget))
-        tables = [table for table in stored if table in kept] or next(self.rounds([]), [])
+        """The stored tables that fit in the budget, or else the first round.
+
+        If new entrants could not catch up in what is left, the others' latest tables make room.
+        """
+        owed, left = self._owed(stored), self._budget - sum(map(games_of, stored))
+        known = [*stored, *owed] if left < CAUGHT_UP * sum(map(games_of, owed)) else stored
+        kept = set(within(_evenly(known), self._budget))
+        tables = [table for table in known if table in kept] or next(self.rounds([]), [])
         if not tables:
             raise ArenaError(
                 f"{self._budget:,} games are too few for one table in all its seatings"
@@ -66,6 +89,22 @@ class Ladder:
                 "deals." * bool(self._learners and not self._deals)
             )
         return tables
+
+    def _owed(self, stored: Sequence[Table]) -> list[Table]:
+        """The tables that would give the entrants with none as many as is usual."""
+        seated, owed = _Seated(stored), list[Table]()
+        newcomers = set(self._ring).difference(seated.rounds)
+        if not (stored and newcomers):
+            return owed
+        usual = seated.usual(list(seated.rounds))
+        for tables in self._missing(stored):
+            for table in tables:
+                if any(k in newcomers and seated.tables(k) < usual for k in table.members):
+                    owed.append(table)
+                    seated.add(table)
+            if min(map(seated.tables, newcomers)) >= usual:
+                break
+        return owed
 
     def rounds(self, scheduled: Sequence[Table]) -> Iterator[list[Table]]:
         """The tables that follow those `scheduled`. `add` each round before asking for the next."""

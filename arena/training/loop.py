@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from threadpoolctl import threadpool_limits
 
-from arena.core.agents import Policy
+from arena.core.agents import Agent, Policy
 from arena.core.steps import watching
 from arena.core.trainer import Trainer
 from arena.games.game import Game, backend_or_none
@@ -51,8 +51,7 @@ class Monitoring:
     tensorboard: bool = False
     callback: Callable[[dict[str, Any]], object] | None = None
     curve: bool = False
-    # For comparing trainers: minutes leave evaluation and saving out, and a column that a trainer
-    # reports under one of the harness's names is renamed.
+    # For comparing trainers: minutes leave evaluation and saving out, and `steps` are always ours.
     comparable: bool = False
 
 
@@ -154,14 +153,14 @@ class TrainingRun:
                 if not schedule:
                     wanted = wanted and evaluator.takes_its_turn(self.seconds)
                     wanted = wanted or (saving and evaluator.is_quick(self.seconds))
-                policy = learner.policy() if last or wanted else None
+                policy = self._policy() if last or wanted else None
                 if self._monitored and (row or policy):
                     last |= self._record(row, policy)
                 if last:
                     return policy or self._evaluated_late()
                 if saving:
                     curve = self.monitoring.curve and bool(policy)
-                    self._save(policy or learner.policy(), with_curve=curve)
+                    self._save(policy or self._policy(), with_curve=curve)
                 show(self.done, f"{learner.iterations:,} {evaluator.remark}")
 
     def _advance_towards(self, unit: str, mark: float) -> Mapping[str, float] | None:
@@ -170,6 +169,8 @@ class TrainingRun:
         if unit in stops and mark < stops[unit]:
             stops[unit] = math.ceil(mark)
         row = advancer.advance(**stops)
+        if not isinstance(row, Mapping | None):
+            raise ArenaError(f"step() must return a dict of figures or None, not {row!r:.100}")
         idle = self.learner.iterations >= IDLE_ITERATIONS or (advancer.seconds or 0) > IDLE_SECONDS
         if recipe.steps and idle and not advancer.steps:
             raise ArenaError(
@@ -179,9 +180,15 @@ class TrainingRun:
             )
         return row
 
+    def _policy(self) -> Policy:
+        policy: Any = self.learner.policy()
+        if not isinstance(policy, Agent):
+            raise ArenaError(f"policy() must return an arena.Policy, not {type(policy).__name__}")
+        return cast(Policy, policy)
+
     def _evaluated_late(self) -> Policy:
         """The callback has ended the run, at an iteration that was not due."""
-        policy = self.learner.policy()
+        policy = self._policy()
         self._record(None, policy)
         return policy
 
@@ -189,9 +196,9 @@ class TrainingRun:
         """Evaluates `policy`, if there is one. Returns whether the callback asks for the end."""
         seconds, iteration, advancer = self.seconds, self.learner.iterations, self.advancer
         scores = self.evaluator.evaluate(policy) if policy else {}
-        if reported and self.monitoring.comparable:
-            reported = {renamed(name): value for name, value in reported.items()}
-        values = {"seconds": round(seconds, 3), **scores, **(reported or {})}
+        kept = () if self.monitoring.comparable else ("steps",)
+        own = {k if k in kept else renamed(k): value for k, value in (reported or {}).items()}
+        values = {"seconds": round(seconds, 3), **scores, **own}
         row = self.metrics.add(iteration, values, advancer.steps, advancer.seconds)
         if policy and self._snapshots:
             self._write(self._snapshots.folder_for(iteration), policy, is_snapshot=True)

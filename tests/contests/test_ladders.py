@@ -183,10 +183,26 @@ def test_resubmitting_gives_the_figures_of_a_fresh_run(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_latecomer_catches_up_by_default_or_is_said_to_lag(tmp_path):
+@pytest.mark.parametrize("size", [4, 5])
+@pytest.mark.parametrize("was_broken", [False, True])
+def test_a_new_or_mended_bot_gets_its_share_of_the_same_budget(tmp_path, size, was_broken):
+    field, options = write_field(tmp_path / "bots", range(size)), {"games": 2_000, "deals": 10}
+    if was_broken:
+        write_bot(field / f"b{size}.py", "return 9")
+    ladder(field, out="run", in_process=True, **options)
+    write_field(field, [size])
+    first, again = (
+        ladder(field, out="run", in_process=True, **options).leaderboard() for _ in range(2)
+    )
+    assert first.games.min() >= 0.8 * first.games.max()
+    assert first.games.sum() / 2 <= options["games"]
+    assert first.note.isna().all()
+    assert first.equals(again)
+
+
+@pytest.mark.slow
+def test_a_latecomer_catches_up_when_there_is_no_budget(tmp_path):
     ladder(write_field(tmp_path / "bots", range(3)), games=360, deals=2, out="run")
     field = write_field(tmp_path / "bots", [3])
-    short = ladder(field, games=380, deals=2, out="run").leaderboard().set_index("agent")
-    assert "catch up" in short.note["b3"]
     games = ladder(field, deals=2, out="run").leaderboard().games
     assert games.min() >= 0.9 * games.max() >= 216

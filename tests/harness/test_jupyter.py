@@ -39,6 +39,7 @@ def test_a_function_of_the_observation_plays_as_its_class_does():
     write(Path("mine.py"), "def nth(obs, n=0):\n    return obs.legal_actions[n]")
     forms = {"class": NthAgent(-1), "lambda": lambda obs: obs.legal_actions[-1]}
     forms |= {"factory": lambda: NthAgent(-1), "file": "mine.py:nth(n=-1)"}
+    forms |= {"whole file": write(Path("last.py"), "def act(obs): return obs.legal_actions[-1]")}
     for name, form in forms.items():
         play("leduc_poker", {"mine": form, "random": "random"}, deals=20, out=name)
         assert csv_bytes(name) == csv_bytes("class")
@@ -73,3 +74,9 @@ def test_quotes_around_a_value_are_named_if_they_are_the_mistake(line, advice):
 def test_quotes_are_named_in_a_call_too():
     with pytest.raises(arena.ArenaError, match="Leave out the quotes: deals = 10"):
         play("kuhn_poker", ["random", "cfr_plus"], deals="10")
+
+
+def test_results_say_why_an_entrant_forfeited():
+    results = play("kuhn_poker", {"bad": lambda obs: obs.view.suit, "random": "random"})
+    for shown in (repr(results), results._repr_html_()):
+        assert re.search("bad forfeited 4 of its games; .*AttributeError", shown)

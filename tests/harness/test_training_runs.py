@@ -186,3 +186,44 @@ def test_results_show_themselves_with_labels_as_text():
     assert "<b>a" not in page
     drawn = results.plots()["returns"].axes[0].lines[0].get_xdata()
     assert list(drawn) == results.leaderboard()["mean_return"].tolist()
+
+
+class Uniform(arena.Trainer):
+    weight = 1.0
+
+    def setup(self):
+        self.tree = self.game.tree()
+
+    def step(self):
+        arena.count_steps(1)
+
+    def policy(self):
+        return self.tree.policy(self.tree.normalised(np.full(self.tree.num_slots, self.weight)))
+
+
+def test_a_trainers_own_figures_replace_none_of_ours():
+    class Boastful(Uniform):
+        def step(self):
+            arena.count_steps(1)
+            arena.exploitability(self.game, self.policy())
+            self.iterations += 1
+            return {"exploitability": 0.0}
+
+    arena.train(Boastful, "kuhn_poker", iterations=4, out="run")
+    last = pd.read_csv("run/metrics.csv").iloc[-1]
+    assert last["exploitability"] == pytest.approx(11 / 24)  # of uniform play
+    assert (last["trainer_exploitability"], last["iteration"], last["steps"]) == (0, 4, 4)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        ({"weight": np.nan}, "must be finite"),
+        ({"weight": -1.0}, "not negative"),
+        ({"step": lambda self: 0.5}, "must return a dict"),
+        ({"policy": lambda self: None}, "must return an arena.Policy"),
+    ],
+)
+def test_a_trainers_mistake_is_named(mistake, cause):
+    with pytest.raises(arena.ArenaError, match=cause):
+        arena.train(type("Mistaken", (Uniform,), mistake), "kuhn_poker", iterations=1)
