@@ -114,9 +114,11 @@ class TournamentFolder:
         else:
             missing = [k for k in specs if not any(_enters(each, k) for each in self._entries)]
             earlier = Command.inferred(info, missing or self._command.entries)
-        # A ladder without a budget keeps every stored table, and one with a budget must fit them.
+        # A ladder without a budget keeps every stored table. One with a budget must fit those that
+        # the earlier one counted.
         tables = store.ladder_tables(store.entrants()) if self._command.games else []
-        return replace(earlier, games=sum(map(games_of, tables)))
+        games = sum(map(games_of, tables))
+        return replace(earlier, games=min(games, earlier.games or games))
 
 
 class SuiteFolder:

@@ -109,6 +109,12 @@ def test_a_smaller_ladder_does_not_replace_a_larger_one():
     assert folders() == ["kuhn_poker", "kuhn_poker-2"]
 
 
+def test_a_ladder_that_made_room_for_a_newcomer_keeps_its_folder():
+    for field in (FIELD, f"{FIELD} d=random", f"{FIELD} d=random"):
+        run(f"{field} --schedule ladder --games 96")
+    assert folders() == ["kuhn_poker"]
+
+
 def test_the_same_command_carries_on_when_its_file_or_folder_has_lost_an_entrant():
     write_bot(Path("one/late.py"), "return 0")
     write(Path("cup.toml"), 'game = "kuhn_poker"\nagents = ["random", "b=random", "one/"]')
