@@ -91,9 +91,9 @@ def test_a_newcomer_is_settled_first_and_the_old_games_stay(tmp_path):
     field = write_field(tmp_path / "bots", 8)
     before = ladder(field, games=400, out="run").games()
     write_bot(field / "late.py", "return 1")
-    after = ladder(field, games=424, out="run").games()
+    after = ladder(field, games=500, out="run").games()  # it has room for 100, like the others
     assert after[: len(before)].equals(before)
-    assert (after.agent == "late").sum() == (len(after) - len(before)) / 2 >= 24
+    assert (after.agent == "late").sum() == (len(after) - len(before)) / 2 >= 90
 
 
 def test_a_broken_entrant_soon_leaves_a_ladder(tmp_path):
