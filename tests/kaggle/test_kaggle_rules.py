@@ -173,7 +173,7 @@ def test_compare_decides_a_game_of_four():
     assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "new is worse.")
 
 
-@pytest.mark.filterwarnings("ignore:Observation numpy array is all zeros")  # the empty board
+@pytest.mark.filterwarnings("ignore::UserWarning:pettingzoo")  # its advice on spaces
 def test_numbered_actions_suit_policies_openings_and_pettingzoo():
     class Rightmost(arena.Policy):
         def probabilities(self, batch):
