@@ -10,7 +10,8 @@ EXTRAS_PIP := $(EXTRAS)/bin/python -m pip install --quiet --disable-pip-version-
 	--constraint .ci/extras/constraints.txt
 CHECKED ?= tests/kernels tests/test_stored.py tests/figures/test_reference_values.py \
 	tests/plugins/test_search.py tests/plugins/test_lost_cities_agents.py \
-	tests/harness/test_fuzzing.py tests/plugins/test_compiled_networks.py
+	tests/harness/test_fuzzing.py tests/plugins/test_compiled_networks.py \
+	tests/plugins/test_learning_kernels.py
 
 PYTEST := $(BIN)/pytest -rsfE --numprocesses auto --maxprocesses 4 --ignore tests/test_packaging.py \
 	--ignore tests/kaggle --ignore tests/textarena

@@ -179,7 +179,7 @@ def print_suite(suite: SuiteAnalysis) -> None:
         print(remark)
     for spec, analysis in suite.games.items():
         for line in faults_and_notes(analysis, analysis.standings):
-            log.warning("%s", printable(f"In {spec}, {line}"))
+            log.warning("In %s, %s", printable(spec), line)
     for row in suite.leaderboard[len(suite.standings) :].to_dict("records"):
         log.warning("%s", printable(f"{row['agent']} has {row['note']}"))
 

@@ -184,7 +184,7 @@ class Process(Child):
         return children_of(self.pid) if self.sandbox else [self.pid]
 
     def _kill_and_reap(self) -> int:
-        if not IS_LINUX:  # there its fork server adopts the orphans, and ends them
+        if not IS_LINUX:  # only on Linux does its fork server adopt the orphans, and end them
             self.tree.kill()
         try:
             if (code := self._parent.end_child(self.pid)) is None:
